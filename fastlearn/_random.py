@@ -1,0 +1,35 @@
+"""Seeds, and the keys of the kernels' random streams."""
+
+import hashlib
+import numbers
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from fastlearn_kernels.arrays import Ints
+from fastlearn_kernels.random import fill_stream
+
+
+def as_seed(random_state: Any) -> int:
+    """Return an integer seed for `None`, an integer, a `RandomState` or a `Generator`."""
+    if isinstance(random_state, numbers.Integral):
+        if int(random_state) < 0:
+            raise ValueError(f"random_state must not be negative, got {random_state}.")
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**32))
+    return int(check_random_state(random_state).randint(2**32, dtype=np.uint32))
+
+
+def stream_key(seed: int, *purpose: int | str) -> np.uint64:
+    """Return the key of the stream that `seed` gives for one purpose, on any platform."""
+    text = "/".join(str(part) for part in (seed, *purpose))
+    return np.uint64(int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()))
+
+
+def permutation(key: np.uint64, size: int) -> Ints:
+    """Return `range(size)` shuffled. Unlike NumPy's generators, this is fixed across versions."""
+    numbers = np.empty(size, np.uint64)
+    fill_stream(key, numbers)
+    return np.argsort(numbers, kind="stable")

@@ -1,0 +1,10 @@
+"""The one module that imports private names from scikit-learn."""
+
+from sklearn.base import _fit_context as fit_context
+from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
+from sklearn.utils.validation import _check_sample_weight as check_sample_weight
+from sklearn.utils.validation import _num_samples as count_rows
+
+__all__ = ["StrOptions", "check_sample_weight", "count_rows", "fit_context", "sparse_output", "take_rows"]

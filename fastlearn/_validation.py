@@ -1,0 +1,120 @@
+"""Checks and conversions of the data that estimators are given.
+
+Clean NumPy input takes a short cut; everything else, and every error, goes through scikit-learn.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from fastlearn._sklearn import check_sample_weight
+from fastlearn_kernels.arrays import Array, Floats, Indices
+
+# Kernels hold row numbers and ranks in 32 bits.
+MAX_ROWS = 2**31 - 2
+
+
+def check_features(
+    estimator: Any, X: Any, *, reset: bool, sparse_format: str | None, allow_nan: bool
+) -> Any:
+    """Return X as a float32 or float64 array, or a sparse array with sorted, distinct indices.
+
+    `reset` records the features on the estimator; otherwise they must match those recorded.
+    """
+    shape = getattr(X, "shape", None)
+    if shape and isinstance(shape[0], int) and shape[0] > MAX_ROWS:
+        raise ValueError(f"X has {shape[0]:,} rows; at most {MAX_ROWS:,} are supported.")
+    if _is_clean_matrix(X):
+        return validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if sparse.issparse(X) and hasattr(X, "check_format"):
+        # SciPy trusts the indices that it is given, and so do the kernels.
+        X = X.copy()
+        X.check_format(full_check=True)
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        dtype=[np.float64, np.float32],
+        accept_sparse=sparse_format or False,
+        ensure_all_finite="allow-nan" if allow_nan and not sparse.issparse(X) else True,
+    )
+    if sparse.issparse(X):
+        X.sum_duplicates()
+    return X
+
+
+def _is_clean_matrix(X: Any) -> bool:
+    if type(X) is not np.ndarray or X.ndim != 2 or X.size == 0:
+        return False
+    if X.dtype != np.float64 and X.dtype != np.float32:
+        return False
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(X.sum()))
+
+
+def check_targets(estimator: Any, y: Any, n_rows: int) -> Array:
+    """Return y as a (rows, outputs) array, in its own dtype."""
+    if y is None:
+        raise ValueError(
+            f"This {type(estimator).__name__} estimator requires y to be passed, but the target y "
+            "is None."
+        )
+    is_clean = type(y) is np.ndarray and y.ndim in (1, 2) and y.size > 0
+    if not (is_clean and (y.dtype.kind in "biuU" or _is_clean_matrix(y.reshape(-1, 1)))):
+        y = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=estimator)
+    if len(y) != n_rows:
+        raise ValueError(f"Number of labels={len(y)} does not match number of samples={n_rows}.")
+    targets: Array = y.reshape(n_rows, -1)
+    return targets
+
+
+def check_real_targets(y: Array) -> Floats:
+    """Return regression targets as finite float64 numbers."""
+    try:
+        values = y.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"A regressor needs numbers in y: {error}") from None
+    with np.errstate(all="ignore"):
+        if not np.isfinite(values.max() - values.min()):
+            raise ValueError("Input y contains NaN, infinity or values too far apart for float64.")
+    return values
+
+
+def encode_labels(labels: Array) -> tuple[Array, Indices]:
+    """Return the sorted classes of a column of labels, and each label's position among them."""
+    if labels.dtype == object:
+        # Hashing Python objects is many times quicker than sorting them.
+        distinct = set(labels)
+        is_text = all(isinstance(label, str) for label in distinct)
+        if not is_text and any(isinstance(label, str) for label in distinct):
+            other = next(label for label in distinct if not isinstance(label, str))
+            raise ValueError(f"y mixes text labels with missing or other values, such as {other!r}.")
+        if not is_text:
+            check_classification_targets(labels)
+        classes = np.array(sorted(distinct), object)
+        code_of = {label: code for code, label in enumerate(classes)}
+        codes = np.fromiter(map(code_of.__getitem__, labels), np.uint32, len(labels))
+    else:
+        classes = np.unique(labels)
+        codes = np.searchsorted(classes, labels).astype(np.uint32)
+    is_whole = classes.dtype.kind == "f" and bool(np.all(classes == np.rint(classes)))
+    if not (is_whole or classes.dtype.kind in "biuUO") or 2 * len(classes) > len(labels):
+        check_classification_targets(labels)
+    return classes, codes
+
+
+def check_weights(sample_weight: Any, X: Any) -> Floats | None:
+    """Return finite, non-negative weights, or None."""
+    if sample_weight is None:
+        return None
+    weights: Floats = check_sample_weight(
+        sample_weight, X, dtype=np.float64, ensure_non_negative=True
+    )
+    with np.errstate(over="ignore"):
+        if not np.isfinite(weights.sum()):
+            raise ValueError("sample_weight must be finite, and so must its sum.")
+    return weights

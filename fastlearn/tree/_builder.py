@@ -1,0 +1,217 @@
+"""Drive the growth kernel: in short calls that Ctrl-C can end, and on several threads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastlearn._random import stream_key
+from fastlearn._threads import Workers, stop_if_abandoned
+from fastlearn.tree._training import Training
+from fastlearn_kernels.arrays import Array, Floats, Record
+from fastlearn_kernels.tree.growth import PROGRESS, Sapling, grow
+from fastlearn_kernels.tree.layout import (
+    BUD,
+    LANES,
+    LEAF,
+    NODE,
+    RankedFeatures,
+    allocate_workspace,
+)
+from fastlearn_kernels.tree.medians import Medians
+from fastlearn_kernels.tree.nodes import Problem
+
+# Rows times features that one kernel call searches: about a tenth of a second.
+_CELLS_PER_CALL = 2**26
+# A cell costs about this many times more under absolute error.
+_MEDIAN_COST = 128
+# A node with fewer cells than this is searched sooner than threads can be told to.
+_SHARED_CELLS = 2**17
+_FIRST_CAPACITY = 256
+
+
+class Grower:
+    """One thread's scratch memory and growing nodes. It can grow many trees in turn."""
+
+    def __init__(self, training: Training, features: RankedFeatures, n_rows: int) -> None:
+        self._target = training.allocate_target(n_rows)
+        self._work = allocate_workspace(
+            features, n_rows, training.n_outputs, sum(training.n_classes)
+        )
+        self._value_shape = (training.n_outputs, max(training.n_classes))
+        self._sapling = self._allocate(_FIRST_CAPACITY, np.zeros(1, PROGRESS))
+        self.progress = self._sapling.progress[0]
+        self.progress["n_shares"] = 1
+
+        n_searched = min(training.max_features, len(features.columns))
+        n_dense = max(features.narrow.shape[1], features.wide.shape[1])
+        entries_per_row = len(features.entry_ranks) / max(len(features.row_starts), 1)
+        self.n_panels = -(-n_searched // LANES)
+        self.row_cost = max(min(n_searched, n_dense + entries_per_row), 1) * training.n_outputs
+        if isinstance(self._target, Medians):
+            self.row_cost = n_searched * training.n_outputs * _MEDIAN_COST
+        self.rows_per_call = max(int(_CELLS_PER_CALL / self.row_cost), 1)
+
+    @property
+    def nodes(self) -> Array:
+        return self._sapling.nodes[: self.progress["n_nodes"]]
+
+    @property
+    def values(self) -> Floats:
+        return self._sapling.values[: self.progress["n_nodes"]]
+
+    @property
+    def pending(self) -> Array:
+        return self._sapling.pending[: self.progress["n_pending"]]
+
+    @property
+    def buds(self) -> Array:
+        return self._sapling.buds
+
+    def plant_root(self, problem: Problem, seed: int) -> None:
+        """Forget the last tree, and start a new one."""
+        self.progress["n_nodes"] = self.progress["n_pending"] = self.progress["n_queued"] = 0
+        root = np.zeros(1, BUD)[0]
+        root["stop"], root["key"] = len(problem.samples), stream_key(seed, "tree")
+        root["lower"], root["upper"] = -np.inf, np.inf
+        self.plant(root)
+
+    def plant(self, bud: Record) -> int:
+        """Add a pending node, and return its index."""
+        self._make_room()
+        index = int(self.progress["n_nodes"])
+        self._sapling.buds[index] = bud
+        self._sapling.pending[self.progress["n_pending"]] = index
+        self.progress["n_nodes"] += 1
+        self.progress["n_pending"] += 1
+        return index
+
+    def finish(self, problem: Problem, crew: "Crew | None" = None) -> None:
+        """Grow all pending nodes. The search of a large one is shared with the crew."""
+        crew = crew or Crew([self], Workers(1))
+        max_rows = crew.max_unshared_rows
+        while self.progress["n_pending"] or self.progress["n_queued"]:
+            if self.progress["n_pending"] and _size(self.buds[self.pending[-1]]) > max_rows:
+                crew.split_next(problem)
+            else:
+                self.call(problem, max_rows, self.rows_per_call)
+
+    def call(self, problem: Problem, max_rows: int, budget: int) -> None:
+        stop_if_abandoned()
+        self._make_room()
+        grow(problem, self._target, self._work, self._sapling, max_rows, budget)
+
+    def search_share(self, problem: Problem, share: int, n_shares: int) -> Record:
+        """Return the best split of the next node among one share of its candidate features."""
+        self.progress["share"], self.progress["n_shares"] = share, n_shares
+        self.call(problem, len(problem.samples), 1)
+        self.progress["share"], self.progress["n_shares"] = 0, 1
+        return self._work.search[0].copy()
+
+    def adopt(self, search: Record) -> None:
+        """Take `search` as the result for the next node, which this grower has just searched."""
+        self._work.search[0] = search
+        self.progress["searched"] = True
+
+    def _make_room(self) -> None:
+        old = self._sapling
+        if self.progress["n_nodes"] + 2 > len(old.nodes):
+            self._sapling = self._allocate(4 * len(old.nodes), old.progress)
+            for new_array, old_array in zip(self._sapling[1:], old[1:], strict=True):
+                new_array[: len(old_array)] = old_array
+
+    def _allocate(self, capacity: int, progress: Array) -> Sapling:
+        return Sapling(
+            progress,
+            nodes=np.zeros(capacity, NODE),
+            buds=np.empty(capacity, BUD),
+            values=np.empty((capacity, *self._value_shape)),
+            pending=np.empty(capacity, np.int64),
+            queue=np.empty(capacity, np.int64),
+        )
+
+
+class Crew:
+    """A grower per thread, working on one tree. The first holds the top of the tree."""
+
+    def __init__(self, growers: Sequence[Grower], workers: Workers) -> None:
+        self._growers, self._workers = growers, workers
+        self._lead = growers[0]
+        self.max_unshared_rows = self._lead.rows_per_call
+        if len(growers) > 1:
+            self.max_unshared_rows = max(int(_SHARED_CELLS / self._lead.row_cost), 1)
+
+    def grow(self, problem: Problem, seed: int) -> tuple[Array, Floats]:
+        """Return the nodes and values of a tree. Some nodes may not be linked to the root."""
+        lead = self._lead
+        lead.plant_root(problem, seed)
+        if len(self._growers) == 1 or problem.limits[0]["max_leaves"] > 0:
+            lead.finish(problem, self)
+            return lead.nodes, lead.values
+
+        # Split the largest node together, until the subtrees are small enough to spread evenly.
+        fair_size = max(len(problem.samples) // (3 * len(self._growers)), self.max_unshared_rows)
+        while len(lead.pending):
+            lead.pending[:] = sorted(lead.pending, key=lambda index: _size(lead.buds[index]))
+            if _size(lead.buds[lead.pending[-1]]) <= fair_size:
+                break
+            self.split_next(problem)
+        return self._grow_subtrees(problem)
+
+    def split_next(self, problem: Problem) -> None:
+        """Take the lead's next node one step, sharing its features among calls and threads."""
+        lead = self._lead
+        bud = lead.buds[lead.pending[-1]].copy()
+        n_calls = max(-(-_size(bud) // lead.rows_per_call), len(self._growers))
+        n_shares = min(n_calls, lead.n_panels)
+
+        def search(position: int) -> list[Record]:
+            grower = self._growers[position]
+            if grower is not lead:
+                grower.plant_root(problem, 0)
+                grower.buds[0] = bud
+            shares = range(position, n_shares, len(self._growers))
+            return [grower.search_share(problem, share, n_shares) for share in shares]
+
+        if n_shares > 1:
+            found = self._workers.map(search, range(min(n_shares, len(self._growers))))
+            best = max(
+                (each for part in found for each in part),
+                key=lambda each: (each["score"], -each["priority"]),
+            )
+            # With no split among the drawn features, the whole search may have to draw more.
+            if best["score"] >= 0:
+                lead.adopt(best)
+        lead.call(problem, len(problem.samples), 1)
+
+    def _grow_subtrees(self, problem: Problem) -> tuple[Array, Floats]:
+        lead = self._lead
+        tasks = [(int(index), lead.buds[index].copy()) for index in lead.pending]
+        top_nodes, top_values = lead.nodes.copy(), lead.values.copy()
+
+        def work(grower: Grower) -> list[tuple[int, int]]:
+            grower.progress["n_nodes"] = grower.progress["n_pending"] = 0
+            roots = []
+            while True:
+                try:
+                    index, bud = tasks.pop()  # the largest that no other thread has taken
+                except IndexError:
+                    return roots
+                roots.append((index, grower.plant(bud)))
+                grower.finish(problem)
+
+        roots = self._workers.map(work, self._growers)
+        nodes = np.concatenate([top_nodes, *(each.nodes for each in self._growers)], dtype=NODE)
+        values = np.concatenate([top_values, *(each.values for each in self._growers)])
+        start = len(top_nodes)
+        for grower, pairs in zip(self._growers, roots, strict=True):
+            part = nodes[start : start + len(grower.nodes)]
+            for side in (part["left_child"], part["right_child"]):
+                side[side != LEAF] += start
+            for index, root in pairs:
+                nodes[index], values[index] = part[root], values[start + root]
+            start += len(part)
+        return nodes, values
+
+
+def _size(bud: Record) -> int:
+    return int(bud["stop"] - bud["start"])

@@ -1,0 +1,20 @@
+"""From leaves to predictions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Ints
+
+
+def leaf_predictions(values: Floats, leaves: Ints, classes: Sequence[Array]) -> Array:
+    """Return the label or value at each leaf. `classes` is by output, and empty for regression."""
+    if not classes:
+        predictions = values[:, :, 0].take(leaves, axis=0)
+        return predictions[:, 0] if values.shape[1] == 1 else predictions
+    if len(leaves) < len(values):
+        codes = values.take(leaves, axis=0).argmax(axis=2)
+    else:
+        codes = values.argmax(axis=2).take(leaves, axis=0)
+    labels = [each.take(codes[:, output]) for output, each in enumerate(classes)]
+    return labels[0] if len(labels) == 1 else np.stack(labels, axis=1)

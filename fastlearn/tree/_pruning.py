@@ -1,0 +1,49 @@
+"""Cost-complexity pruning of a node array."""
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, readonly
+from fastlearn_kernels.tree.layout import LEAF, UNDEFINED
+from fastlearn_kernels.tree.pruning import COLLAPSE, find_collapses, list_preorder
+
+
+def prune(nodes: Array, ccp_alpha: float) -> None:
+    """Make a leaf of every node that has collapsed by `ccp_alpha`. Its descendants stay, unlinked."""
+    if ccp_alpha > 0:
+        collapsed = _collapses(nodes)["alpha"] <= ccp_alpha
+        nodes["left_child"][collapsed] = nodes["right_child"][collapsed] = LEAF
+        nodes["feature"][collapsed] = nodes["threshold"][collapsed] = UNDEFINED
+        nodes["missing_go_to_left"][collapsed] = 0
+
+
+def pruning_path(nodes: Array) -> tuple[Floats, Floats]:
+    """Return the alphas at which subtrees collapse, and the total impurity of the leaves after."""
+    steps = _collapses(nodes)
+    steps = steps[steps["n_splits"] > 0]
+    steps = steps[np.argsort(steps["alpha"], kind="stable")]
+    full_risk = _risks(nodes)[nodes["left_child"] == LEAF].sum()
+    return np.append(0.0, steps["alpha"]), np.cumsum(np.append(full_risk, steps["added_risk"]))
+
+
+def in_preorder(nodes: Array, values: Floats) -> tuple[Array, Floats]:
+    """Return the nodes linked to the root, and their values, numbered depth-first."""
+    order, new_index = np.empty((2, len(nodes) + 1), np.int64)
+    order = order[: list_preorder(readonly(nodes), order, new_index)]
+    new_index[order] = np.arange(len(order))
+    new_index[LEAF] = LEAF
+    nodes = nodes.take(order)
+    for side in ("left_child", "right_child"):
+        nodes[side] = new_index[nodes[side]]
+    return nodes, values.take(order, axis=0)
+
+
+def _risks(nodes: Array) -> Floats:
+    weights = nodes["weighted_n_node_samples"]
+    risks: Floats = weights / weights[0] * nodes["impurity"]
+    return risks
+
+
+def _collapses(nodes: Array) -> Array:
+    steps = np.empty(len(nodes), COLLAPSE)
+    find_collapses(readonly(nodes), _risks(nodes), steps)
+    return steps

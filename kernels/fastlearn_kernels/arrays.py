@@ -1,0 +1,31 @@
+"""Names for the array types that kernels take."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+# Numba checks a signed index for wrap-around on every access, so indices read from memory are
+# unsigned.
+Indices: TypeAlias = NDArray[np.uint32]
+# One element of a structured array. Kernels pass it by reference and use its fields as attributes.
+Record: TypeAlias = Any
+
+
+def record_dtype(**fields: Any) -> np.dtype[np.void]:
+    """Return an aligned structured dtype with the given fields."""
+    return np.dtype(list(fields.items()), align=True)
+
+
+def readonly(array: Any, dtype: Any = None) -> Array:
+    """Return a C-ordered, aligned, read-only view or copy of `array`.
+
+    Numba compiles once per layout and writability. Any input can be made read-only without a copy,
+    so that is the one form in which kernels see their callers' data.
+    """
+    view: Array = np.require(array, dtype, ["C", "A", "E"]).view()
+    view.flags.writeable = False
+    return view

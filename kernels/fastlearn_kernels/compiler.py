@@ -1,0 +1,94 @@
+"""The compile policy: `kernel` for entry points, `helper` for the functions they call.
+
+Both compile lazily, without fast-math and without Numba's reference counting. Compiled code can
+therefore not allocate, and passing or slicing an array costs nothing.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import codegen, compiler, registry, types
+from numba.extending import lower_builtin, type_callable
+
+from fastlearn_kernels.disk_cache import DiskCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` for calls from Python. It releases the GIL and is cached on disk."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(
+        function
+    )
+    dispatcher._cache = DiskCache(function)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Make `function` callable from kernels and other helpers, into which it is inlined.
+
+    A `functools.singledispatch` function is resolved at compile time, on the `NamedTuple` class of
+    its first argument.
+    """
+
+    @functools.cache
+    def compiled(argument_types: tuple[Any, ...]) -> Any:
+        implementation = function
+        if hasattr(function, "dispatch"):
+            implementation = function.dispatch(argument_types[0].instance_class)
+        return _compile_for_inlining(implementation, argument_types)
+
+    @type_callable(function)
+    def typing(_context: Any) -> Any:
+        @functools.wraps(function, updated=())
+        def return_type(*argument_types: Any) -> Any:
+            return compiled(argument_types).signature.return_type
+
+        return return_type
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def lowering(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = compiled(signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, result.signature, arguments)
+
+    return function
+
+
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):
+    """LLVM code that is only ever linked into its callers.
+
+    Numba optimises every jitted function and emits its machine code, then does both again in each
+    caller up the chain. Leaving both to the kernel at the top cuts compile time several times over.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def _compile_for_inlining(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Any:
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.forceinline = flags.no_rewrites = True
+    flags.nrt = False
+    flags.error_model = "numpy"
+    target = registry.cpu_target
+    library = _LinkOnlyLibrary(target.target_context.codegen(), function.__qualname__)
+    return compiler.compile_extra(
+        target.typing_context,
+        target.target_context,
+        function,
+        argument_types,
+        return_type=None,
+        flags=flags,
+        locals={},
+        library=library,
+    )

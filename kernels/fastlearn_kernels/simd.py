@@ -1,0 +1,199 @@
+"""Short vectors for kernels, as generic LLVM vectors that compile for any CPU.
+
+Vectors support `+ - * /`, `>> << & |`, the ordering comparisons and `vector[lane]`. A scalar on
+either side of an operator is broadcast. A comparison gives a mask for `where` and `bitmask`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba.core import cgutils, config, types
+from numba.core.typing import templates
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+Vector: TypeAlias = Any
+
+_INT32 = ir.IntType(32)
+
+
+class VectorType(types.Type):
+    """Numba's type for `lanes` values of one scalar type."""
+
+    def __init__(self, scalar: Any, lanes: int) -> None:
+        self.scalar = scalar
+        self.lanes = lanes
+        super().__init__(f"{scalar}x{lanes}")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        scalar = manager.lookup(vector.scalar).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(scalar, vector.lanes))
+
+
+def _broadcast(context: Any, builder: Any, value: Any, source: Any, target: VectorType) -> Any:
+    if isinstance(source, VectorType):
+        return value
+    undefined = ir.Constant(context.get_value_type(target), ir.Undefined)
+    scalar = context.cast(builder, value, source, target.scalar)
+    first = builder.insert_element(undefined, scalar, _INT32(0))
+    return builder.shuffle_vector(first, undefined, ir.VectorType(_INT32, target.lanes)(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: VectorType) -> Any:
+    """Return a pointer to the vector at flat index `arguments[1]` of array `arguments[0]`."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    if config.BOUNDSCHECK:
+        for end in (index, builder.add(index, index.type(vector.lanes - 1))):
+            cgutils.do_boundscheck(context, builder, end, array.nitems)
+    element = builder.gep(array.data, [index], inbounds=True)
+    return builder.bitcast(element, context.get_value_type(vector).as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """`load(array, index, lanes)`: read `lanes` values at a flat index of a C-ordered array."""
+    if array.layout != "C" or not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = VectorType(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, vector), align=1)
+
+    return vector(array, index, lanes), emit
+
+
+@intrinsic
+def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """`store(array, index, vector)`: write a vector at a flat index of a C-ordered array."""
+    if array.layout != "C" or not array.mutable or array.dtype != vector.scalar:
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments, vector)
+        builder.store(arguments[2], address, align=1)
+
+    return types.none(array, index, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def splat(_typing: Any, value: Any, lanes: Any) -> Any:
+    """`splat(value, lanes)`: return a vector with `value` in every lane."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = VectorType(types.unliteral(value), lanes.literal_value)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _broadcast(context, builder, arguments[0], value, vector)
+
+    return vector(value, lanes), emit
+
+
+@intrinsic
+def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """`where(mask, chosen, otherwise)`: choose lane by lane. One choice may be a scalar."""
+    vector = _common_vector(chosen, otherwise)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choices = _operands(context, builder, signature.args[1:], arguments[1:])
+        return builder.select(arguments[0], *choices)
+
+    return None if vector is None else (vector(mask, chosen, otherwise), emit)
+
+
+@intrinsic
+def bitmask(_typing: Any, mask: Any) -> Any:
+    """`bitmask(mask)`: return an integer whose bit i is lane i of the mask."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+def _common_vector(*operands: Any) -> VectorType | None:
+    """Return the one vector type among `operands`, if all the others are scalars."""
+    others = {each for each in operands if not isinstance(each, types.Number)}
+    vector = others.pop() if len(others) == 1 else None
+    return vector if isinstance(vector, VectorType) else None
+
+
+def _operands(context: Any, builder: Any, operand_types: Any, values: Any) -> list[Any]:
+    vector = _common_vector(*operand_types)
+    assert vector is not None
+    return [
+        _broadcast(context, builder, value, source, vector)
+        for value, source in zip(values, operand_types, strict=True)
+    ]
+
+
+def _define(function: Any, emit: Callable[..., Any], *, gives_mask: bool = False) -> None:
+    """Teach Numba a lane-wise function of two operands, as `emit(builder, is_float, a, b)`."""
+
+    @templates.infer_global(function)
+    class Typing(templates.AbstractTemplate):
+        def generic(self, operands: Any, _keywords: Any) -> Any:
+            vector = _common_vector(*operands)
+            if vector is None or len(operands) != 2:
+                return None
+            return (VectorType(types.boolean, vector.lanes) if gives_mask else vector)(*operands)
+
+    @lower_builtin(function, VectorType, VectorType)
+    @lower_builtin(function, VectorType, types.Number)
+    @lower_builtin(function, types.Number, VectorType)
+    def lowering(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = _operands(context, builder, signature.args, arguments)
+        return emit(builder, not isinstance(left.type.element, ir.IntType), left, right)
+
+
+def _arithmetic(for_floats: str, for_integers: str) -> Callable[..., Any]:
+    def emit(builder: Any, is_float: bool, left: Any, right: Any) -> Any:
+        return getattr(builder, for_floats if is_float else for_integers)(left, right)
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, is_float: bool, left: Any, right: Any) -> Any:
+        return (builder.fcmp_ordered if is_float else builder.icmp_signed)(symbol, left, right)
+
+    return emit
+
+
+def _extremum(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, is_float: bool, left: Any, right: Any) -> Any:
+        return builder.select(_comparison(symbol)(builder, is_float, left, right), left, right)
+
+    return emit
+
+
+_define(operator.add, _arithmetic("fadd", "add"))
+_define(operator.sub, _arithmetic("fsub", "sub"))
+_define(operator.mul, _arithmetic("fmul", "mul"))
+_define(operator.truediv, _arithmetic("fdiv", "sdiv"))
+_define(operator.lshift, _arithmetic("shl", "shl"))
+_define(operator.rshift, _arithmetic("ashr", "ashr"))
+_define(operator.and_, _arithmetic("and_", "and_"))
+_define(operator.or_, _arithmetic("or_", "or_"))
+_define(operator.lt, _comparison("<"), gives_mask=True)
+_define(operator.le, _comparison("<="), gives_mask=True)
+_define(operator.gt, _comparison(">"), gives_mask=True)
+_define(operator.ge, _comparison(">="), gives_mask=True)
+_define(min, _extremum("<"))
+_define(max, _extremum(">"))
+
+
+@templates.infer_global(operator.getitem)
+class _LaneTyping(templates.AbstractTemplate):
+    def generic(self, operands: Any, _keywords: Any) -> Any:
+        vector, lane = operands
+        return vector.scalar(vector, lane) if isinstance(vector, VectorType) else None
+
+
+@lower_builtin(operator.getitem, VectorType, types.Integer)
+def _lane(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    return builder.extract_element(*arguments)

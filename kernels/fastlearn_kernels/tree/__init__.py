@@ -1,0 +1,1 @@
+"""The tree builder. docs/architecture.md explains how its stages fit together."""

@@ -1,0 +1,116 @@
+"""Draw a node's candidate features, and fetch their keys."""
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Ints, Record
+from fastlearn_kernels.bits import low_half
+from fastlearn_kernels.compiler import helper
+from fastlearn_kernels.random import below, draw
+from fastlearn_kernels.tree.candidates import FEATURE_ORDER
+from fastlearn_kernels.tree.layout import LANES, SPARSE, Gathered, RankedFeatures
+
+# Rows whose cache lines stay in the first-level cache while every panel of a batch reads them.
+_TILE_ROWS = 64
+
+
+@helper
+def start_node(features: RankedFeatures, gathered: Gathered, samples: Ints) -> None:
+    """Reset the feature draw, and list the node's entries of sparse columns by column."""
+    for feature in range(len(gathered.order)):
+        gathered.order[feature] = feature
+    if len(features.column_starts) == 0:
+        return
+    for feature in range(len(gathered.order)):
+        gathered.entry_stops[feature] = features.column_starts[feature]
+    for i in range(len(samples)):
+        row = low_half(samples[i])
+        for entry in range(np.uint64(features.row_starts[row]), np.uint64(features.row_starts[row + 1])):
+            feature = features.entry_features[entry]
+            stop = np.uint64(gathered.entry_stops[feature])
+            gathered.entry_positions[stop] = i
+            gathered.entry_keys[stop] = features.entry_ranks[entry]
+            gathered.entry_stops[feature] += 1
+
+
+@helper
+def draw_features(
+    features: RankedFeatures, gathered: Gathered, node_key: np.uint64, start: int, stop: int
+) -> tuple[int, int]:
+    """Draw the features of priority `start` to `stop`, and list the dense and the sparse ones.
+
+    The draw is over all features, however they are stored, so it is the same for a pool and for a
+    resample of it.
+    """
+    order, key = gathered.order, draw(node_key, FEATURE_ORDER)
+    n_dense = n_sparse = 0
+    for priority in range(start, stop):
+        chosen = priority + below(draw(key, priority), len(order) - priority)
+        feature = order[chosen]
+        order[chosen], order[priority] = order[priority], feature
+        if features.columns[feature].place != SPARSE:
+            gathered.dense[n_dense] = priority
+            n_dense += 1
+        else:
+            gathered.sparse[n_sparse] = priority
+            n_sparse += gathered.entry_stops[feature] > features.column_starts[feature]
+    return n_dense, n_sparse
+
+
+@helper
+def gather_panels(
+    features: RankedFeatures, gathered: Gathered, samples: Ints, start: int, stop: int
+) -> None:
+    """Fetch the keys of dense candidates `start` to `stop`. The last one pads its panel."""
+    tile_rows = _TILE_ROWS if stop - start > LANES else len(samples)
+    for first_row in range(0, len(samples), tile_rows):
+        tile = samples[first_row : first_row + tile_rows]
+        for first in range(start, stop, LANES):
+            places = (
+                _place(features, gathered, first),
+                _place(features, gathered, min(first + 1, stop - 1)),
+                _place(features, gathered, min(first + 2, stop - 1)),
+                _place(features, gathered, min(first + 3, stop - 1)),
+            )
+            keys = gathered.keys[(first - start) // LANES, first_row * LANES :]
+            if len(features.wide) > 0:
+                _gather_tile(features.wide, tile, places, keys)
+            else:
+                _gather_tile(features.narrow, tile, places, keys)
+
+
+@helper
+def _place(features: RankedFeatures, gathered: Gathered, candidate: int) -> np.uint64:
+    return np.uint64(features.columns[gathered.order[gathered.dense[candidate]]].place)
+
+
+@helper
+def _gather_tile(ranks: Array, tile: Ints, places: tuple[np.uint64, ...], keys: Array) -> None:
+    for i in range(len(tile)):
+        row = low_half(tile[i])
+        for lane in range(LANES):
+            keys[np.uint64(i * LANES + lane)] = ranks[row, places[lane]]
+
+
+@helper
+def gather_column(
+    features: RankedFeatures, gathered: Gathered, samples: Ints, choice: Record
+) -> None:
+    """Fetch the keys of `choice.feature`. Missing values get -1 if `choice.missing_left`."""
+    column, keys = features.columns[choice.feature], gathered.column
+    place = np.uint64(column.place)
+    if column.place == SPARSE:
+        for i in range(len(samples)):
+            keys[i] = column.common_rank
+        start, stop = features.column_starts[choice.feature], gathered.entry_stops[choice.feature]
+        for entry in range(start, stop):
+            keys[gathered.entry_positions[entry]] = gathered.entry_keys[entry]
+    elif len(features.wide) > 0:
+        for i in range(len(samples)):
+            keys[i] = features.wide[low_half(samples[i]), place]
+    else:
+        for i in range(len(samples)):
+            keys[i] = features.narrow[low_half(samples[i]), place]
+    if choice.missing_left:
+        for i in range(len(samples)):
+            if keys[i] == column.missing_rank:
+                keys[i] = -1

@@ -1,0 +1,126 @@
+"""Sort a panel's rows into buckets of neighbouring keys, and sum each bucket."""
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Record
+from fastlearn_kernels.bits import bit_length
+from fastlearn_kernels.compiler import helper
+from fastlearn_kernels.simd import load, splat, store, where
+from fastlearn_kernels.tree.layout import (
+    FEW_ROWS,
+    LANES,
+    MAX_BUCKETS,
+    MAX_CELLS,
+    WEIGHT,
+    Buckets,
+    RankedFeatures,
+    Tracks,
+    Workspace,
+)
+
+_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+# Rows per bucket that balance the scan of buckets against the sorting of the promising ones.
+_ROWS_PER_BUCKET = 4
+
+
+@helper
+def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> tuple[int, bool]:
+    """Set each lane's bucket width. Return the bucket count, and whether any bucket mixes keys."""
+    most = min(MAX_BUCKETS, max(MAX_CELLS // search.n_planes, FEW_ROWS))
+    # A bucket per key needs no second look, so it is worth more buckets.
+    most_exact = min(most, max(n_entries, 2))
+    most_mixed = min(most, max(n_entries // _ROWS_PER_BUCKET, 2))
+    n_buckets, mixed = 2, False
+    for index in range(LANES):
+        lane = lanes[index]
+        span = lane.high - lane.low
+        lane.shift = 0
+        if live >> index & 1:
+            if span >= most_exact:
+                lane.shift = max(bit_length(span) - bit_length(most_mixed), 0)
+                lane.shift += span >> lane.shift >= most_mixed
+                mixed = True
+            n_buckets = max(n_buckets, (span >> lane.shift) + 1)
+    return n_buckets, mixed
+
+
+@helper
+def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) -> None:
+    """Give each row the slot of its key's range. Keys outside a lane's range go to its ends."""
+    numbers = load(_LANE_NUMBERS, 0, LANES)
+    lows = shifts = numbers
+    for index in range(LANES):
+        lows = where(numbers >= index, buckets.lanes[index].low, lows)
+        shifts = where(numbers >= index, buckets.lanes[index].shift, shifts)
+    for at in range(0, n_rows * LANES, LANES):
+        bucket = min(max(load(keys, at, LANES) - lows, 0) >> shifts, n_buckets - 1)
+        store(buckets.slots, at, bucket * LANES + numbers)
+
+
+@helper
+def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
+    """Give each row the bucket numbered by how many rows have a smaller key."""
+    numbers = load(_LANE_NUMBERS, 0, LANES)
+    for at in range(0, n_rows * LANES, LANES):
+        row, slots = load(keys, at, LANES), numbers
+        for other in range(0, n_rows * LANES, LANES):
+            slots = slots + where(load(keys, other, LANES) < row, splat(np.int32(LANES), LANES), 0)
+        store(buckets.slots, at, slots)
+
+
+@helper
+def fill_dense(search: Record, tracks: Tracks, buckets: Buckets, n_slots: int) -> None:
+    slots, sums = buckets.slots, buckets.sums
+    for track in range(search.n_tracks):
+        targets, amounts = tracks.targets[track], tracks.amounts[track]
+        for i in range(search.n_rows):
+            plane_start, amount = np.uint64(targets[i] * n_slots), amounts[i]
+            for lane in range(LANES):
+                sums[plane_start + np.uint32(slots[np.uint64(i * LANES + lane)])] += amount
+
+
+@helper
+def slot_of(lane: Record, index: int, key: int, n_slots: int) -> int:
+    return int(min((max(key - lane.low, 0) >> lane.shift) * LANES, n_slots - LANES) + index)
+
+
+@helper
+def fill_sparse(features: RankedFeatures, work: Workspace, index: int, n_slots: int) -> None:
+    """Fill one lane from its entries. What they leave of the totals belongs to the common key."""
+    search, tracks, gathered, buckets = work.search[0], work.tracks, work.gathered, work.buckets
+    lane, sums = buckets.lanes[index], buckets.sums
+    start, stop = features.column_starts[lane.feature], gathered.entry_stops[lane.feature]
+    keys, positions = gathered.entry_keys[start:stop], gathered.entry_positions[start:stop]
+    for track in range(search.n_tracks):
+        targets, amounts = tracks.targets[track], tracks.amounts[track]
+        for entry in range(len(keys)):
+            i, slot = positions[entry], slot_of(lane, index, keys[entry], n_slots)
+            sums[np.uint64(targets[i] * n_slots + slot)] += amounts[i]
+
+    common_slot = slot_of(lane, index, features.columns[lane.feature].common_rank, n_slots)
+    for plane in range(search.n_planes):
+        rest = tracks.planes[plane].total
+        for slot in range(index, n_slots, LANES):
+            rest -= sums[plane * n_slots + slot]
+        if plane != WEIGHT or search.n_summed == 0:
+            sums[plane * n_slots + common_slot] += rest
+        buckets.rest[index, plane] = rest
+
+
+@helper
+def clear(sums: Floats, size: int) -> None:
+    for at in range(size):
+        sums[at] = 0.0
+
+
+@helper
+def accumulate(search: Record, sums: Floats, n_slots: int) -> None:
+    """Turn the sums of buckets into the sums up to and including each bucket."""
+    n_summed = search.n_summed
+    for plane in range(1 if n_summed > 0 else 0, search.n_planes):
+        running = splat(0.0, LANES)
+        for slot in range(0, n_slots, LANES):
+            running = running + load(sums, plane * n_slots + slot, LANES)
+            store(sums, plane * n_slots + slot, running)
+            if 0 < plane <= n_summed:
+                store(sums, slot, load(sums, slot, LANES) + running)

@@ -1,0 +1,237 @@
+"""The data that the stages of the tree builder share.
+
+A *sample* is a word that packs a row's multiplicity (high half) and its index (low half). A node
+owns a range of the sample array, and *position* means an offset in that range.
+
+Within a node, weights and targets are rounded to whole *units* whose total is below 2⁵³. Sums of
+units are exact in float64, so no result depends on the order of rows, or on whether a row is
+repeated or counted.
+
+The search sums units in *planes*: plane `WEIGHT`, then one per class or regression output, then, if
+leaves have a least size, one that counts rows. Each row adds to one plane per *track*.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, record_dtype
+from fastlearn_kernels.sorting import DIGITS
+
+# Features searched at once, one per vector lane. Such a group is a *panel*.
+LANES = 4
+# Panels gathered in one pass over the rows of a large node.
+BATCH = 8
+# Nodes up to this size give each distinct value a bucket by comparing all pairs of rows.
+FEW_ROWS = 32
+MAX_BUCKETS = 512
+# Buckets times planes that still fit the second-level cache.
+MAX_CELLS = 8192
+# A split's score is its gain as a fraction of the node's loss, in steps of 1 / PERFECT. Gains
+# within one step are tied.
+PERFECT = 2.0**40
+
+WEIGHT = 0
+LEAF = -1
+UNDEFINED = -2
+SPARSE = -1
+NO_MISSING = -1
+
+COLUMN = record_dtype(
+    place=np.int64,  # column of the dense rank matrix, or SPARSE
+    common_rank=np.int64,  # the rank that a sparse column leaves out
+    missing_rank=np.int64,  # above every other rank, or NO_MISSING
+    first_value=np.int64,  # where its distinct values start in `values`
+)
+
+
+class RankedFeatures(NamedTuple):
+    """A feature matrix with each value replaced by its rank among the column's distinct values."""
+
+    columns: Array
+    values: Floats  # each column's distinct values, ascending; missing is +inf
+    # Dense columns, row-major, in whichever of these two is not empty.
+    narrow: Array
+    wide: Indices
+    # The uncommon entries of sparse columns, row by row. All empty if no column is sparse.
+    row_starts: Ints
+    entry_features: Indices
+    entry_ranks: Indices
+    column_starts: Ints  # where each column's entries would start if stored by column
+
+
+LIMITS = record_dtype(
+    max_depth=np.int64,
+    min_samples_split=np.int64,
+    min_samples_leaf=np.int64,
+    max_features=np.int64,
+    max_leaves=np.int64,  # 0 grows depth-first, without a limit
+    min_weight_fraction=np.float64,
+    min_impurity_decrease=np.float64,
+    root_weight=np.float64,  # filled in when the root is described
+    random_cuts=np.bool_,
+    logarithmic=np.bool_,  # entropy or Poisson deviance, in place of Gini or squared error
+)
+
+NODE = record_dtype(
+    left_child=np.int64,
+    right_child=np.int64,
+    feature=np.int64,
+    threshold=np.float64,
+    impurity=np.float64,
+    n_node_samples=np.int64,
+    weighted_n_node_samples=np.float64,
+    missing_go_to_left=np.uint8,
+)
+
+# What a node needs only while the tree grows.
+BUD = record_dtype(
+    start=np.int64,
+    middle=np.int64,
+    stop=np.int64,
+    depth=np.int64,
+    key=np.uint64,  # the node's random stream: a hash of the seed and its path
+    lower=np.float64,  # bounds on its value, from monotonic constraints
+    upper=np.float64,
+    pivot=np.float64,  # the bound between its children
+    improvement=np.float64,
+)
+
+PLANE = record_dtype(
+    total=np.float64,
+    # A regression target is held as (y - base) / span, in [0, 1]. Class indicators already are.
+    base=np.float64,
+    span=np.float64,
+    importance=np.float64,  # of this plane in the loss, which makes up for different spans
+    offset=np.float64,  # base / span, for the Poisson deviance
+    curvature=np.float64,  # see `criteria.set_curvature`; 0 leaves the plane out of screening
+)
+
+# One candidate feature of a node. A *key* is a rank, except that missing values may be moved to
+# the front. Bucket b of a lane holds the keys from `low + (b << shift)`.
+LANE = record_dtype(
+    feature=np.int64,
+    priority=np.int64,  # the lower one wins a tie
+    low=np.int64,
+    high=np.int64,
+    shift=np.int64,
+    threshold=np.float64,  # drawn by the random splitter
+    direction=np.int64,  # the monotonic constraint
+    missing_left=np.bool_,
+)
+
+# The node being searched, and the best split so far.
+SEARCH = record_dtype(
+    key=np.uint64,
+    n_rows=np.int64,
+    count=np.int64,  # rows with their repeats
+    weight=np.float64,  # in units
+    unit=np.float64,  # the weight of one unit
+    loss=np.float64,  # weight times impurity, in units and scaled targets
+    impurity=np.float64,
+    n_tracks=np.int64,
+    n_planes=np.int64,
+    n_targets=np.int64,  # planes 1 to n_targets hold classes or outputs
+    n_summed=np.int64,  # if not 0, no track fills WEIGHT: it is the sum of this many next planes
+    min_weight=np.float64,
+    min_count=np.int64,  # 0 if rows are not counted
+    lower=np.float64,
+    upper=np.float64,
+    logarithmic=np.bool_,
+    random_cuts=np.bool_,
+    varies=np.bool_,  # whether any feature seen so far is not constant
+    bar=np.float64,  # a gain below this cannot win
+    score=np.float64,  # negative until there is a split
+    cut=np.int64,  # keys up to this go left
+    pivot=np.float64,
+    feature=np.int64,
+    priority=np.int64,
+    threshold=np.float64,
+    missing_left=np.bool_,
+)
+
+
+class Tracks(NamedTuple):
+    """What each row of the current node adds to the planes. Track 0 adds the row's weight."""
+
+    planes: Array
+    targets: Indices  # [track, position]: the plane
+    amounts: Floats  # [track, position]: the units
+    counts: Floats  # [position]: the multiplicity
+
+
+class Gathered(NamedTuple):
+    """The candidate features of the current node, and their keys."""
+
+    order: Indices  # features in the order drawn, which is their priority
+    dense: Indices  # priorities of the dense candidates
+    sparse: Indices  # and of the sparse ones that have entries in the node
+    keys: Array  # [panel, position * LANES + lane]
+    column: Array  # [position]: the keys of one feature
+    # The node's entries of sparse column f lie from `column_starts[f]` to `entry_stops[f]`.
+    entry_stops: Ints
+    entry_positions: Indices
+    entry_keys: Array
+
+
+class Buckets(NamedTuple):
+    """One panel's histogram. A *slot* is `bucket * LANES + lane`."""
+
+    lanes: Array
+    slots: Array  # [position * LANES + lane]
+    sums: Floats  # [plane][slot], flat
+    gains: Floats  # [slot]: at least the gain of the cut after this bucket
+    bounds: Floats  # [slot]: at least the gain of any cut inside it
+    rest: Floats  # [lane, plane]: the rows that a sparse column leaves out
+    left: Floats  # [plane]: the left side of one cut
+    words: Ints
+    spare: Ints
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch memory."""
+
+    search: Array
+    tracks: Tracks
+    gathered: Gathered
+    buckets: Buckets
+
+
+def allocate_workspace(
+    features: RankedFeatures, n_rows: int, n_outputs: int, n_targets: int
+) -> Workspace:
+    """Return scratch memory for nodes of up to `n_rows` rows and `n_targets` classes or outputs."""
+    n_features, n_entries = len(features.columns), len(features.entry_ranks)
+    n_tracks, n_planes = n_outputs + 2, n_targets + 2
+    n_panels = min(BATCH, -(-n_features // LANES))
+    n_cells = max(MAX_CELLS, FEW_ROWS * n_planes)
+    return Workspace(
+        np.zeros(1, SEARCH),
+        Tracks(
+            planes=np.zeros(n_planes, PLANE),
+            targets=np.empty((n_tracks, n_rows), np.uint32),
+            amounts=np.empty((n_tracks, n_rows)),
+            counts=np.empty(n_rows),
+        ),
+        Gathered(
+            order=np.empty(n_features, np.uint32),
+            dense=np.empty(n_features, np.uint32),
+            sparse=np.empty(n_features, np.uint32),
+            keys=np.empty((n_panels, n_rows * LANES), np.int32),
+            column=np.empty(n_rows, np.int32),
+            entry_stops=np.empty(n_features, np.int64),
+            entry_positions=np.empty(n_entries, np.uint32),
+            entry_keys=np.empty(n_entries, np.int32),
+        ),
+        Buckets(
+            lanes=np.zeros(LANES, LANE),
+            slots=np.empty(n_rows * LANES, np.int32),
+            sums=np.empty(n_cells * LANES),
+            gains=np.empty(MAX_BUCKETS * LANES),
+            bounds=np.empty(MAX_BUCKETS * LANES),
+            rest=np.empty((LANES, n_planes)),
+            left=np.empty(n_planes),
+            words=np.empty(n_rows + 1, np.int64),
+            spare=np.empty(n_rows + 1 + DIGITS, np.int64),
+        ),
+    )

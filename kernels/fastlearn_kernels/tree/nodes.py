@@ -1,0 +1,153 @@
+"""The steps in the life of a node: open it, split its rows, and give it children."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Ints, Record
+from fastlearn_kernels.bits import high_half
+from fastlearn_kernels.compiler import helper
+from fastlearn_kernels.random import draw
+from fastlearn_kernels.tree.candidates import LEFT_CHILD
+from fastlearn_kernels.tree.gather import gather_column
+from fastlearn_kernels.tree.layout import LEAF, PERFECT, UNDEFINED, RankedFeatures, Workspace
+from fastlearn_kernels.tree.targets import add_count_track, describe, weigh_rows
+
+# Rounding in the weights must not forbid a leaf of exactly the least weight.
+_WEIGHT_TOLERANCE = 1 - 1e-12
+_ABOVE_ALL_KEYS = np.int32(2**31 - 1)
+
+
+class Problem(NamedTuple):
+    """What one tree is grown from. Threads share it, each on its own range of `samples`."""
+
+    features: RankedFeatures
+    samples: Ints
+    weights: Floats  # [row], for one repeat; empty if all are 1
+    directions: Array  # [feature]: monotonic constraints on value[0, 0]
+    limits: Array
+
+
+@helper
+def open_node(
+    problem: Problem, target: Any, work: Workspace, node: Record, bud: Record, value: Floats
+) -> bool:
+    """Make the node a leaf with its value and impurity. Say whether to search it for a split."""
+    search, limits = work.search[0], problem.limits[0]
+    samples = problem.samples[bud.start : bud.stop]
+    search.logarithmic, search.random_cuts = limits.logarithmic, limits.random_cuts
+    weigh_rows(search, work.tracks, samples, problem.weights)
+    describe(target, work, samples, value)
+    if not bud.lower <= value[0, 0] <= bud.upper:
+        value[0, 0] = min(max(value[0, 0], bud.lower), bud.upper)
+        if value.shape[1] == 2:
+            value[0, 1] = 1.0 - value[0, 0]
+
+    make_leaf(node)
+    node.impurity, node.n_node_samples = search.impurity, search.count
+    node.weighted_n_node_samples = search.weight * search.unit
+    if bud.depth == 0:
+        limits.root_weight = node.weighted_n_node_samples
+
+    min_weight = limits.min_weight_fraction * limits.root_weight * _WEIGHT_TOLERANCE
+    search.min_weight = max(min_weight / search.unit, 1.0)
+    search.score, search.bar, search.varies = -1.0, 0.0, False
+    if (
+        not search.loss > 0.0
+        or bud.depth >= limits.max_depth
+        or search.count < limits.min_samples_split
+        or search.weight < 2 * search.min_weight
+    ):
+        return False
+    search.key, search.lower, search.upper = bud.key, bud.lower, bud.upper
+    search.min_count = 0
+    if limits.min_samples_leaf > 1:
+        search.min_count = limits.min_samples_leaf
+        add_count_track(search, work.tracks)
+    return True
+
+
+@helper
+def make_leaf(node: Record) -> None:
+    node.left_child = node.right_child = LEAF
+    node.feature, node.threshold, node.missing_go_to_left = UNDEFINED, UNDEFINED, 0
+
+
+@helper
+def split_node(problem: Problem, work: Workspace, node: Record, bud: Record) -> bool:
+    """Part the node's rows by the best split, if there is one that gains enough."""
+    search, limits = work.search[0], problem.limits[0]
+    step = node.impurity * (node.weighted_n_node_samples / limits.root_weight) / PERFECT
+    if search.score < 0.0 or (search.score + 1.0) * step < limits.min_impurity_decrease:
+        return False
+    samples, keys = problem.samples[bud.start : bud.stop], work.gathered.column
+    gather_column(problem.features, work.gathered, samples, search)
+    n_left, left_count = _partition(samples, keys, search.cut, work.buckets.spare)
+
+    below, above, highest = _keys_around(keys[: len(samples)], np.int32(search.cut))
+    column = problem.features.columns[search.feature]
+    values = problem.features.values[column.first_value :]
+    node.feature = search.feature
+    node.threshold = (
+        search.threshold if limits.random_cuts else _midpoint(values[below], values[above])
+    )
+    # Where training saw no missing value, one follows the majority.
+    saw_missing = search.missing_left or highest == column.missing_rank
+    node.missing_go_to_left = search.missing_left if saw_missing else 2 * left_count > search.count
+    bud.middle, bud.pivot, bud.improvement = bud.start + n_left, search.pivot, search.score * step
+    return True
+
+
+@helper
+def _partition(samples: Ints, keys: Array, cut: int, spare: Ints) -> tuple[int, int]:
+    """Move the left rows to the front, in order. Return their number without and with repeats."""
+    n_left = left_count = 0
+    for i in range(len(samples)):
+        # Writing to both sides costs less than one mispredicted branch.
+        sample, goes_left = samples[i], keys[i] <= cut
+        samples[np.uint64(n_left)] = spare[np.uint64(i - n_left)] = sample
+        n_left += goes_left
+        left_count += goes_left * high_half(sample)
+    right = samples[n_left:]
+    for i in range(len(right)):
+        right[i] = spare[i]
+    return n_left, left_count
+
+
+@helper
+def _keys_around(keys: Array, cut: np.int32) -> tuple[int, int, int]:
+    """Return the highest key on the left, and the lowest and highest on the right."""
+    below, above, highest = np.int32(-1), _ABOVE_ALL_KEYS, cut
+    for i in range(len(keys)):
+        key = keys[i]
+        below = max(below, key if key <= cut else np.int32(-1))
+        above = min(above, key if key > cut else _ABOVE_ALL_KEYS)
+        highest = max(highest, key)
+    return int(below), int(above), int(highest)
+
+
+@helper
+def _midpoint(below: float, above: float) -> float:
+    middle = below / 2 + above / 2
+    # Between neighbouring floats the middle rounds to one of them. Infinity stands for missing.
+    return middle if below <= middle < above or above == math.inf else below
+
+
+@helper
+def add_children(problem: Problem, nodes: Array, buds: Array, parent: int, first: int) -> None:
+    """Make nodes `first` and `first + 1` the children of a split node."""
+    node, bud = nodes[parent], buds[parent]
+    node.left_child, node.right_child = first, first + 1
+    direction = problem.directions[node.feature]
+    for side in range(2):
+        child = buds[first + side]
+        child.start = bud.middle if side else bud.start
+        child.stop = bud.stop if side else bud.middle
+        child.depth, child.key = bud.depth + 1, draw(bud.key, LEFT_CHILD + side)
+        child.lower, child.upper = bud.lower, bud.upper
+        if direction != 0:
+            if (direction > 0) == (side == 0):
+                child.upper = bud.pivot
+            else:
+                child.lower = bud.pivot

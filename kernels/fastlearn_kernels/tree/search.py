@@ -1,0 +1,178 @@
+"""Search a described node for its best split, a panel of features at a time."""
+
+import functools
+from typing import Any
+
+from fastlearn_kernels.arrays import Array, Ints
+from fastlearn_kernels.compiler import helper
+from fastlearn_kernels.tree import gather, histogram, lanes, scan
+from fastlearn_kernels.tree.layout import BATCH, FEW_ROWS, LANES, PERFECT, RankedFeatures, Workspace
+
+# The rows of a node up to this size stay cached, so each panel is gathered when its turn comes.
+_CACHED_ROWS = 512
+
+
+@helper
+def search_node(
+    target: Any,
+    features: RankedFeatures,
+    directions: Array,
+    work: Workspace,
+    samples: Ints,
+    max_features: int,
+    share: tuple[int, int],
+) -> None:
+    """Leave the node's best split in `work.search`.
+
+    `share` is (i, n): search only the i-th of n parts of the candidates. As in scikit-learn, a
+    whole search draws past `max_features` until it has seen a feature that is not constant.
+    """
+    search, gathered = work.search[0], work.gathered
+    gather.start_node(features, gathered, samples)
+    n_features = len(gathered.order)
+    batch = LANES * (BATCH if len(samples) > _CACHED_ROWS else 1)
+    n_drawn, n_wanted = 0, min(max_features, n_features)
+    while n_drawn < n_wanted:
+        n_dense, n_sparse = gather.draw_features(features, gathered, search.key, n_drawn, n_wanted)
+        for sparse in (False, True):
+            candidates = gathered.sparse[:n_sparse] if sparse else gathered.dense[:n_dense]
+            start, stop = _part(len(candidates), share)
+            for first in range(start, stop, LANES):
+                if search.score == PERFECT and search.priority < 2 * candidates[first]:
+                    break
+                place = (first - start) % batch
+                if place == 0 and not sparse:
+                    gather.gather_panels(features, gathered, samples, first, min(first + batch, stop))
+                keys = gathered.keys[place // LANES]
+                live = _open_lanes(features, directions, work, candidates[first:stop], keys, sparse)
+                # The best splitter tries missing values on the right, and then on the left.
+                while live:
+                    search.varies = True
+                    if search.random_cuts:
+                        _draw_cuts(features, work, keys, live)
+                    search_lanes(target, features, work, samples, keys, live, sparse)
+                    live = 0 if search.random_cuts else _send_missing_left(features, work, keys, live)
+        n_drawn = n_wanted
+        n_wanted += not search.varies and share[1] == 1 and n_drawn < n_features
+
+
+@helper
+def _part(n_candidates: int, share: tuple[int, int]) -> tuple[int, int]:
+    index, n_shares = share
+    if n_shares == 1:
+        return 0, n_candidates
+    n_panels = -(-n_candidates // LANES)
+    start, stop = index * n_panels // n_shares, (index + 1) * n_panels // n_shares
+    return start * LANES, min(stop * LANES, n_candidates)
+
+
+@helper
+def _open_lanes(
+    features: RankedFeatures,
+    directions: Array,
+    work: Workspace,
+    candidates: Array,
+    keys: Array,
+    sparse: bool,
+) -> int:
+    """Put the first candidates on the lanes, and return a bit for each that is not constant."""
+    n_rows, live = work.search[0].n_rows, 0
+    if not sparse:
+        lanes.find_dense_ranges(work.buckets.lanes, keys, n_rows)
+    for index in range(min(LANES, len(candidates))):
+        lane, feature = work.buckets.lanes[index], work.gathered.order[candidates[index]]
+        lane.feature, lane.priority, lane.missing_left = feature, 2 * candidates[index], False
+        lane.direction = directions[feature]
+        if sparse:
+            lanes.find_sparse_range(features, work.gathered, lane, n_rows)
+        live |= (lane.low < lane.high) << index
+    return live
+
+
+@helper
+def _draw_cuts(features: RankedFeatures, work: Workspace, keys: Array, live: int) -> None:
+    search = work.search[0]
+    for index in range(LANES):
+        lane = work.buckets.lanes[index]
+        if live >> index & 1:
+            if lane.high == features.columns[lane.feature].missing_rank:
+                left = lanes.draws_missing_left(search, lane.feature)
+                lanes.send_missing(lane, index, keys, search.n_rows, left)
+            lanes.draw_cut(features, search, lane)
+
+
+@helper
+def _send_missing_left(features: RankedFeatures, work: Workspace, keys: Array, live: int) -> int:
+    """Move missing values from the right to the left, and return the lanes that had any there."""
+    moved = 0
+    for index in range(LANES):
+        lane = work.buckets.lanes[index]
+        if live >> index & 1 and lane.high == features.columns[lane.feature].missing_rank:
+            lanes.send_missing(lane, index, keys, work.search[0].n_rows, True)
+            lane.low -= 1
+            lane.priority += 1
+            moved |= 1 << index
+    return moved
+
+
+@helper
+@functools.singledispatch
+def search_lanes(
+    target: Any,
+    features: RankedFeatures,
+    work: Workspace,
+    samples: Ints,
+    keys: Array,
+    live: int,
+    sparse: bool,
+) -> None:
+    """Offer the cuts of the live lanes. This is the search for criteria that are sums over rows."""
+    search, tracks, buckets = work.search[0], work.tracks, work.buckets
+    n_entries = _longest_lane(features, work, live) if sparse else search.n_rows
+    n_buckets, mixed = histogram.choose_buckets(search, buckets.lanes, live, n_entries)
+    by_order = mixed and not sparse and n_entries <= FEW_ROWS
+    if by_order:
+        n_buckets, mixed = n_entries, False
+    n_slots = n_buckets * LANES
+
+    histogram.clear(buckets.sums, search.n_planes * n_slots)
+    if sparse:
+        for index in range(LANES):
+            if live >> index & 1:
+                histogram.fill_sparse(features, work, index, n_slots)
+    else:
+        if by_order:
+            histogram.assign_by_order(buckets, keys, n_entries)
+        else:
+            histogram.assign_by_range(buckets, keys, n_entries, n_buckets)
+        histogram.fill_dense(search, tracks, buckets, n_slots)
+    histogram.accumulate(search, buckets.sums, n_slots)
+
+    highest = scan.screen_cuts(search, tracks.planes, buckets, n_slots)
+    if highest >= search.bar:
+        scan.offer_cuts(work, keys, live, n_slots, highest, by_order)
+    if not mixed:
+        return
+    live &= scan.bound_buckets(search, tracks.planes, buckets, n_slots)
+    for index in range(LANES):
+        if (
+            live >> index & 1
+            and buckets.lanes[index].shift > 0
+            and scan.tighten_bounds(search, tracks.planes, buckets, index, n_slots)
+        ):
+            if sparse:
+                n_words = scan.collect_sparse(features, work, index, n_slots)
+            else:
+                n_words = scan.collect_dense(search, buckets, keys, index)
+            scan.walk_words(search, tracks, buckets, index, n_words, n_slots)
+
+
+@helper
+def _longest_lane(features: RankedFeatures, work: Workspace, live: int) -> int:
+    longest = 0
+    for index in range(LANES):
+        if live >> index & 1:
+            feature = work.buckets.lanes[index].feature
+            n_entries = work.gathered.entry_stops[feature] - features.column_starts[feature]
+            longest = max(longest, n_entries + 1)
+    return longest

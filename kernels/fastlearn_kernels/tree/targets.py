@@ -1,0 +1,239 @@
+"""Describe a node: round its rows to units, and find its value and impurity."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Floats, Indices, Ints, Record
+from fastlearn_kernels.bits import bit_length, high_half, low_half
+from fastlearn_kernels.compiler import helper
+from fastlearn_kernels.tree.criteria import deviance, set_curvature
+from fastlearn_kernels.tree.layout import WEIGHT, Tracks, Workspace
+
+_UNIT_BITS = 52
+# Lighter rows count as this heavy, so that the scale to units cannot overflow.
+_LIGHTEST = 1e-280
+
+
+class Labels(NamedTuple):
+    """Class labels, for Gini impurity or entropy."""
+
+    codes: Indices  # [output, row]
+    # Scratch, by class. Only the classes present in a node get a plane.
+    class_units: Ints
+    class_planes: Indices
+
+
+class Values(NamedTuple):
+    """Regression targets, for squared error or Poisson deviance."""
+
+    y: Floats  # [output, row]
+
+
+@helper
+def weigh_rows(search: Record, tracks: Tracks, samples: Ints, weights: Floats) -> None:
+    """Put each row's weight, in units, on track 0. Empty `weights` means all ones."""
+    n_rows, units, counts = len(samples), tracks.amounts[0], tracks.counts
+    count = 0
+    for i in range(n_rows):
+        counts[i] = np.int32(high_half(samples[i]))
+        count += high_half(samples[i])
+    lightest = heaviest = 1.0
+    if len(weights) > 0:
+        lightest, heaviest = math.inf, 0.0
+        for i in range(n_rows):
+            units[i] = max(weights[low_half(samples[i])], _LIGHTEST)
+            lightest, heaviest = min(lightest, units[i]), max(heaviest, units[i])
+
+    scale = _room_above(count)
+    if lightest == heaviest:
+        for i in range(n_rows):
+            units[i] = counts[i] * scale
+        search.weight, search.unit = count * scale, heaviest / scale
+    else:
+        # Powers of two keep whole weights exact. A first, coarse total shows how many bits are free.
+        scale = math.ldexp(scale, -math.frexp(heaviest)[1])
+        coarse_total = 0.0
+        for i in range(n_rows):
+            coarse_total += counts[i] * np.ceil(units[i] * scale)
+        scale *= _room_above(int(coarse_total))
+        total = 0.0
+        for i in range(n_rows):
+            units[i] = counts[i] * max(np.rint(units[i] * scale), 1.0)
+            total += units[i]
+        search.weight, search.unit = total, 1.0 / scale
+    search.n_rows, search.count = n_rows, count
+    tracks.planes[WEIGHT].total = search.weight
+
+
+@helper
+def _room_above(total: int) -> float:
+    """Return the largest power of two by which `total` can be scaled and still be summed exactly."""
+    return float(1 << max(_UNIT_BITS - bit_length(total), 0))
+
+
+@helper
+def add_count_track(search: Record, tracks: Tracks) -> None:
+    track, plane = search.n_tracks, search.n_planes
+    for i in range(search.n_rows):
+        tracks.targets[track, i] = plane
+        tracks.amounts[track, i] = tracks.counts[i]
+    tracks.planes[plane].total = search.count
+    search.n_tracks += 1
+    search.n_planes += 1
+
+
+@helper
+@functools.singledispatch
+def describe(target: Any, work: Workspace, samples: Ints, value: Floats) -> None:
+    """Fill the tracks, planes, loss and impurity of a weighed node, and its `value[output, :]`."""
+    raise NotImplementedError
+
+
+@describe.register  # type: ignore[attr-defined]
+def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floats) -> None:
+    search, tracks = work.search[0], work.tracks
+    n_outputs, n_classes = value.shape
+    units, class_units = tracks.amounts[0], target.class_units
+    n_planes, loss = 1, 0.0
+    for output in range(n_outputs):
+        codes, targets = target.codes[output], tracks.targets[output]
+        for label in range(n_classes):
+            class_units[label] = 0
+        for i in range(len(samples)):
+            targets[i] = codes[low_half(samples[i])]
+            # Integer additions to one address follow each other faster than floating-point ones.
+            class_units[targets[i]] += int(units[i])
+
+        first_plane = n_planes
+        for label in range(n_classes):
+            value[output, label] = 0.0
+            if class_units[label] > 0:
+                total = float(class_units[label])
+                value[output, label] = total / search.weight
+                loss += _set_class_plane(search, tracks.planes[n_planes], total)
+                target.class_planes[label] = n_planes
+                n_planes += 1
+        if n_planes - first_plane == 2:
+            # Two classes have opposite imbalances, so one plane can screen for both.
+            tracks.planes[first_plane].curvature += tracks.planes[first_plane + 1].curvature
+            tracks.planes[first_plane + 1].curvature = 0.0
+
+        for i in range(len(samples)):
+            targets[i] = target.class_planes[targets[i]]
+        if output == 0:
+            search.n_summed = n_planes - 1
+        else:
+            for i in range(len(samples)):
+                tracks.amounts[output, i] = units[i]
+
+    search.n_tracks, search.n_planes, search.n_targets = n_outputs, n_planes, n_planes - 1
+    search.loss = loss
+    search.impurity = loss / (search.weight * n_outputs)
+    if search.logarithmic:
+        search.impurity /= math.log(2.0)
+
+
+@helper
+def _set_class_plane(search: Record, plane: Record, total: float) -> float:
+    """Set up the plane of a class, and return its part of the loss."""
+    plane.total, plane.base, plane.span, plane.importance, plane.offset = total, 0.0, 1.0, 1.0, 0.0
+    set_curvature(search, plane)
+    others = search.weight - total
+    if search.logarithmic:
+        return total * math.log1p(others / total)
+    return float(total * others / search.weight)
+
+
+@describe.register  # type: ignore[attr-defined]
+def _describe_values(target: Values, work: Workspace, samples: Ints, value: Floats) -> None:
+    search, tracks = work.search[0], work.tracks
+    widest = scale_outputs(search, tracks, target.y, samples)
+    loss = 0.0
+    for output in range(len(value)):
+        plane = tracks.planes[1 + output]
+        if plane.span > 0.0:
+            mean, output_loss = _mean_and_loss(search, tracks, 1 + output)
+            if not search.logarithmic:
+                plane.importance *= plane.importance
+            loss += plane.importance * output_loss
+            value[output, 0] = plane.base + plane.span * mean
+        else:
+            value[output, 0] = plane.base
+        round_output(search, tracks, 1 + output)
+        set_curvature(search, plane)
+    search.loss = loss
+    search.impurity = loss / (search.weight * len(value)) * widest
+    if not search.logarithmic:
+        search.impurity *= widest
+
+
+@helper
+def scale_outputs(search: Record, tracks: Tracks, y: Floats, samples: Ints) -> float:
+    """Put each output, scaled to [0, 1], on a track of its own. Return the widest span."""
+    n_outputs, widest = len(y), 0.0
+    for i in range(len(samples)):
+        tracks.targets[0, i] = WEIGHT
+    for output in range(n_outputs):
+        plane, scaled = tracks.planes[1 + output], tracks.amounts[1 + output]
+        lowest, highest = math.inf, -math.inf
+        for i in range(len(samples)):
+            scaled[i] = y[output, low_half(samples[i])]
+            lowest, highest = min(lowest, scaled[i]), max(highest, scaled[i])
+        span = highest - lowest
+        divisor = span if span > 0.0 else 1.0
+        for i in range(len(samples)):
+            scaled[i] = (scaled[i] - lowest) / divisor
+            tracks.targets[1 + output, i] = 1 + output
+        plane.base, plane.span, plane.offset = lowest, span, lowest / divisor
+        widest = max(widest, span)
+    for output in range(n_outputs):
+        plane = tracks.planes[1 + output]
+        plane.importance = plane.span / widest if plane.span > 0.0 else 0.0
+    search.n_tracks = search.n_planes = 1 + n_outputs
+    search.n_targets, search.n_summed = n_outputs, 0
+    return widest
+
+
+@helper
+def round_output(search: Record, tracks: Tracks, track: int) -> None:
+    """Turn a scaled output into units, rounding each repeat of a row alike."""
+    units, counts, amounts = tracks.amounts[0], tracks.counts, tracks.amounts[track]
+    total = 0.0
+    for i in range(search.n_rows):
+        amounts[i] = counts[i] * np.rint(units[i] / counts[i] * amounts[i])
+        total += amounts[i]
+    tracks.planes[track].total = total
+
+
+@helper
+def _mean_and_loss(search: Record, tracks: Tracks, track: int) -> tuple[float, float]:
+    """Return the mean and the loss of a scaled output.
+
+    Users see these, so each term is summed as whole units plus a rounded remainder: as independent
+    of order as units alone, and as precise as float64.
+    """
+    units, counts, scaled = tracks.amounts[0], tracks.counts, tracks.amounts[track]
+    fine = _room_above(search.count)
+    sums = (0.0, 0.0)
+    for i in range(search.n_rows):
+        sums = _add_term(sums, units[i] / counts[i] * scaled[i], counts[i], fine)
+    mean = (sums[0] + sums[1] / fine) / search.weight
+
+    rate = tracks.planes[track].offset + mean
+    sums = (0.0, 0.0)
+    for i in range(search.n_rows):
+        error = scaled[i] - mean
+        loss = rate * deviance(error / rate) if search.logarithmic else error * error
+        sums = _add_term(sums, units[i] / counts[i] * loss, counts[i], fine)
+    return mean, sums[0] + sums[1] / fine
+
+
+@helper
+def _add_term(
+    sums: tuple[float, float], term: float, count: float, fine: float
+) -> tuple[float, float]:
+    whole = np.rint(term)
+    return sums[0] + count * whole, sums[1] + count * np.rint((term - whole) * fine)
