@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_iris, make_classification
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
@@ -24,6 +24,10 @@ class Workload(NamedTuple):
     @property
     def is_regression(self) -> bool:
         return self.y.dtype.kind == "f"
+
+    def head(self, n_train: int, n_test: int | None = None) -> "Workload":
+        train, test = slice(n_train), slice(n_test or n_train)
+        return Workload(self.X[train], self.y[train], self.X_test[test], self.y_test[test])
 
 
 def synth(n_train: int = 100_000, n_test: int = 20_000) -> Workload:
@@ -45,7 +49,7 @@ def load(name: str) -> Workload:
     """Return a data set shuffled, one-hot encoded and standardised, with 75% to train."""
     if name == "synth":
         return synth()
-    frame = pd.read_csv(data_file(name))
+    frame = load_iris(as_frame=True).frame if name == "iris" else pd.read_csv(data_file(name))
     target = frame.pop(frame.columns[-1])
     y = target.to_numpy() if name == "casp" else pd.factorize(target, sort=True)[0]
     X = StandardScaler().fit_transform(pd.get_dummies(frame).to_numpy(np.float64))

@@ -15,6 +15,7 @@ fit on the pool's rows, each repeated `replicate.counts` times.
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from sklearn.base import clone
 
 from fastlearn._random import stream_key
@@ -29,6 +30,17 @@ class Pool(NamedTuple):
     y: Array  # [row] or [row, output], in the user's labels
     sample_weight: Floats | None
     X_test: Any
+    classes: Array | None  # sorted; None if predictions are to be numbers
+
+    def encode(self, predictions: Array) -> Array:
+        """Return labels as positions among the classes, or numbers as float64."""
+        if self.classes is None:
+            return predictions.astype(np.float64, copy=False)
+        positions = np.searchsorted(self.classes, predictions).clip(max=len(self.classes) - 1)
+        unknown = predictions[self.classes[positions] != predictions]
+        if len(unknown):
+            raise ValueError(f"The estimator predicted {unknown[0]!r}, which is not a label in y.")
+        return positions
 
 
 class Replicate(NamedTuple):
@@ -60,7 +72,7 @@ class PreparedPool(Protocol):
         """How many replicates to pass to `predict` at once."""
 
     def predict(self, replicates: Sequence[Replicate]) -> list[list[Array]]:
-        """Return the predictions for `X_test`, as [replicate][setting]."""
+        """Return the predictions for `X_test`, encoded by the pool, as [replicate][setting]."""
 
 
 def prepare_pool(settings: Sequence[Any], pool: Pool, workers: Workers) -> PreparedPool | None:

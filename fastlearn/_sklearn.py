@@ -7,4 +7,11 @@ from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 from sklearn.utils.validation import _num_samples as count_rows
 
-__all__ = ["StrOptions", "check_sample_weight", "count_rows", "fit_context", "sparse_output", "take_rows"]
+__all__ = [
+    "StrOptions",
+    "check_sample_weight",
+    "count_rows",
+    "fit_context",
+    "sparse_output",
+    "take_rows",
+]

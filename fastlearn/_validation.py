@@ -92,7 +92,9 @@ def encode_labels(labels: Array) -> tuple[Array, Indices]:
         is_text = all(isinstance(label, str) for label in distinct)
         if not is_text and any(isinstance(label, str) for label in distinct):
             other = next(label for label in distinct if not isinstance(label, str))
-            raise ValueError(f"y mixes text labels with missing or other values, such as {other!r}.")
+            raise ValueError(
+                f"y mixes text labels with missing or other values, such as {other!r}."
+            )
         if not is_text:
             check_classification_targets(labels)
         classes = np.array(sorted(distinct), object)

@@ -190,7 +190,7 @@ class Crew:
 
         def work(grower: Grower) -> list[tuple[int, int]]:
             grower.progress["n_nodes"] = grower.progress["n_pending"] = 0
-            roots = []
+            roots: list[tuple[int, int]] = []
             while True:
                 try:
                     index, bud = tasks.pop()  # the largest that no other thread has taken

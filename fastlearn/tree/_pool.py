@@ -32,6 +32,7 @@ class PreparedTrees:
         X = checker._check_features(pool.X, reset=True)
         self._queries = Queries(checker._check_features(pool.X_test, reset=False))
         self._trainings = [Training(each, X, pool.y, pool.sample_weight) for each in settings]
+        self._outcomes = [pool.encode(classes) for classes in self._trainings[0].classes]
         self._features = rank_features(X, workers)
         self._scratch = threading.local()
 
@@ -53,4 +54,4 @@ class PreparedTrees:
         grower.plant_root(problem, seed)
         grower.finish(problem)
         prune(grower.nodes, setting.ccp_alpha)
-        return leaf_predictions(grower.values, self._queries.leaves(grower.nodes), training.classes)
+        return leaf_predictions(grower.values, self._queries.leaves(grower.nodes), self._outcomes)

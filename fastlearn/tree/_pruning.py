@@ -8,7 +8,7 @@ from fastlearn_kernels.tree.pruning import COLLAPSE, find_collapses, list_preord
 
 
 def prune(nodes: Array, ccp_alpha: float) -> None:
-    """Make a leaf of every node that has collapsed by `ccp_alpha`. Its descendants stay, unlinked."""
+    """Make a leaf of every node that collapses by `ccp_alpha`. Descendants stay, unlinked."""
     if ccp_alpha > 0:
         collapsed = _collapses(nodes)["alpha"] <= ccp_alpha
         nodes["left_child"][collapsed] = nodes["right_child"][collapsed] = LEAF

@@ -63,7 +63,7 @@ def _rank_block(X: Array, ranks: Indices, census: Array) -> Floats:
         census,
         np.empty(ranking.TABLE_SIZE, np.int64),
         np.empty(ranking.FEW_VALUES),
-        np.empty((2, ranking.FEW_VALUES), np.int64),
+        np.empty(ranking.FEW_VALUES, np.uint32),
     )
     for index in np.flatnonzero(census["n_values"] == 0):
         column = block[index].copy()

@@ -136,7 +136,9 @@ class Tree:
         weights = self.weighted_n_node_samples
         risks = weights / weights[0] * self.impurity
         splits = np.flatnonzero(self.children_left != LEAF)
-        gains = risks[splits] - risks[self.children_left[splits]] - risks[self.children_right[splits]]
+        gains = (
+            risks[splits] - risks[self.children_left[splits]] - risks[self.children_right[splits]]
+        )
         importances = np.zeros(self.n_features)
         np.add.at(importances, self.feature[splits], gains)
         total = importances.sum()
@@ -173,7 +175,9 @@ class Tree:
             raise ValueError("This tree was saved by a newer fastlearn. Upgrade to load it.")
         value = np.asarray(state["value"], np.float64)
         if len(value) == 0 or any(len(state[name]) != len(value) for name in _FIELDS):
-            raise ValueError("This saved tree is damaged: its arrays differ in length or are empty.")
+            raise ValueError(
+                "This saved tree is damaged: its arrays differ in length or are empty."
+            )
         self.n_features, self.value = int(state["n_features"]), value
         self.n_classes = np.asarray(state["n_classes"], np.intp)
         self._nodes = np.zeros(len(value), NODE)

@@ -64,9 +64,11 @@ class Training:
         samples = samples[: list_samples(readonly(counts), weights, samples)]
         if len(samples) == 0:
             raise ValueError("Sample weights must contain at least one non-zero number.")
-        if self._estimator.criterion == "poisson" and not self._y.any(axis=0)[counts > 0].any():
+        if self._estimator.criterion == "poisson" and not self._y[:, counts > 0].any():
             raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
-        return Problem(features, samples, weights, self._directions, self._limits(int(counts.sum())))
+        return Problem(
+            features, samples, weights, self._directions, self._limits(int(counts.sum()))
+        )
 
     def _limits(self, n_samples: int) -> Array:
         estimator = self._estimator
@@ -125,5 +127,7 @@ def _count_features(max_features: Any, n_features: int) -> int:
     if isinstance(max_features, numbers.Integral):
         return int(max_features)
     if isinstance(max_features, str):
-        return max(1, int(math.sqrt(n_features) if max_features == "sqrt" else math.log2(n_features)))
+        return max(
+            1, int(math.sqrt(n_features) if max_features == "sqrt" else math.log2(n_features))
+        )
     return max(1, int(max_features * n_features))

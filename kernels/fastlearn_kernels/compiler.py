@@ -5,6 +5,7 @@ therefore not allocate, and passing or slicing an array costs nothing.
 """
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -13,15 +14,16 @@ from numba.core import codegen, compiler, registry, types
 from numba.extending import lower_builtin, type_callable
 
 from fastlearn_kernels.disk_cache import DiskCache
+from fastlearn_kernels.references import passed_type, passed_value
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` for calls from Python. It releases the GIL and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(
-        function
-    )
+    dispatcher = numba.njit(
+        nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=_Compiler, _nrt=False
+    )(function)
     dispatcher._cache = DiskCache(function)
     return cast(Function, dispatcher)
 
@@ -37,24 +39,41 @@ def helper(function: Function) -> Function:
     def compiled(argument_types: tuple[Any, ...]) -> Any:
         implementation = function
         if hasattr(function, "dispatch"):
-            implementation = function.dispatch(argument_types[0].instance_class)
+            implementation = function.dispatch(argument_types[0].referent.instance_class)
         return _compile_for_inlining(implementation, argument_types)
 
     @type_callable(function)
     def typing(_context: Any) -> Any:
         @functools.wraps(function, updated=())
         def return_type(*argument_types: Any) -> Any:
-            return compiled(argument_types).signature.return_type
+            return compiled(tuple(map(passed_type, argument_types))).signature.return_type
 
         return return_type
 
     @lower_builtin(function, types.VarArg(types.Any))
     def lowering(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = compiled(signature.args)
+        result = compiled(tuple(map(passed_type, signature.args)))
+        arguments = [
+            passed_value(builder, *argument)
+            for argument in zip(arguments, signature.args, strict=True)
+        ]
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, result.signature, arguments)
 
     return function
+
+
+class _Compiler(compiler.Compiler):
+    """Numba's compiler, without the garbage collections that take a tenth of its time."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_enabled:
+                gc.enable()
 
 
 class _LinkOnlyLibrary(codegen.JITCodeLibrary):

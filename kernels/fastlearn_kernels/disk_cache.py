@@ -75,4 +75,6 @@ class DiskCache(caching.NullCache):
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         key = (signature, codegen.magic_tuple(), config.BOUNDSCHECK, int(config.OPT))
-        return cache_folder() / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
+        return (
+            cache_folder() / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
+        )

@@ -70,7 +70,8 @@ def load(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 @intrinsic
 def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """`store(array, index, vector)`: write a vector at a flat index of a C-ordered array."""
-    if array.layout != "C" or not array.mutable or array.dtype != vector.scalar:
+    element = getattr(array.dtype, "name", "").removeprefix("u")  # the sign is not stored
+    if array.layout != "C" or not array.mutable or element != vector.scalar.name.removeprefix("u"):
         return None
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -91,6 +92,21 @@ def splat(_typing: Any, value: Any, lanes: Any) -> Any:
         return _broadcast(context, builder, arguments[0], value, vector)
 
     return vector(value, lanes), emit
+
+
+@intrinsic
+def vector_of(_typing: Any, like: Any, values: Any) -> Any:
+    """`vector_of(like, values)`: return a tuple as a vector, with the dtype of the array `like`."""
+    vector = VectorType(like.dtype, len(values))
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        result = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[1])):
+            scalar = context.cast(builder, value, values[lane], vector.scalar)
+            result = builder.insert_element(result, scalar, _INT32(lane))
+        return result
+
+    return vector(like, values), emit
 
 
 @intrinsic

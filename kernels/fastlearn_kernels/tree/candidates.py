@@ -70,6 +70,7 @@ def offer(
 
     search.score = score
     search.bar = max(score - _BAR_MARGIN, 0.0) / PERFECT * search.loss
+    search.outright = (score + 0.25) / PERFECT * search.loss
     search.cut = cut
     search.pivot = left_value / 2 + right_value / 2
     search.feature = lane.feature

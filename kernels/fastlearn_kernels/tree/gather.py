@@ -6,6 +6,7 @@ from fastlearn_kernels.arrays import Array, Ints, Record
 from fastlearn_kernels.bits import low_half
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import below, draw
+from fastlearn_kernels.simd import store, vector_of
 from fastlearn_kernels.tree.candidates import FEATURE_ORDER
 from fastlearn_kernels.tree.layout import LANES, SPARSE, Gathered, RankedFeatures
 
@@ -24,7 +25,9 @@ def start_node(features: RankedFeatures, gathered: Gathered, samples: Ints) -> N
         gathered.entry_stops[feature] = features.column_starts[feature]
     for i in range(len(samples)):
         row = low_half(samples[i])
-        for entry in range(np.uint64(features.row_starts[row]), np.uint64(features.row_starts[row + 1])):
+        for entry in range(
+            np.uint64(features.row_starts[row]), np.uint64(features.row_starts[row + 1])
+        ):
             feature = features.entry_features[entry]
             stop = np.uint64(gathered.entry_stops[feature])
             gathered.entry_positions[stop] = i
@@ -87,8 +90,13 @@ def _place(features: RankedFeatures, gathered: Gathered, candidate: int) -> np.u
 def _gather_tile(ranks: Array, tile: Ints, places: tuple[np.uint64, ...], keys: Array) -> None:
     for i in range(len(tile)):
         row = low_half(tile[i])
-        for lane in range(LANES):
-            keys[np.uint64(i * LANES + lane)] = ranks[row, places[lane]]
+        row_keys = (
+            ranks[row, places[0]],
+            ranks[row, places[1]],
+            ranks[row, places[2]],
+            ranks[row, places[3]],
+        )
+        store(keys, i * LANES, vector_of(keys, row_keys))
 
 
 @helper

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Record
+from fastlearn_kernels.arrays import Array, Floats, Indices, Record
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import load, splat, store, where
@@ -19,8 +19,10 @@ from fastlearn_kernels.tree.layout import (
 )
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
-# Rows per bucket that balance the scan of buckets against the sorting of the promising ones.
-_ROWS_PER_BUCKET = 4
+# Rows per bucket that balance the scan of buckets against the sorting of the promising ones. The
+# bound inside a bucket is looser for real targets than for labels.
+_LABELS_PER_BUCKET = 4
+_VALUES_PER_BUCKET = 2
 
 
 @helper
@@ -29,7 +31,8 @@ def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> t
     most = min(MAX_BUCKETS, max(MAX_CELLS // search.n_planes, FEW_ROWS))
     # A bucket per key needs no second look, so it is worth more buckets.
     most_exact = min(most, max(n_entries, 2))
-    most_mixed = min(most, max(n_entries // _ROWS_PER_BUCKET, 2))
+    per_bucket = _LABELS_PER_BUCKET if search.n_summed > 0 else _VALUES_PER_BUCKET
+    most_mixed = min(most, max(n_entries // per_bucket, 2))
     n_buckets, mixed = 2, False
     for index in range(LANES):
         lane = lanes[index]
@@ -70,13 +73,55 @@ def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
 
 @helper
 def fill_dense(search: Record, tracks: Tracks, buckets: Buckets, n_slots: int) -> None:
-    slots, sums = buckets.slots, buckets.sums
-    for track in range(search.n_tracks):
-        targets, amounts = tracks.targets[track], tracks.amounts[track]
-        for i in range(search.n_rows):
-            plane_start, amount = np.uint64(targets[i] * n_slots), amounts[i]
-            for lane in range(LANES):
-                sums[plane_start + np.uint32(slots[np.uint64(i * LANES + lane)])] += amount
+    # Many servers hold a load back until the addresses of all earlier stores are known. So each
+    # step reads the slots of two rows, or serves two tracks, before it writes anything.
+    slots, sums, n_rows = buckets.slots, buckets.sums, search.n_rows
+    for track in range(0, search.n_tracks - 1, 2):
+        for i in range(n_rows):
+            row_slots = _row_slots(slots, i)
+            first, second = _entry(tracks, track, i, n_slots), _entry(tracks, track + 1, i, n_slots)
+            _add_row(sums, row_slots, first)
+            _add_row(sums, row_slots, second)
+    if search.n_tracks & 1:
+        track = search.n_tracks - 1
+        for i in range(0, n_rows - 1, 2):
+            first_slots, second_slots = _row_slots(slots, i), _row_slots(slots, i + 1)
+            first, second = _entry(tracks, track, i, n_slots), _entry(tracks, track, i + 1, n_slots)
+            _add_row(sums, first_slots, first)
+            _add_row(sums, second_slots, second)
+        if n_rows & 1:
+            _add_row(
+                sums, _row_slots(slots, n_rows - 1), _entry(tracks, track, n_rows - 1, n_slots)
+            )
+
+
+@helper
+def _row_slots(slots: Indices, position: int) -> tuple[int, int, int, int]:
+    at = position * LANES
+    return (
+        slots[np.uint64(at)],
+        slots[np.uint64(at + 1)],
+        slots[np.uint64(at + 2)],
+        slots[np.uint64(at + 3)],
+    )
+
+
+@helper
+def _entry(tracks: Tracks, track: int, position: int, n_slots: int) -> tuple[np.uint64, float]:
+    """Return where a row's plane starts, and what the row adds to it."""
+    at = np.uint64(track), np.uint64(position)
+    return np.uint64(tracks.targets[at] * n_slots), tracks.amounts[at]
+
+
+@helper
+def _add_row(
+    sums: Floats, slots: tuple[int, int, int, int], entry: tuple[np.uint64, float]
+) -> None:
+    start, amount = entry
+    sums[start + slots[0]] += amount
+    sums[start + slots[1]] += amount
+    sums[start + slots[2]] += amount
+    sums[start + slots[3]] += amount
 
 
 @helper

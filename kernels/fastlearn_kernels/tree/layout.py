@@ -23,7 +23,7 @@ LANES = 4
 # Panels gathered in one pass over the rows of a large node.
 BATCH = 8
 # Nodes up to this size give each distinct value a bucket by comparing all pairs of rows.
-FEW_ROWS = 32
+FEW_ROWS = 64
 MAX_BUCKETS = 512
 # Buckets times planes that still fit the second-level cache.
 MAX_CELLS = 8192
@@ -141,6 +141,7 @@ SEARCH = record_dtype(
     random_cuts=np.bool_,
     varies=np.bool_,  # whether any feature seen so far is not constant
     bar=np.float64,  # a gain below this cannot win
+    outright=np.float64,  # and one below this can at best tie
     score=np.float64,  # negative until there is a split
     cut=np.int64,  # keys up to this go left
     pivot=np.float64,
@@ -178,7 +179,7 @@ class Buckets(NamedTuple):
     """One panel's histogram. A *slot* is `bucket * LANES + lane`."""
 
     lanes: Array
-    slots: Array  # [position * LANES + lane]
+    slots: Indices  # [position * LANES + lane]
     sums: Floats  # [plane][slot], flat
     gains: Floats  # [slot]: at least the gain of the cut after this bucket
     bounds: Floats  # [slot]: at least the gain of any cut inside it
@@ -225,7 +226,7 @@ def allocate_workspace(
         ),
         Buckets(
             lanes=np.zeros(LANES, LANE),
-            slots=np.empty(n_rows * LANES, np.int32),
+            slots=np.empty(n_rows * LANES, np.uint32),
             sums=np.empty(n_cells * LANES),
             gains=np.empty(MAX_BUCKETS * LANES),
             bounds=np.empty(MAX_BUCKETS * LANES),

@@ -46,7 +46,7 @@ def allocate_medians(y: Floats, y_ranks: Indices, n_rows: int) -> Medians:
     )
 
 
-@describe.register  # type: ignore[attr-defined]
+@describe.register
 def _describe_medians(target: Medians, work: Workspace, samples: Ints, value: Floats) -> None:
     search, tracks, words = work.search[0], work.tracks, work.buckets.words
     widest = scale_outputs(search, tracks, target.y, samples)
@@ -73,7 +73,7 @@ def _describe_medians(target: Medians, work: Workspace, samples: Ints, value: Fl
     search.impurity = search.loss / (search.weight * len(value)) * widest
 
 
-@search_lanes.register  # type: ignore[attr-defined]
+@search_lanes.register
 def _search_medians(
     target: Medians,
     features: RankedFeatures,
@@ -124,7 +124,9 @@ def _sweep(target: Medians, tracks: Tracks, words: Ints, output: int, side: int)
         weight += tracks.amounts[0, i]
         total += tracks.amounts[1 + output, i]
         if high_half(words[cut]) != high_half(words[cut + 1]):
-            target.medians[side, cut], loss = _median_and_loss(target, tracks, output, weight, total)
+            target.medians[side, cut], loss = _median_and_loss(
+                target, tracks, output, weight, total
+            )
             target.losses[cut] += loss
 
 

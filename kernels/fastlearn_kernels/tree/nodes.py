@@ -52,7 +52,7 @@ def open_node(
 
     min_weight = limits.min_weight_fraction * limits.root_weight * _WEIGHT_TOLERANCE
     search.min_weight = max(min_weight / search.unit, 1.0)
-    search.score, search.bar, search.varies = -1.0, 0.0, False
+    search.score, search.bar, search.outright, search.varies = -1.0, 0.0, 0.0, False
     if (
         not search.loss > 0.0
         or bud.depth >= limits.max_depth
@@ -102,13 +102,17 @@ def split_node(problem: Problem, work: Workspace, node: Record, bud: Record) -> 
 @helper
 def _partition(samples: Ints, keys: Array, cut: int, spare: Ints) -> tuple[int, int]:
     """Move the left rows to the front, in order. Return their number without and with repeats."""
-    n_left = left_count = 0
+    left_count = n_left = 0
     for i in range(len(samples)):
-        # Writing to both sides costs less than one mispredicted branch.
-        sample, goes_left = samples[i], keys[i] <= cut
+        left_count += high_half(samples[i]) & -int(keys[i] <= cut)
+    last, goes_left = len(samples) - 1, keys[0] <= cut
+    for i in range(len(samples)):
+        # Writing to both sides costs less than a mispredicted branch. Reading the next key first
+        # keeps that load from waiting on these stores.
+        sample, next_goes_left = samples[i], keys[np.uint64(min(i + 1, last))] <= cut
         samples[np.uint64(n_left)] = spare[np.uint64(i - n_left)] = sample
         n_left += goes_left
-        left_count += goes_left * high_half(sample)
+        goes_left = next_goes_left
     right = samples[n_left:]
     for i in range(len(right)):
         right[i] = spare[i]

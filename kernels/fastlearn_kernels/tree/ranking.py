@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, record_dtype
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, Record, record_dtype
 from fastlearn_kernels.compiler import helper, kernel
 
 # Columns with at most this many distinct values are ranked through a hash table, without a sort.
@@ -12,6 +12,9 @@ FEW_VALUES = 256
 _TABLE_BITS = 11
 TABLE_SIZE = 1 << _TABLE_BITS
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+
+# Rows sampled to find a column's commonest value. That only steers how the column is stored.
+_SAMPLED_ROWS = 512
 
 CENSUS = record_dtype(
     n_values=np.int64,  # 0 until the column is ranked
@@ -23,67 +26,75 @@ CENSUS = record_dtype(
 
 @kernel
 def rank_few_values(
-    block: Floats, ranks: Indices, census: Array, table: Ints, distinct: Floats, tallies: Ints
+    block: Floats, ranks: Indices, census: Array, table: Ints, distinct: Floats, ranked: Indices
 ) -> None:
     """Rank each row of `block` that has few distinct values, and move those, sorted, to its front.
 
-    In every row, NaN becomes +inf. `tallies` is scratch for two numbers per distinct value.
+    In every row, NaN becomes +inf. `table`, `distinct` and `ranked` are scratch.
     """
-    counts, rank_of_code = tallies[0], tallies[1]
     for feature in range(len(block)):
-        column, codes, result = block[feature], ranks[feature], census[feature]
+        column, codes = block[feature], ranks[feature]
         for row in range(len(column)):
             # Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
             column[row] = math.inf if math.isnan(column[row]) else column[row] + 0.0
-        n_values = _code_values(column, codes, table, distinct, counts)
-        result.n_values, result.n_common = n_values, 0
+        n_values = _code_values(column, codes, table, distinct)
+        if n_values == 0:
+            continue
         for code in range(n_values):
             rank = 0
             for other in range(n_values):
                 rank += distinct[other] < distinct[code]
-            rank_of_code[code], column[rank] = rank, distinct[code]
-            if counts[code] > result.n_common:
-                result.common_rank, result.n_common = rank, counts[code]
-        if n_values > 0:
-            result.has_missing = column[n_values - 1] == math.inf
-            for row in range(len(column)):
-                codes[row] = rank_of_code[codes[row]]
+            ranked[code], column[rank] = rank, distinct[code]
+        for row in range(len(column)):
+            codes[row] = ranked[codes[row]]
+        _take_census(census[feature], codes, column, n_values)
 
 
 @helper
-def _code_values(column: Floats, codes: Indices, table: Ints, distinct: Floats, counts: Ints) -> int:
+def _code_values(column: Floats, codes: Indices, table: Ints, distinct: Floats) -> int:
     """Number the values in order of appearance. Return how many there are, or 0 if too many."""
-    for cell in range(TABLE_SIZE):
-        table[cell] = -1
+    for at in range(TABLE_SIZE):
+        table[at] = -1
     n_values = 0
     for row in range(len(column)):
         value = column[row]
         bits = np.float64(value).view(np.uint64)
-        cell = np.int64((bits ^ bits >> np.uint64(32)) * _HASH_FACTOR >> np.uint64(64 - _TABLE_BITS))
-        while table[cell] >= 0 and distinct[table[cell]] != value:
-            cell = (cell + 1) & (TABLE_SIZE - 1)
+        cell = (bits ^ bits >> np.uint64(32)) * _HASH_FACTOR >> np.uint64(64 - _TABLE_BITS)
+        while table[cell] >= 0 and distinct[np.uint64(table[cell])] != value:
+            cell = (cell + np.uint64(1)) & np.uint64(TABLE_SIZE - 1)
         if table[cell] < 0:
             if n_values == FEW_VALUES:
                 return 0
-            table[cell], distinct[n_values], counts[n_values] = n_values, value, 0
+            table[cell], distinct[n_values] = n_values, value
             n_values += 1
         codes[row] = table[cell]
-        counts[table[cell]] += 1
     return n_values
 
 
 @kernel
-def rank_sorted(column: Floats, order: Ints, ranks: Indices, census: Array, distinct: Floats) -> None:
+def rank_sorted(
+    column: Floats, order: Ints, ranks: Indices, census: Array, distinct: Floats
+) -> None:
     """Rank a column that `order` sorts, and write its distinct values."""
-    result, rank, run = census[0], -1, 0
-    previous = math.nan
     for at in range(len(order)):
-        row = np.uint64(order[at])
-        value = column[row]
-        is_new = value != previous
-        rank += is_new
-        run = 1 if is_new else run + 1
-        distinct[np.uint64(rank)], ranks[row], previous = value, rank, value
-        if run > result.n_common:
-            result.common_rank, result.n_common = rank, run
-    result.n_values, result.has_missing = rank + 1, previous == math.inf
+        distinct[at] = column[np.uint64(order[at])]
+    rank, previous = -1, math.nan
+    for at in range(len(order)):
+        value = distinct[at]
+        rank += value != previous
+        distinct[np.uint64(rank)], ranks[np.uint64(order[at])], previous = value, rank, value
+    _take_census(census[0], ranks, distinct, rank + 1)
+
+
+@helper
+def _take_census(census: Record, ranks: Indices, distinct: Floats, n_values: int) -> None:
+    # Boyer and Moore's vote finds a value that has a majority, and no other is of use.
+    common, lead = ranks[0], 0
+    for row in range(0, len(ranks), len(ranks) // _SAMPLED_ROWS + 1):
+        common = ranks[row] if lead == 0 else common
+        lead += 1 if ranks[row] == common else -1
+    n_common = 0
+    for row in range(len(ranks)):
+        n_common += ranks[row] == common
+    census.n_values, census.common_rank, census.n_common = n_values, common, n_common
+    census.has_missing = distinct[n_values - 1] == math.inf

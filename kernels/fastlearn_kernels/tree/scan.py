@@ -8,7 +8,7 @@ buckets whose bound reaches the bar are sorted and walked. The result is that of
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Record
+from fastlearn_kernels.arrays import Array, Floats, Record
 from fastlearn_kernels.bits import bit_length, high_half, low_half, lowest_bit, pack
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import Vector, bitmask, load, splat, store, where
@@ -17,6 +17,8 @@ from fastlearn_kernels.tree.candidates import offer_sums
 from fastlearn_kernels.tree.criteria import imbalance, plane_gain
 from fastlearn_kernels.tree.histogram import clear, slot_of
 from fastlearn_kernels.tree.layout import LANES, WEIGHT, Buckets, RankedFeatures, Tracks, Workspace
+
+_MASK_BITS = 64
 
 
 @helper
@@ -61,7 +63,9 @@ def offer_cuts(
                 index = lowest_bit(reached)
                 reached &= reached - 1
                 slot, lane = start + index, buckets.lanes[index]
-                buckets.gains[slot] = -1.0
+                gain, buckets.gains[slot] = buckets.gains[slot], -1.0
+                if gain < search.outright and lane.priority > search.priority:
+                    continue
                 if by_order:
                     at = index
                     while buckets.slots[at] != slot:
@@ -108,13 +112,17 @@ def bound_buckets(search: Record, planes: Array, buckets: Buckets, n_slots: int)
 
 
 @helper
-def _corner(left: Vector, left_weight: Vector, total: float, weight: float) -> tuple[Vector, Vector]:
+def _corner(
+    left: Vector, left_weight: Vector, total: float, weight: float
+) -> tuple[Vector, Vector]:
     difference = imbalance(left, left_weight, total, weight)
     return difference * difference, max(left_weight * (weight - left_weight), 1.0)
 
 
 @helper
-def tighten_bounds(search: Record, planes: Array, buckets: Buckets, index: int, n_slots: int) -> bool:
+def tighten_bounds(
+    search: Record, planes: Array, buckets: Buckets, index: int, n_slots: int
+) -> bool:
     """Say whether a lane still has a promising bucket, with true deviances in place of bounds."""
     sums, promising = buckets.sums, False
     for slot in range(index, n_slots, LANES):
@@ -135,10 +143,17 @@ def tighten_bounds(search: Record, planes: Array, buckets: Buckets, index: int, 
 def collect_dense(search: Record, buckets: Buckets, keys: Array, index: int) -> int:
     """List the rows of a lane's promising buckets in `buckets.words`, and return their number."""
     low, bar, n_words = buckets.lanes[index].low, search.bar, 0
-    for i in range(search.n_rows):
-        at = np.uint64(i * LANES + index)
-        buckets.words[np.uint64(n_words)] = pack(keys[at] - low, i)
-        n_words += buckets.bounds[np.uint32(buckets.slots[at])] >= bar
+    for first in range(0, search.n_rows, _MASK_BITS):
+        # Few rows qualify. Finding them first keeps stores and branches out of the long loop.
+        promising = 0
+        for bit in range(min(_MASK_BITS, search.n_rows - first)):
+            slot = buckets.slots[np.uint64((first + bit) * LANES + index)]
+            promising |= (buckets.bounds[slot] >= bar) << bit
+        while promising:
+            i = first + lowest_bit(promising)
+            promising &= promising - 1
+            buckets.words[n_words] = pack(keys[i * LANES + index] - low, i)
+            n_words += 1
     return n_words
 
 
@@ -183,5 +198,15 @@ def walk_words(
                 left[plane] += buckets.rest[index, plane]
             for plane in range(min(search.n_summed, 1), search.n_summed + 1):
                 left_weight += buckets.rest[index, plane]
-        if next_key != key:
+        if next_key != key and _may_reach_bar(search, tracks.planes, left, left_weight):
             offer_sums(search, tracks.planes, lane, lane.low + key, left, left_weight)
+
+
+@helper
+def _may_reach_bar(search: Record, planes: Array, left: Floats, left_weight: float) -> bool:
+    """Screen one cut, like `screen_cuts`."""
+    spread = 0.0
+    for plane in range(1, 1 + search.n_targets):
+        difference = imbalance(left[plane], left_weight, planes[plane].total, search.weight)
+        spread += difference * difference * planes[plane].curvature
+    return bool(spread >= search.bar * left_weight * (search.weight - left_weight))

@@ -42,7 +42,9 @@ def search_node(
                     break
                 place = (first - start) % batch
                 if place == 0 and not sparse:
-                    gather.gather_panels(features, gathered, samples, first, min(first + batch, stop))
+                    gather.gather_panels(
+                        features, gathered, samples, first, min(first + batch, stop)
+                    )
                 keys = gathered.keys[place // LANES]
                 live = _open_lanes(features, directions, work, candidates[first:stop], keys, sparse)
                 # The best splitter tries missing values on the right, and then on the left.
@@ -51,7 +53,9 @@ def search_node(
                     if search.random_cuts:
                         _draw_cuts(features, work, keys, live)
                     search_lanes(target, features, work, samples, keys, live, sparse)
-                    live = 0 if search.random_cuts else _send_missing_left(features, work, keys, live)
+                    live = (
+                        0 if search.random_cuts else _send_missing_left(features, work, keys, live)
+                    )
         n_drawn = n_wanted
         n_wanted += not search.varies and share[1] == 1 and n_drawn < n_features
 

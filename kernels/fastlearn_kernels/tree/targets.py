@@ -53,7 +53,7 @@ def weigh_rows(search: Record, tracks: Tracks, samples: Ints, weights: Floats) -
             units[i] = counts[i] * scale
         search.weight, search.unit = count * scale, heaviest / scale
     else:
-        # Powers of two keep whole weights exact. A first, coarse total shows how many bits are free.
+        # Powers of two keep whole weights exact. A coarse total shows how many bits are free.
         scale = math.ldexp(scale, -math.frexp(heaviest)[1])
         coarse_total = 0.0
         for i in range(n_rows):
@@ -70,7 +70,7 @@ def weigh_rows(search: Record, tracks: Tracks, samples: Ints, weights: Floats) -
 
 @helper
 def _room_above(total: int) -> float:
-    """Return the largest power of two by which `total` can be scaled and still be summed exactly."""
+    """Return the largest power of two that scales `total` within the range of exact sums."""
     return float(1 << max(_UNIT_BITS - bit_length(total), 0))
 
 
@@ -92,7 +92,7 @@ def describe(target: Any, work: Workspace, samples: Ints, value: Floats) -> None
     raise NotImplementedError
 
 
-@describe.register  # type: ignore[attr-defined]
+@describe.register
 def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floats) -> None:
     search, tracks = work.search[0], work.tracks
     n_outputs, n_classes = value.shape
@@ -104,6 +104,7 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
             class_units[label] = 0
         for i in range(len(samples)):
             targets[i] = codes[low_half(samples[i])]
+        for i in range(len(samples)):
             # Integer additions to one address follow each other faster than floating-point ones.
             class_units[targets[i]] += int(units[i])
 
@@ -147,7 +148,7 @@ def _set_class_plane(search: Record, plane: Record, total: float) -> float:
     return float(total * others / search.weight)
 
 
-@describe.register  # type: ignore[attr-defined]
+@describe.register
 def _describe_values(target: Values, work: Workspace, samples: Ints, value: Floats) -> None:
     search, tracks = work.search[0], work.tracks
     widest = scale_outputs(search, tracks, target.y, samples)

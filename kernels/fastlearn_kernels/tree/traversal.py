@@ -1,7 +1,7 @@
 """Send rows down a tree.
 
 Users may edit a fitted tree, and a pickle may be damaged. So a node counts as a leaf unless its
-feature exists and its children come after it, and no tree can make these kernels leave their arrays.
+feature exists and its children come after it, and no tree leads these kernels out of bounds.
 """
 
 import functools
@@ -35,7 +35,7 @@ def _value(rows: Any, row: int, feature: int) -> float:
     return float(rows.values[row, np.uint64(feature)])
 
 
-@_value.register  # type: ignore[attr-defined]
+@_value.register
 def _sparse_value(rows: SparseRows, row: int, feature: int) -> float:
     start, stop = rows.row_starts[row], rows.row_starts[row + 1]
     while start < stop:

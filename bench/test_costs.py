@@ -1,0 +1,71 @@
+"""Costs that show only in a new process: memory, compilation, start-up and growth with the rows."""
+
+import pytest
+
+from tests.processes import run_python
+
+STUDY = """
+    import resource, time
+    from bench.workloads import synth
+    from fastlearn import bias_variance
+    from fastlearn.{module} import {learner}
+
+    def study(data, n_replicates):
+        start = time.perf_counter()
+        bias_variance(
+            {learner}(), data.X, data.y, X_test=data.X_test, y_test=data.y_test,
+            n_replicates=n_replicates, random_state=0,
+        )
+        return time.perf_counter() - start
+
+    print({figure})
+"""
+FIRST_FIT = """
+    import time
+    start = time.perf_counter()
+    from sklearn.datasets import load_iris
+    from {package}.tree import DecisionTreeClassifier
+    DecisionTreeClassifier().fit(*load_iris(return_X_y=True))
+    print(time.perf_counter() - start)
+"""
+
+
+def tree_study(figure, **environment):
+    code = STUDY.format(module="tree", learner="DecisionTreeClassifier", figure=figure)
+    return float(run_python(code, **environment))
+
+
+def record(benchmark, cost, unit, limit, measure):
+    figure = benchmark.pedantic(measure, rounds=1)
+    benchmark.group = "Costs"
+    benchmark.extra_info.update(cost=cost, figure=figure, unit=unit, limit=limit)
+    assert figure > 0
+
+
+def test_compilation(benchmark, tmp_path):
+    figure = "study(data := synth(2000, 500), 2) - study(data, 2)"
+    cost = "Compilation, first tree study"
+    record(benchmark, cost, "s", 15, lambda: tree_study(figure, NUMBA_CACHE_DIR=tmp_path))
+
+
+def test_start_up(benchmark):
+    def seconds(package):
+        return min(float(run_python(FIRST_FIT.format(package=package))) for _ in range(4))
+
+    cost = "Import and first fit, beyond scikit-learn's"
+    record(benchmark, cost, "s", 1, lambda: seconds("fastlearn") - seconds("sklearn"))
+
+
+@pytest.mark.parametrize("n_replicates", [10, 100])
+def test_memory(benchmark, n_replicates):
+    # The whole process, with the data and its generation. Linux counts in KiB.
+    peak = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9"
+    figure = f"study(synth(1_000_000, 250_000), {n_replicates}) and {peak}"
+    cost = f"Peak memory, tree study, 1,000,000 rows, B={n_replicates}"
+    record(benchmark, cost, "GB", 1.5, lambda: tree_study(figure))
+
+
+def test_ten_times_the_rows(benchmark):
+    small = "min(study(synth(), 40) for _ in range(2))"
+    figure = f"1 / {small} * study(synth(1_000_000, 200_000), 40)"
+    record(benchmark, "Ten times the rows, tree study, B=40", "×", 16, lambda: tree_study(figure))

@@ -1,0 +1,115 @@
+"""Check a study's data, and part it into the pool and the test set."""
+
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fastlearn._random import permutation, stream_key
+from fastlearn._replicates import Pool
+from fastlearn._sklearn import count_rows, take_rows
+from fastlearn._validation import check_weights
+from fastlearn.study._targets import as_numbers, as_targets, encode_together
+from fastlearn_kernels.arrays import Array, Floats, Ints
+
+_DEFAULT_TEST_SIZE = 0.25
+
+
+class Split(NamedTuple):
+    """`pool_truth` and `test_truth` are positions among `pool.classes`, or numbers."""
+
+    pool: Pool
+    pool_truth: Array
+    pool_indices: Ints
+    test_truth: Array
+    test_weights: Floats | None
+    test_indices: Ints | None  # None for a test set that was given
+
+
+def split_data(
+    X: Any,
+    y: Any,
+    X_test: Any,
+    y_test: Any,
+    *,
+    test_size: float | None,
+    sample_weight: Any,
+    by_class: bool,
+    pairwise: bool,
+    seed: int,
+) -> Split:
+    """`pairwise` says that X's columns stand for its rows, as in a precomputed kernel."""
+    if X is None or y is None:
+        raise ValueError("A study needs both X and y.")
+    if (X_test is None) != (y_test is None):
+        raise ValueError("X_test and y_test must be given together.")
+    if X_test is not None and test_size is not None:
+        raise ValueError("Give either a test set (X_test, y_test) or test_size, not both.")
+    X, y = _check_pair(X, y, "X", "y")
+    if pairwise and np.shape(X) != (len(y), len(y)):
+        raise ValueError(f"This estimator needs a square, precomputed X; got shape {np.shape(X)}.")
+    weights = check_weights(sample_weight, y)
+    targets = {"y": y}
+    if X_test is not None:
+        X_test, targets["y_test"] = _check_pair(X_test, y_test, "X_test", "y_test")
+        if targets["y_test"].shape[1:] != y.shape[1:]:
+            raise ValueError("y and y_test have different numbers of columns.")
+    classes: Array | None = None
+    truths: list[Any]
+    if by_class:
+        classes, truths = encode_together(**targets)
+    else:
+        truths = [as_numbers(values, name) for name, values in targets.items()]
+    if X_test is not None:
+        pool = Pool(X, y, weights, X_test, classes)
+        return Split(pool, truths[0], np.arange(len(y)), truths[1], None, None)
+
+    truth = truths[0]
+    strata = truth if by_class and y.ndim == 1 else np.zeros(len(y), np.uint32)
+    is_test = _hold_out(strata, _count_test_rows(test_size, len(y)), seed)
+    kept, tested = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    X, X_test = take_rows(X, kept), take_rows(X, tested)
+    if pairwise:
+        X, X_test = take_rows(X, kept, axis=1), take_rows(X_test, kept, axis=1)
+    pool_weights, test_weights = (
+        (None, None) if weights is None else (weights[kept], weights[tested])
+    )
+    if test_weights is not None and not test_weights.any():
+        raise ValueError("Every held-out row has a sample_weight of zero.")
+    pool = Pool(X, y[kept], pool_weights, X_test, classes)
+    return Split(pool, truth[kept], kept, truth[tested], test_weights, tested)
+
+
+def _check_pair(X: Any, y: Any, X_name: str, y_name: str) -> tuple[Any, Array]:
+    targets = as_targets(y, y_name)
+    if count_rows(X) != len(targets):
+        raise ValueError(f"{X_name} has {count_rows(X)} rows, but {y_name} has {len(targets)}.")
+    return X.tocsr() if sparse.issparse(X) else X, targets
+
+
+def _count_test_rows(test_size: Any, n_rows: int) -> int:
+    size = _DEFAULT_TEST_SIZE if test_size is None else test_size
+    if isinstance(size, bool) or not isinstance(size, numbers.Real) or not float(size) > 0:
+        raise ValueError(f"test_size must be a fraction or a number of rows, got {test_size!r}.")
+    n_test = float(size) * (1 if isinstance(size, numbers.Integral) else n_rows)
+    if n_test > n_rows - 1:
+        raise ValueError(f"test_size={size} leaves none of the {n_rows} rows to train on.")
+    return max(math.ceil(round(n_test, 6)), 1)
+
+
+def _hold_out(strata: Array, n_test: int, seed: int) -> Array:
+    """Mark `n_test` random rows, in proportion to the strata as far as whole rows allow."""
+    shuffled = permutation(stream_key(seed, "hold-out"), len(strata))
+    by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    sizes = np.bincount(strata)
+    size = np.repeat(sizes, sizes)
+    place = np.arange(len(strata)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    # Each stratum's rows are spread evenly over (0, 1), and the lowest are taken. Its last row
+    # comes after all others, so that a rare class stays in the pool.
+    turn = np.empty(len(strata))
+    turn[by_stratum] = (place + 0.5) / size + (place == size - 1)
+    is_test = np.zeros(len(strata), bool)
+    is_test[shuffled[np.argsort(turn[shuffled], kind="stable")[:n_test]]] = True
+    return is_test

@@ -1,0 +1,67 @@
+"""Read the targets of a study: labels as positions among sorted classes, or numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from fastlearn._validation import check_real_targets, encode_labels
+from fastlearn_kernels.arrays import Array, Floats, Indices
+
+
+def as_targets(y: Any, name: str) -> Array:
+    """Return y as a [row] array, or [row, output] if it has several columns."""
+    targets = np.asarray(y)
+    if targets.dtype.kind == "U" and not isinstance(y, np.ndarray):
+        targets = np.asarray(y, object)  # or a NaN among strings would become the label "nan"
+    if targets.ndim not in (1, 2) or targets.size == 0:
+        raise ValueError(
+            f"{name} must hold one or more rows of targets, got shape {targets.shape}."
+        )
+    if targets.ndim == 2 and targets.shape[1] == 1:
+        targets = targets[:, 0]
+    return without_missing(targets, name)
+
+
+def without_missing(values: Array, name: str) -> Array:
+    """Refuse missing values, and give an array of Python numbers a numeric dtype."""
+    if values.dtype == object and not all(isinstance(each, str) for each in set(values.flat)):
+        import pandas as pd
+
+        if pd.isna(values).any():
+            raise ValueError(f"{name} contains missing values (NaN or None). Drop those rows.")
+        if not any(isinstance(each, str) for each in values.flat):
+            values = np.array(values.tolist())
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise ValueError(f"{name} contains NaN or infinity. Drop those rows.")
+    return values
+
+
+def as_numbers(targets: Array, name: str) -> Floats:
+    if _is_text(targets):
+        raise ValueError(
+            f"Squared error needs numbers, but {name} holds text such as {targets.flat[0]!r}. "
+            "For class labels, use a classifier and loss='zero_one'."
+        )
+    return check_real_targets(targets)
+
+
+def encode_together(**labels: Array) -> tuple[Array, list[Indices]]:
+    """Return the sorted classes of all the arrays, and each array as positions among them."""
+    if len({_is_text(each) for each in labels.values()}) > 1:
+        examples = ", ".join(f"{name} has {each.flat[0]!r}" for name, each in labels.items())
+        raise ValueError(f"Labels must be all text or all numbers, but {examples}.")
+    for name, each in labels.items():
+        if each.dtype.kind == "f" and (each != np.rint(each)).any():
+            raise ValueError(
+                f"{name} holds continuous values, not class labels. "
+                "For these, use a regressor and loss='squared_error'."
+            )
+    classes, codes = encode_labels(np.concatenate([each.ravel() for each in labels.values()]))
+    parts = np.split(codes, np.cumsum([each.size for each in labels.values()])[:-1])
+    return classes, [
+        part.reshape(each.shape) for part, each in zip(parts, labels.values(), strict=True)
+    ]
+
+
+def _is_text(values: Array) -> bool:
+    return isinstance(values.flat[0], str | bytes)

@@ -1,0 +1,148 @@
+import gzip
+import json
+
+import pytest
+from click.testing import CliRunner
+from sklearn.datasets import load_iris
+
+from bench.workloads import data_file
+from fastlearn import bias_variance
+from fastlearn.cli import main
+from fastlearn.tree import DecisionTreeClassifier
+from tests.processes import run_python
+
+X, Y = load_iris(return_X_y=True)
+ROWS = [f"{a},{b},{c},{d},kind {label}" for (a, b, c, d), label in zip(X, Y, strict=True)]
+CLEAN = "\n".join(["a,b,c,d,species", *ROWS, ""])
+
+
+@pytest.fixture
+def run(tmp_path):
+    def invoke(content, *flags, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        arguments = ["study", str(path), "--replicates", "10", "--seed", "0", *flags]
+        return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+    return invoke
+
+
+def test_json_holds_the_librarys_result(run):
+    document = json.loads(run(CLEAN, "--json", "--model", "tree:max_depth=1,None").stdout)
+    assert document["data"] == {
+        "rows": 150,
+        "features": 4,
+        "target": "species",
+        "task": "classification",
+    }
+    for row, depth in zip(document["results"], (1, None), strict=True):
+        expected = bias_variance(
+            DecisionTreeClassifier(max_depth=depth), X, Y, n_replicates=10, random_state=0
+        )
+        assert (row["model"], row["params"]) == ("tree", {"max_depth": depth})
+        for term in ("loss", "bias", "variance", "net_variance", "noise"):
+            assert row[term] == getattr(expected, term)
+
+
+def test_the_table_and_the_notes(run):
+    result = run(CLEAN)
+    assert result.stdout.split()[:4] == ["model", "loss", "bias", "variance"]
+    assert "'species': classification" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("target", "flags", "task"),
+    [
+        (lambda row: row % 30, (), "classification"),
+        (lambda row: f"{row % 3}.0", (), "classification"),
+        (lambda row: row % 31, (), "regression"),
+        (lambda row: row % 3 + 0.5, (), "regression"),
+        (lambda row: row % 3, ("--task", "regression"), "regression"),
+        (lambda row: row % 3 + 0.5, ("--task", "classification"), "classification"),
+    ],
+)
+def test_the_task(run, target, flags, task):
+    content = "x,y\n" + "".join(f"{row},{target(row)}\n" for row in range(200))
+    assert json.loads(run(content, "--json", *flags).stdout)["data"]["task"] == task
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (gzip.compress(CLEAN.encode()), "data.csv.gz"),
+        (CLEAN.replace(",", "\t"), "data.tsv"),
+        (CLEAN.replace(",", ";"), "data.csv"),
+        (CLEAN.replace(",", ", "), "data.csv"),
+        ("\ufeff" + CLEAN.replace("\n", "\r\n"), "data.csv"),
+        ("Iris measurements\n\n" + CLEAN + ",,,,\n\n", "data.csv"),
+        (CLEAN.replace("\n", ",\n"), "data.csv"),
+        (CLEAN, "it's [1]*.csv"),
+    ],
+    ids=range(8),
+)
+def test_files_as_people_save_them(run, content, name):
+    assert run(content, "--json", name=name).stdout == run(CLEAN, "--json").stdout
+
+
+def test_counts_are_of_the_file(run):
+    rows = [
+        f"{'?' if n % 9 == 0 else n},{'xyz'[n % 3]},{'' if n == 5 else n % 2}" for n in range(60)
+    ]
+    result = run("\n".join(["number,text,y", *rows]), "--json")
+    assert json.loads(result.stdout)["data"] == {
+        "rows": 60,
+        "features": 2,
+        "target": "y",
+        "task": "classification",
+    }
+    assert "left out: 1." in result.stderr
+    assert "one-hot encoded: text." in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        ("", (), "no data"),
+        ("a,b\n", (), "no data"),
+        (CLEAN.replace(",", " | ").replace("|", " "), (), "only one column"),
+        (CLEAN.replace(",", ";").replace(".", ","), (), "Column 'a' is mostly numbers"),
+        (CLEAN.replace("4.9,3.0", "4.9,3.O"), (), "data row 2 has '3.O'"),
+        (CLEAN.replace("4.9,3.0", "4.9,inf"), (), "'b' is infinite in data row 2"),
+        (CLEAN.replace("kind", "espèce").encode("latin-1"), (), "UTF-8"),
+        ("a,y\n1,k\n2,k\n", (), "only one value"),
+        (CLEAN, ("--task", "regression"), "Regression needs numbers"),
+        (CLEAN, ("--model", "shrub"), "Unknown model 'shrub'"),
+        (CLEAN, ("--model", "tree:max_depth"), "Cannot read 'max_depth'"),
+        (CLEAN, ("--model", "tree:depth=2"), "Invalid parameter 'depth'"),
+        (CLEAN, ("--model", "tree:max_depth=0"), "'max_depth' parameter"),
+    ],
+    ids=range(13),
+)
+def test_a_mistake_is_one_line(run, content, flags, message):
+    result = run(content, *flags)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert message in result.stderr.splitlines()[-1]
+
+
+def test_demo():
+    assert "tree:max_depth=None" in CliRunner().invoke(main, ["demo"]).stdout
+
+
+def test_help_does_not_import_the_heavy_libraries():
+    code = "import sys, fastlearn.cli; print({'numba', 'sklearn', 'pandas'} & set(sys.modules))"
+    assert run_python(code) == "set()"
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "features", "task", "loss"),
+    [
+        ("letter", 20_000, 16, "classification", 0.155),
+        ("adult", 48_842, 14, "classification", 0.19),
+        ("casp", 45_730, 9, "regression", 28.5),
+    ],
+)
+def test_real_data(name, rows, features, task, loss):
+    arguments = ["study", str(data_file(name)), "--replicates", "10", "--seed", "0", "--json"]
+    document = json.loads(CliRunner().invoke(main, arguments).stdout)
+    assert [document["data"][key] for key in ("rows", "features", "task")] == [rows, features, task]
+    assert document["results"][0]["loss"] == pytest.approx(loss, rel=0.06)

@@ -1,0 +1,59 @@
+"""Each replicate predicts what a plain fit on its rows predicts."""
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from fastlearn import bias_variance
+from fastlearn.tree import DecisionTreeClassifier
+from tests.problems import problems, tree_parameters
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*only one class")
+
+
+def assert_law(result, X, y, weights=None, X_test=None):
+    X_test = X[result.test_indices] if X_test is None else X_test
+    for b in range(result.n_replicates):
+        rows = result.train_indices(b)
+        fit_params = {} if weights is None else {"sample_weight": weights[rows]}
+        refitted = result.replicate_estimator(b).fit(X[rows], y[rows], **fit_params)
+        np.testing.assert_array_equal(result.predictions[b], refitted.predict(X_test))
+
+
+@given(st.data(), problems(), st.sampled_from([None, 7, np.random.RandomState(7)]))
+def test_trees(data, problem, random_state):
+    assume(len(problem.y) > 4)
+    estimator = problem.tree(**data.draw(tree_parameters(problem)), random_state=random_state)
+    result = bias_variance(
+        estimator,
+        problem.X,
+        problem.y,
+        sample_weight=problem.weights,
+        n_replicates=3,
+        keep_predictions=True,
+        random_state=0,
+    )
+    assert result.path == "shared"
+    assert_law(result, problem.X, problem.y, problem.weights)
+
+
+def test_sparse_input_and_class_weights_by_label():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((400, 60), density=0.05, format="csr", rng=rng)
+    y = rng.choice(["a", "b", "c"], 400)
+    estimator = DecisionTreeClassifier(class_weight={"a": 0.1, "b": 1, "c": 7}, min_samples_leaf=3)
+    result = bias_variance(estimator, X, y, n_replicates=5, keep_predictions=True, random_state=0)
+    assert_law(result, X, y)
+
+
+def test_a_subclass_is_refitted():
+    class Contrary(DecisionTreeClassifier):
+        def predict(self, X):
+            return 1 - super().predict(X)
+
+    X = np.arange(40.0)[:, None]
+    result = bias_variance(Contrary(), X, X[:, 0] > 20, n_replicates=5, random_state=0)
+    assert result.path == "refit"
+    assert result.loss > 0.9
