@@ -57,7 +57,8 @@ def report(results):
     )
     yield (
         f"{machine['cpu']['count']} cores of {machine['cpu']['brand_raw']}; "
-        f"Python {machine['python_version']}, {versions}. A * marks a time scaled up from fewer replicates."
+        f"Python {machine['python_version']}, {versions}. "
+        "A * marks a time scaled up from fewer replicates."
     )
     for race in RACES:
         for peers, target in race.targets.items():

@@ -14,7 +14,7 @@ _DRESSED_NUMBER = (
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    """Return the table in a delimited file. Each column is float64 or text, with NaN for gaps."""
+    """Return the table in a delimited file: columns of float64 or text, with NaN for gaps."""
     try:
         with duckdb.connect() as connection:
             table = connection.read_csv(

@@ -209,6 +209,7 @@ class Crew:
                 side[side != LEAF] += start
             for index, root in pairs:
                 nodes[index], values[index] = part[root], values[start + root]
+                part[root]["left_child"] = LEAF  # so that no node has two parents
             start += len(part)
         return nodes, values
 

@@ -64,9 +64,11 @@ def helper(function: Function) -> Function:
 
 
 class _Compiler(compiler.Compiler):
-    """Numba's compiler, without the garbage collections that take a tenth of its time."""
+    """Numba's compiler, less the overheads that take a third of its time on a large kernel."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         was_enabled = gc.isenabled()
         gc.disable()
         try:
@@ -75,16 +77,28 @@ class _Compiler(compiler.Compiler):
             if was_enabled:
                 gc.enable()
 
+    # CPython maps and unmaps memory whenever its call stack crosses a 16 KiB chunk, which the
+    # compiler's recursion does all the time. One large frame makes it take one large chunk.
+    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=2**17)
 
-class _LinkOnlyLibrary(codegen.JITCodeLibrary):
-    """LLVM code that is only ever linked into its callers.
 
-    Numba optimises every jitted function and emits its machine code, then does both again in each
-    caller up the chain. Leaving both to the kernel at the top cuts compile time several times over.
-    """
+class _KernelLibrary(codegen.JITCodeLibrary):
+    """LLVM code that is optimised once. Numba's other passes serve its reference counting."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _LinkOnlyLibrary(_KernelLibrary):
+    """LLVM code that is only ever linked into its callers.
+
+    Numba optimises every jitted function and emits its machine code, then does both again in each
+    caller up the chain. Here both are left to the kernel at the top.
+    """
 
     def _optimize_final_module(self) -> None:
         pass

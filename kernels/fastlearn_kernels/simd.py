@@ -110,6 +110,17 @@ def vector_of(_typing: Any, like: Any, values: Any) -> Any:
 
 
 @intrinsic
+def twice(_typing: Any, vector: Any) -> Any:
+    """`twice(vector)`: return the vector followed by itself."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        order = ir.VectorType(_INT32, 2 * vector.lanes)(2 * list(range(vector.lanes)))
+        return builder.shuffle_vector(arguments[0], arguments[0], order)
+
+    return VectorType(vector.scalar, 2 * vector.lanes)(vector), emit
+
+
+@intrinsic
 def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """`where(mask, chosen, otherwise)`: choose lane by lane. One choice may be a scalar."""
     vector = _common_vector(chosen, otherwise)
@@ -129,6 +140,21 @@ def bitmask(_typing: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.lanes)), ir.IntType(64))
 
     return types.int64(mask), emit
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, index)`: start to cache a flat index. It may be out of bounds."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        element = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(element, cgutils.voidptr_t)
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
+
+    return types.none(array, index), emit
 
 
 def _common_vector(*operands: Any) -> VectorType | None:

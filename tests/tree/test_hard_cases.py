@@ -190,3 +190,11 @@ def test_state_from_a_newer_release_is_refused():
     tree = DecisionTreeClassifier().fit(X_IRIS, Y_IRIS).tree_
     with pytest.raises(ValueError, match="newer fastlearn"):
         tree.__setstate__(tree.__getstate__() | {"version": 99})
+
+
+def test_pruning_a_tree_that_threads_have_grown():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(30_000, 8)), rng.normal(size=30_000)
+    params = {"ccp_alpha": 2e-4, "random_state": 0}
+    trees = [DecisionTreeRegressor(**params, n_jobs=n).fit(X, X[:, 0] + y) for n in (1, 4)]
+    assert_same_tree(*trees)

@@ -16,7 +16,7 @@ from fastlearn_kernels.tree.layout import PERFECT
 LEFT_CHILD, RIGHT_CHILD, FEATURE_ORDER, TIES, THRESHOLDS, MISSING_SIDES = range(6)
 
 # The bar sits this many score steps under the best split: far more than any rounding in a bound.
-_BAR_MARGIN = 1024.0
+BAR_MARGIN = 1024.0
 
 
 @helper
@@ -69,7 +69,7 @@ def offer(
                 return
 
     search.score = score
-    search.bar = max(score - _BAR_MARGIN, 0.0) / PERFECT * search.loss
+    search.bar = max(score - BAR_MARGIN, 0.0) / PERFECT * search.loss
     search.outright = (score + 0.25) / PERFECT * search.loss
     search.cut = cut
     search.pivot = left_value / 2 + right_value / 2

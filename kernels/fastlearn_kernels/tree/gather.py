@@ -6,12 +6,14 @@ from fastlearn_kernels.arrays import Array, Ints, Record
 from fastlearn_kernels.bits import low_half
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import below, draw
-from fastlearn_kernels.simd import store, vector_of
+from fastlearn_kernels.simd import prefetch, store, vector_of
 from fastlearn_kernels.tree.candidates import FEATURE_ORDER
 from fastlearn_kernels.tree.layout import LANES, SPARSE, Gathered, RankedFeatures
 
 # Rows whose cache lines stay in the first-level cache while every panel of a batch reads them.
-_TILE_ROWS = 64
+_TILE_ROWS = 32
+# The two ends of a row of 32-bit ranks cover most of it up to this many columns.
+_PREFETCHED_WIDTH = 32
 
 
 @helper
@@ -28,35 +30,47 @@ def start_node(features: RankedFeatures, gathered: Gathered, samples: Ints) -> N
         for entry in range(
             np.uint64(features.row_starts[row]), np.uint64(features.row_starts[row + 1])
         ):
-            feature = features.entry_features[entry]
-            stop = np.uint64(gathered.entry_stops[feature])
-            gathered.entry_positions[stop] = i
-            gathered.entry_keys[stop] = features.entry_ranks[entry]
-            gathered.entry_stops[feature] += 1
+            feature, rank = features.entry_features[entry], features.entry_ranks[entry]
+            stop = gathered.entry_stops[feature]
+            gathered.entry_stops[feature] = stop + 1
+            gathered.entry_positions[np.uint64(stop)] = i
+            gathered.entry_keys[np.uint64(stop)] = rank
 
 
 @helper
 def draw_features(
-    features: RankedFeatures, gathered: Gathered, node_key: np.uint64, start: int, stop: int
+    features: RankedFeatures, gathered: Gathered, search: Record, start: int, stop: int
 ) -> tuple[int, int]:
     """Draw the features of priority `start` to `stop`, and list the dense and the sparse ones.
 
     The draw is over all features, however they are stored, so it is the same for a pool and for a
-    resample of it.
+    resample of it. Those known to be constant are not listed.
     """
-    order, key = gathered.order, draw(node_key, FEATURE_ORDER)
+    order, key, constant = gathered.order, draw(search.key, FEATURE_ORDER), search.constant
+    swaps = gathered.dense  # free until the lists are made
+    for priority in range(start, stop):
+        swaps[priority] = priority + below(draw(key, priority), len(order) - priority)
+    for priority in range(start, stop):
+        chosen = swaps[priority]
+        order[chosen], order[priority] = order[priority], order[chosen]
+
     n_dense = n_sparse = 0
     for priority in range(start, stop):
-        chosen = priority + below(draw(key, priority), len(order) - priority)
-        feature = order[chosen]
-        order[chosen], order[priority] = order[priority], feature
-        if features.columns[feature].place != SPARSE:
-            gathered.dense[n_dense] = priority
-            n_dense += 1
-        else:
-            gathered.sparse[n_sparse] = priority
+        place = features.columns[order[priority]].place
+        gathered.dense[np.uint64(n_dense)] = priority
+        n_dense += (place != SPARSE) & (constant & constant_bit(place) == 0)
+    if len(features.column_starts) > 0:
+        for priority in range(start, stop):
+            feature = order[priority]
+            gathered.sparse[np.uint64(n_sparse)] = priority
             n_sparse += gathered.entry_stops[feature] > features.column_starts[feature]
     return n_dense, n_sparse
+
+
+@helper
+def constant_bit(place: int) -> int:
+    """Return the bit that marks a dense column as constant. Only the first 64 have one."""
+    return (0 <= place < 64) << (place & 63)
 
 
 @helper
@@ -67,6 +81,8 @@ def gather_panels(
     tile_rows = _TILE_ROWS if stop - start > LANES else len(samples)
     for first_row in range(0, len(samples), tile_rows):
         tile = samples[first_row : first_row + tile_rows]
+        if first_row + tile_rows < len(samples):
+            _prefetch_rows(features, samples[first_row + tile_rows : first_row + 2 * tile_rows])
         for first in range(start, stop, LANES):
             places = (
                 _place(features, gathered, first),
@@ -79,6 +95,15 @@ def gather_panels(
                 _gather_tile(features.wide, tile, places, keys)
             else:
                 _gather_tile(features.narrow, tile, places, keys)
+
+
+@helper
+def _prefetch_rows(features: RankedFeatures, samples: Ints) -> None:
+    width = features.wide.shape[1]
+    if 0 < width <= _PREFETCHED_WIDTH:
+        for i in range(len(samples)):
+            prefetch(features.wide, low_half(samples[i]) * width)
+            prefetch(features.wide, low_half(samples[i]) * width + width - 1)
 
 
 @helper

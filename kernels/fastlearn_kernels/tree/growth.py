@@ -8,7 +8,14 @@ from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, record_dtype
 from fastlearn_kernels.bits import pack
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.tree.layout import Workspace
-from fastlearn_kernels.tree.nodes import Problem, add_children, make_leaf, open_node, split_node
+from fastlearn_kernels.tree.nodes import (
+    Problem,
+    add_children,
+    make_leaf,
+    open_node,
+    place_threshold,
+    split_node,
+)
 from fastlearn_kernels.tree.search import search_node
 
 PROGRESS = record_dtype(
@@ -54,6 +61,7 @@ def grow(
     """
     progress, limits = sapling.progress[0], problem.limits[0]
     nodes, buds = sapling.nodes, sapling.buds
+    unplaced = -1  # each threshold waits for the next split, by when its two values are cached
     while budget > 0 and progress.n_nodes + 2 <= len(nodes):
         if progress.n_pending > 0:
             index = sapling.pending[progress.n_pending - 1]
@@ -62,17 +70,20 @@ def grow(
             if progress.searched:
                 progress.searched = False
             elif len(samples) > max_rows:
-                return
+                break
             elif open_node(problem, target, work, node, bud, sapling.values[index]):
                 share = (progress.share, progress.n_shares)
                 features, directions = problem.features, problem.directions
                 search_node(target, features, directions, work, samples, limits.max_features, share)
             if progress.n_shares > 1:
-                return
+                break
             progress.n_pending -= 1
             budget -= len(samples)
             if not split_node(problem, work, node, bud):
                 continue
+            if unplaced >= 0:
+                place_threshold(problem, nodes[unplaced], buds[unplaced])
+            unplaced = index
             if limits.max_leaves > 0:
                 _enqueue(sapling.queue, progress.n_queued, buds, index)
                 progress.n_queued += 1
@@ -84,13 +95,15 @@ def grow(
                 make_leaf(nodes[index])
                 continue
         else:
-            return
+            break
 
         add_children(problem, nodes, buds, index, progress.n_nodes)
         sapling.pending[progress.n_pending] = progress.n_nodes + 1
         sapling.pending[progress.n_pending + 1] = progress.n_nodes
         progress.n_pending += 2
         progress.n_nodes += 2
+    if unplaced >= 0:
+        place_threshold(problem, nodes[unplaced], buds[unplaced])
 
 
 @helper

@@ -5,7 +5,7 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Indices, Record
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import load, splat, store, where
+from fastlearn_kernels.simd import load, splat, store, twice, where
 from fastlearn_kernels.tree.layout import (
     FEW_ROWS,
     LANES,
@@ -18,7 +18,8 @@ from fastlearn_kernels.tree.layout import (
     Workspace,
 )
 
-_LANE_NUMBERS = np.arange(LANES, dtype=np.int32)
+_PAIR = 2 * LANES
+_LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
 # Rows per bucket that balance the scan of buckets against the sorting of the promising ones. The
 # bound inside a bucket is looser for real targets than for labels.
 _LABELS_PER_BUCKET = 4
@@ -63,12 +64,13 @@ def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) 
 @helper
 def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
     """Give each row the bucket numbered by how many rows have a smaller key."""
-    numbers = load(_LANE_NUMBERS, 0, LANES)
-    for at in range(0, n_rows * LANES, LANES):
-        row, slots = load(keys, at, LANES), numbers
+    # Two rows fill a vector. The arrays have room for a row past the last, which nothing reads.
+    numbers = load(_LANE_NUMBERS, 0, _PAIR)
+    for at in range(0, n_rows * LANES, _PAIR):
+        pair, n_smaller = load(keys, at, _PAIR), splat(np.int32(0), _PAIR)
         for other in range(0, n_rows * LANES, LANES):
-            slots = slots + where(load(keys, other, LANES) < row, splat(np.int32(LANES), LANES), 0)
-        store(buckets.slots, at, slots)
+            n_smaller = where(twice(load(keys, other, LANES)) < pair, n_smaller + 1, n_smaller)
+        store(buckets.slots, at, n_smaller * LANES + numbers)
 
 
 @helper
@@ -93,6 +95,15 @@ def fill_dense(search: Record, tracks: Tracks, buckets: Buckets, n_slots: int) -
             _add_row(
                 sums, _row_slots(slots, n_rows - 1), _entry(tracks, track, n_rows - 1, n_slots)
             )
+
+
+@helper
+def fill_lane(search: Record, tracks: Tracks, buckets: Buckets, index: int, n_slots: int) -> None:
+    """Like `fill_dense`, for a panel with one live lane."""
+    for track in range(search.n_tracks):
+        for i in range(search.n_rows):
+            start, amount = _entry(tracks, track, i, n_slots)
+            buckets.sums[start + buckets.slots[np.uint64(i * LANES + index)]] += amount
 
 
 @helper

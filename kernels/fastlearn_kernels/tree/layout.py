@@ -95,6 +95,9 @@ BUD = record_dtype(
     upper=np.float64,
     pivot=np.float64,  # the bound between its children
     improvement=np.float64,
+    constant=np.int64,  # a bit for each dense column that is known to be constant in the node
+    below=np.int64,  # the threshold lies between these two of `RankedFeatures.values`
+    above=np.int64,
 )
 
 PLANE = record_dtype(
@@ -139,6 +142,7 @@ SEARCH = record_dtype(
     upper=np.float64,
     logarithmic=np.bool_,
     random_cuts=np.bool_,
+    constant=np.int64,  # as in BUD
     varies=np.bool_,  # whether any feature seen so far is not constant
     bar=np.float64,  # a gain below this cannot win
     outright=np.float64,  # and one below this can at best tie
@@ -159,6 +163,7 @@ class Tracks(NamedTuple):
     targets: Indices  # [track, position]: the plane
     amounts: Floats  # [track, position]: the units
     counts: Floats  # [position]: the multiplicity
+    units: Floats  # [position]: the weight of one repeat
 
 
 class Gathered(NamedTuple):
@@ -213,12 +218,13 @@ def allocate_workspace(
             targets=np.empty((n_tracks, n_rows), np.uint32),
             amounts=np.empty((n_tracks, n_rows)),
             counts=np.empty(n_rows),
+            units=np.empty(n_rows),
         ),
         Gathered(
             order=np.empty(n_features, np.uint32),
             dense=np.empty(n_features, np.uint32),
             sparse=np.empty(n_features, np.uint32),
-            keys=np.empty((n_panels, n_rows * LANES), np.int32),
+            keys=np.empty((n_panels, (n_rows + 1) * LANES), np.int32),
             column=np.empty(n_rows, np.int32),
             entry_stops=np.empty(n_features, np.int64),
             entry_positions=np.empty(n_entries, np.uint32),
@@ -226,7 +232,7 @@ def allocate_workspace(
         ),
         Buckets(
             lanes=np.zeros(LANES, LANE),
-            slots=np.empty(n_rows * LANES, np.uint32),
+            slots=np.empty((n_rows + 1) * LANES, np.uint32),
             sums=np.empty(n_cells * LANES),
             gains=np.empty(MAX_BUCKETS * LANES),
             bounds=np.empty(MAX_BUCKETS * LANES),

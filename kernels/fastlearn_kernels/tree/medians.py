@@ -16,7 +16,7 @@ from fastlearn_kernels.tree.candidates import offer, sides_are_large_enough
 from fastlearn_kernels.tree.gather import gather_column
 from fastlearn_kernels.tree.layout import LANES, RankedFeatures, Tracks, Workspace
 from fastlearn_kernels.tree.search import search_lanes
-from fastlearn_kernels.tree.targets import describe, round_output, scale_outputs
+from fastlearn_kernels.tree.targets import describe, read_outputs, round_output, scale_output
 
 
 class Medians(NamedTuple):
@@ -49,10 +49,11 @@ def allocate_medians(y: Floats, y_ranks: Indices, n_rows: int) -> Medians:
 @describe.register
 def _describe_medians(target: Medians, work: Workspace, samples: Ints, value: Floats) -> None:
     search, tracks, words = work.search[0], work.tracks, work.buckets.words
-    widest = scale_outputs(search, tracks, target.y, samples)
-    search.loss = 0.0
+    widest = read_outputs(search, tracks, target.y, samples, value)
+    if widest == 0.0:
+        return
     for output in range(len(value)):
-        round_output(search, tracks, 1 + output)
+        round_output(search, tracks, 1 + output, scale_output(search, tracks, 1 + output, widest))
         for i in range(len(samples)):
             words[i] = pack(target.y_ranks[output, low_half(samples[i])], i)
         sort_words(words, len(samples), bit_length(target.y.shape[1]), work.buckets.spare)

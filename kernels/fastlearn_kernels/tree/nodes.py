@@ -9,6 +9,7 @@ from fastlearn_kernels.arrays import Array, Floats, Ints, Record
 from fastlearn_kernels.bits import high_half
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import draw
+from fastlearn_kernels.simd import prefetch
 from fastlearn_kernels.tree.candidates import LEFT_CHILD
 from fastlearn_kernels.tree.gather import gather_column
 from fastlearn_kernels.tree.layout import LEAF, PERFECT, UNDEFINED, RankedFeatures, Workspace
@@ -61,7 +62,7 @@ def open_node(
     ):
         return False
     search.key, search.lower, search.upper = bud.key, bud.lower, bud.upper
-    search.min_count = 0
+    search.constant, search.min_count = bud.constant, 0
     if limits.min_samples_leaf > 1:
         search.min_count = limits.min_samples_leaf
         add_count_track(search, work.tracks)
@@ -87,11 +88,10 @@ def split_node(problem: Problem, work: Workspace, node: Record, bud: Record) -> 
 
     below, above, highest = _keys_around(keys[: len(samples)], np.int32(search.cut))
     column = problem.features.columns[search.feature]
-    values = problem.features.values[column.first_value :]
-    node.feature = search.feature
-    node.threshold = (
-        search.threshold if limits.random_cuts else _midpoint(values[below], values[above])
-    )
+    bud.below, bud.above = column.first_value + below, column.first_value + above
+    prefetch(problem.features.values, bud.below)
+    prefetch(problem.features.values, bud.above)
+    node.feature, node.threshold, bud.constant = search.feature, search.threshold, search.constant
     # Where training saw no missing value, one follows the majority.
     saw_missing = search.missing_left or highest == column.missing_rank
     node.missing_go_to_left = search.missing_left if saw_missing else 2 * left_count > search.count
@@ -132,10 +132,13 @@ def _keys_around(keys: Array, cut: np.int32) -> tuple[int, int, int]:
 
 
 @helper
-def _midpoint(below: float, above: float) -> float:
-    middle = below / 2 + above / 2
-    # Between neighbouring floats the middle rounds to one of them. Infinity stands for missing.
-    return middle if below <= middle < above or above == math.inf else below
+def place_threshold(problem: Problem, node: Record, bud: Record) -> None:
+    """Put a split's threshold between its two sides. The random splitter has already drawn one."""
+    if node.feature != UNDEFINED and not problem.limits[0].random_cuts:
+        below, above = problem.features.values[bud.below], problem.features.values[bud.above]
+        middle = below / 2 + above / 2
+        # Between neighbouring floats the middle rounds to one of them. Infinity stands for missing.
+        node.threshold = middle if below <= middle < above or above == math.inf else below
 
 
 @helper
@@ -149,7 +152,7 @@ def add_children(problem: Problem, nodes: Array, buds: Array, parent: int, first
         child.start = bud.middle if side else bud.start
         child.stop = bud.stop if side else bud.middle
         child.depth, child.key = bud.depth + 1, draw(bud.key, LEFT_CHILD + side)
-        child.lower, child.upper = bud.lower, bud.upper
+        child.lower, child.upper, child.constant = bud.lower, bud.upper, bud.constant
         if direction != 0:
             if (direction > 0) == (side == 0):
                 child.upper = bud.pivot

@@ -13,10 +13,18 @@ from fastlearn_kernels.bits import bit_length, high_half, low_half, lowest_bit, 
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import Vector, bitmask, load, splat, store, where
 from fastlearn_kernels.sorting import sort_words
-from fastlearn_kernels.tree.candidates import offer_sums
+from fastlearn_kernels.tree.candidates import BAR_MARGIN, offer_sums
 from fastlearn_kernels.tree.criteria import imbalance, plane_gain
 from fastlearn_kernels.tree.histogram import clear, slot_of
-from fastlearn_kernels.tree.layout import LANES, WEIGHT, Buckets, RankedFeatures, Tracks, Workspace
+from fastlearn_kernels.tree.layout import (
+    LANES,
+    PERFECT,
+    WEIGHT,
+    Buckets,
+    RankedFeatures,
+    Tracks,
+    Workspace,
+)
 
 _MASK_BITS = 64
 
@@ -55,10 +63,10 @@ def offer_cuts(
 ) -> None:
     """Offer the screened cuts that reach the bar. The highest go first, which raises the bar."""
     search, buckets = work.search[0], work.buckets
-    for first_round in (True, False):
+    floor = highest - 2 * BAR_MARGIN / PERFECT * search.loss
+    while True:
         for start in range(0, n_slots, LANES):
-            floor = highest if first_round else search.bar
-            reached = bitmask(load(buckets.gains, start, LANES) >= floor) & live
+            reached = bitmask(load(buckets.gains, start, LANES) >= max(floor, search.bar)) & live
             while reached:
                 index = lowest_bit(reached)
                 reached &= reached - 1
@@ -67,14 +75,18 @@ def offer_cuts(
                 if gain < search.outright and lane.priority > search.priority:
                     continue
                 if by_order:
-                    at = index
-                    while buckets.slots[at] != slot:
-                        at += LANES
-                    cut = keys[at]
+                    cut = -1
+                    for at in range(index, search.n_rows * LANES, LANES):
+                        key = keys[np.uint64(at)]
+                        cut = key if buckets.slots[np.uint64(at)] == slot else cut
                 else:
                     cut = lane.low + ((start // LANES + 1) << lane.shift) - 1
                 left_weight = _load_left(search, buckets, slot, n_slots)
                 offer_sums(search, work.tracks.planes, lane, cut, buckets.left, left_weight)
+        # Unless the highest were forbidden, or their screen was only a bound, that was all.
+        if search.bar >= floor:
+            return
+        floor = search.bar
 
 
 @helper

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from fastlearn_kernels.arrays import Array, Ints
+from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.tree import gather, histogram, lanes, scan
 from fastlearn_kernels.tree.layout import BATCH, FEW_ROWS, LANES, PERFECT, RankedFeatures, Workspace
@@ -33,7 +34,7 @@ def search_node(
     batch = LANES * (BATCH if len(samples) > _CACHED_ROWS else 1)
     n_drawn, n_wanted = 0, min(max_features, n_features)
     while n_drawn < n_wanted:
-        n_dense, n_sparse = gather.draw_features(features, gathered, search.key, n_drawn, n_wanted)
+        n_dense, n_sparse = gather.draw_features(features, gathered, search, n_drawn, n_wanted)
         for sparse in (False, True):
             candidates = gathered.sparse[:n_sparse] if sparse else gathered.dense[:n_dense]
             start, stop = _part(len(candidates), share)
@@ -80,7 +81,8 @@ def _open_lanes(
     sparse: bool,
 ) -> int:
     """Put the first candidates on the lanes, and return a bit for each that is not constant."""
-    n_rows, live = work.search[0].n_rows, 0
+    search, live = work.search[0], 0
+    n_rows = search.n_rows
     if not sparse:
         lanes.find_dense_ranges(work.buckets.lanes, keys, n_rows)
     for index in range(min(LANES, len(candidates))):
@@ -90,6 +92,9 @@ def _open_lanes(
         if sparse:
             lanes.find_sparse_range(features, work.gathered, lane, n_rows)
         live |= (lane.low < lane.high) << index
+        search.constant |= (lane.low == lane.high) * gather.constant_bit(
+            features.columns[feature].place
+        )
     return live
 
 
@@ -149,7 +154,10 @@ def search_lanes(
             histogram.assign_by_order(buckets, keys, n_entries)
         else:
             histogram.assign_by_range(buckets, keys, n_entries, n_buckets)
-        histogram.fill_dense(search, tracks, buckets, n_slots)
+        if live & (live - 1):
+            histogram.fill_dense(search, tracks, buckets, n_slots)
+        else:
+            histogram.fill_lane(search, tracks, buckets, lowest_bit(live), n_slots)
     histogram.accumulate(search, buckets.sums, n_slots)
 
     highest = scan.screen_cuts(search, tracks.planes, buckets, n_slots)

@@ -35,10 +35,9 @@ class Values(NamedTuple):
 @helper
 def weigh_rows(search: Record, tracks: Tracks, samples: Ints, weights: Floats) -> None:
     """Put each row's weight, in units, on track 0. Empty `weights` means all ones."""
-    n_rows, units, counts = len(samples), tracks.amounts[0], tracks.counts
+    n_rows, units, counts, amounts = len(samples), tracks.units, tracks.counts, tracks.amounts[0]
     count = 0
     for i in range(n_rows):
-        counts[i] = np.int32(high_half(samples[i]))
         count += high_half(samples[i])
     lightest = heaviest = 1.0
     if len(weights) > 0:
@@ -50,19 +49,22 @@ def weigh_rows(search: Record, tracks: Tracks, samples: Ints, weights: Floats) -
     scale = _room_above(count)
     if lightest == heaviest:
         for i in range(n_rows):
-            units[i] = counts[i] * scale
+            repeats = float(np.int32(high_half(samples[i])))
+            counts[i], units[i], amounts[i] = repeats, scale, repeats * scale
         search.weight, search.unit = count * scale, heaviest / scale
     else:
         # Powers of two keep whole weights exact. A coarse total shows how many bits are free.
         scale = math.ldexp(scale, -math.frexp(heaviest)[1])
         coarse_total = 0.0
         for i in range(n_rows):
+            counts[i] = high_half(samples[i])
             coarse_total += counts[i] * np.ceil(units[i] * scale)
         scale *= _room_above(int(coarse_total))
         total = 0.0
         for i in range(n_rows):
-            units[i] = counts[i] * max(np.rint(units[i] * scale), 1.0)
-            total += units[i]
+            units[i] = max(np.rint(units[i] * scale), 1.0)
+            amounts[i] = counts[i] * units[i]
+            total += amounts[i]
         search.weight, search.unit = total, 1.0 / scale
     search.n_rows, search.count = n_rows, count
     tracks.planes[WEIGHT].total = search.weight
@@ -151,90 +153,78 @@ def _set_class_plane(search: Record, plane: Record, total: float) -> float:
 @describe.register
 def _describe_values(target: Values, work: Workspace, samples: Ints, value: Floats) -> None:
     search, tracks = work.search[0], work.tracks
-    widest = scale_outputs(search, tracks, target.y, samples)
-    loss = 0.0
+    widest = read_outputs(search, tracks, target.y, samples, value)
+    if widest == 0.0:
+        return
     for output in range(len(value)):
         plane = tracks.planes[1 + output]
-        if plane.span > 0.0:
-            mean, output_loss = _mean_and_loss(search, tracks, 1 + output)
-            if not search.logarithmic:
-                plane.importance *= plane.importance
-            loss += plane.importance * output_loss
-            value[output, 0] = plane.base + plane.span * mean
-        else:
-            value[output, 0] = plane.base
-        round_output(search, tracks, 1 + output)
+        mean = scale_output(search, tracks, 1 + output, widest)
+        value[output, 0] += plane.span * mean
+        if not search.logarithmic:
+            plane.importance *= plane.importance
+        loss = round_output(search, tracks, 1 + output, mean)
+        search.loss += plane.importance * loss if plane.span > 0.0 else 0.0
         set_curvature(search, plane)
-    search.loss = loss
-    search.impurity = loss / (search.weight * len(value)) * widest
+    search.impurity = search.loss / (search.weight * len(value)) * widest
     if not search.logarithmic:
         search.impurity *= widest
 
 
 @helper
-def scale_outputs(search: Record, tracks: Tracks, y: Floats, samples: Ints) -> float:
-    """Put each output, scaled to [0, 1], on a track of its own. Return the widest span."""
+def read_outputs(search: Record, tracks: Tracks, y: Floats, samples: Ints, value: Floats) -> float:
+    """Put each output on a track, and return the widest span. If that is 0, the node is described."""
     n_outputs, widest = len(y), 0.0
-    for i in range(len(samples)):
-        tracks.targets[0, i] = WEIGHT
     for output in range(n_outputs):
-        plane, scaled = tracks.planes[1 + output], tracks.amounts[1 + output]
+        plane, amounts = tracks.planes[1 + output], tracks.amounts[1 + output]
         lowest, highest = math.inf, -math.inf
         for i in range(len(samples)):
-            scaled[i] = y[output, low_half(samples[i])]
-            lowest, highest = min(lowest, scaled[i]), max(highest, scaled[i])
-        span = highest - lowest
-        divisor = span if span > 0.0 else 1.0
-        for i in range(len(samples)):
-            scaled[i] = (scaled[i] - lowest) / divisor
-            tracks.targets[1 + output, i] = 1 + output
-        plane.base, plane.span, plane.offset = lowest, span, lowest / divisor
-        widest = max(widest, span)
-    for output in range(n_outputs):
-        plane = tracks.planes[1 + output]
-        plane.importance = plane.span / widest if plane.span > 0.0 else 0.0
+            amount = amounts[i] = y[output, low_half(samples[i])]
+            lowest = amount if amount < lowest else lowest
+            highest = amount if amount > highest else highest
+        value[output, 0] = plane.base = lowest
+        plane.span = highest - lowest
+        widest = max(widest, plane.span)
     search.n_tracks = search.n_planes = 1 + n_outputs
     search.n_targets, search.n_summed = n_outputs, 0
+    search.loss = search.impurity = 0.0
     return widest
 
 
 @helper
-def round_output(search: Record, tracks: Tracks, track: int) -> None:
-    """Turn a scaled output into units, rounding each repeat of a row alike."""
-    units, counts, amounts = tracks.amounts[0], tracks.counts, tracks.amounts[track]
-    total = 0.0
+def scale_output(search: Record, tracks: Tracks, track: int, widest: float) -> float:
+    """Scale an output to [0, 1], and return its mean."""
+    plane, amounts = tracks.planes[track], tracks.amounts[track]
+    base, span = plane.base, plane.span if plane.span > 0.0 else 1.0
+    plane.offset, plane.importance = base / span, plane.span / widest
+    fine, sums = _room_above(search.count), (0.0, 0.0)
     for i in range(search.n_rows):
-        amounts[i] = counts[i] * np.rint(units[i] / counts[i] * amounts[i])
-        total += amounts[i]
-    tracks.planes[track].total = total
+        amounts[i] = (amounts[i] - base) / span
+        tracks.targets[0, i], tracks.targets[track, i] = WEIGHT, track
+        sums = _add_term(sums, tracks.units[i] * amounts[i], tracks.counts[i], fine)
+    plane.total = sums[0]
+    return float((sums[0] + sums[1] / fine) / search.weight)
 
 
 @helper
-def _mean_and_loss(search: Record, tracks: Tracks, track: int) -> tuple[float, float]:
-    """Return the mean and the loss of a scaled output.
-
-    Users see these, so each term is summed as whole units plus a rounded remainder: as independent
-    of order as units alone, and as precise as float64.
-    """
-    units, counts, scaled = tracks.amounts[0], tracks.counts, tracks.amounts[track]
-    fine = _room_above(search.count)
-    sums = (0.0, 0.0)
+def round_output(search: Record, tracks: Tracks, track: int, mean: float) -> float:
+    """Turn a scaled output into units, and return its squared error or deviance around `mean`."""
+    amounts, rate = tracks.amounts[track], tracks.planes[track].offset + mean
+    fine, sums, logarithmic = _room_above(search.count), (0.0, 0.0), search.logarithmic
     for i in range(search.n_rows):
-        sums = _add_term(sums, units[i] / counts[i] * scaled[i], counts[i], fine)
-    mean = (sums[0] + sums[1] / fine) / search.weight
-
-    rate = tracks.planes[track].offset + mean
-    sums = (0.0, 0.0)
-    for i in range(search.n_rows):
-        error = scaled[i] - mean
-        loss = rate * deviance(error / rate) if search.logarithmic else error * error
-        sums = _add_term(sums, units[i] / counts[i] * loss, counts[i], fine)
-    return mean, sums[0] + sums[1] / fine
+        units, count, error = tracks.units[i], tracks.counts[i], amounts[i] - mean
+        loss = rate * deviance(error / rate) if logarithmic else error * error
+        sums = _add_term(sums, units * loss, count, fine)
+        amounts[i] = count * np.rint(units * amounts[i])
+    return sums[0] + sums[1] / fine
 
 
 @helper
 def _add_term(
     sums: tuple[float, float], term: float, count: float, fine: float
 ) -> tuple[float, float]:
+    """Add a term as whole units and a rounded remainder, each repeat of a row alike.
+
+    That is as independent of order as units alone, and as precise as float64.
+    """
     whole = np.rint(term)
     return sums[0] + count * whole, sums[1] + count * np.rint((term - whole) * fine)
