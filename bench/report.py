@@ -1,6 +1,7 @@
 """Print pytest-benchmark's JSON as Markdown: `python -m bench.report FILE`."""
 
 import json
+import math
 import statistics
 import sys
 from importlib import metadata
@@ -43,7 +44,9 @@ def race_table(race, peers, entries):
 
 def report(results):
     infos = [
-        each["extra_info"] | {"fastest": each["stats"]["min"]} for each in results["benchmarks"]
+        each["extra_info"]
+        | {"fastest": min(each["stats"]["min"], each["extra_info"].get("first", math.inf))}
+        for each in results["benchmarks"]
     ]
     entries = {
         (info["work"], info["workload"], info["contender"]): info

@@ -24,9 +24,15 @@ def test_race(benchmark, race, workload, name):
     entry = race.contenders[name](data)
     start = time.perf_counter()
     answer = entry.answer(entry.run())
-    rounds = min(max(int(_SECONDS_PER_ENTRY / (time.perf_counter() - start)), 2), 500)
+    first = time.perf_counter() - start
+    rounds = min(int(_SECONDS_PER_ENTRY / first) + 1, 500)
     benchmark.group = f"{race.work}: {workload}"
     benchmark.extra_info.update(
-        work=race.work, workload=workload, contender=name, scale=entry.scale, answer=answer
+        work=race.work,
+        workload=workload,
+        contender=name,
+        scale=entry.scale,
+        answer=answer,
+        first=first,
     )
     assert entry.answer(benchmark.pedantic(entry.run, rounds=rounds)) == pytest.approx(answer)

@@ -1,5 +1,6 @@
 """Turn a table into features and a target, and say what was inferred."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ def make_dataset(table: pd.DataFrame, task: str | None) -> Dataset:
     if len(labelled) < len(table):
         notes.append(f"Rows without a target are left out: {len(table) - len(labelled):,}.")
 
+    notes += _doubts(labelled)
     text = [name for name in features if not _is_numeric(features[name])]
     for name in text:
         if features[name].nunique() > _MAX_CATEGORIES:
@@ -46,8 +48,6 @@ def make_dataset(table: pd.DataFrame, task: str | None) -> Dataset:
                 f"Column {name!r} has {features[name].nunique():,} different texts, and at most "
                 f"{_MAX_CATEGORIES:,} are encoded. Remove it if it is an identifier."
             )
-        if features[name].nunique() == len(features):
-            notes.append(f"Warning: column {name!r} differs in every row, like an identifier.")
     if text:
         notes.append(f"Text columns are one-hot encoded: {', '.join(text)}.")
     X = pd.get_dummies(features, columns=text).to_numpy(np.float64)
@@ -55,11 +55,25 @@ def make_dataset(table: pd.DataFrame, task: str | None) -> Dataset:
     return Dataset(X, values, len(table), features.shape[1], target, task, notes)
 
 
+def _doubts(table: pd.DataFrame) -> Iterator[str]:
+    """Yield a warning for each sign that a text column is not what its author meant."""
+    for name in table.columns[~table.apply(_is_numeric)]:
+        texts = pd.Series(table[name].dropna().unique())
+        alike = texts[texts.str.casefold().str.rstrip(".").duplicated(keep=False)]
+        if len(texts) == len(table):
+            yield f"Warning: column {name!r} differs in every row, like an identifier."
+        elif len(alike):
+            spellings = ", ".join(map(repr, sorted(alike, key=str.casefold)[:4]))
+            yield f"Warning: column {name!r} has spellings that count as different: {spellings}."
+        if str(table[name].iloc[-1]).casefold().rstrip(":") in ("total", "sum", "grand total"):
+            yield "Warning: the last row looks like a total, and counts as data."
+
+
 def _choose_task(y: pd.Series, task: str | None) -> tuple[str, str]:
     """Return the task, and the reason for it."""
     n_distinct = y.nunique()
     if n_distinct < 2:
-        raise ValueError(f"The target {y.name!r}, the last column, has only one value.")
+        raise ValueError(f"The target {y.name!r}, the last column, needs two or more values.")
     if task == "regression" and not _is_numeric(y):
         raise ValueError(f"Regression needs numbers, but the target {y.name!r} has {y.iloc[0]!r}.")
     if task is not None:

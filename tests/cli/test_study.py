@@ -109,19 +109,33 @@ def test_counts_are_of_the_file(run):
         (CLEAN.replace("4.9,3.0", "4.9,3.O"), (), "data row 2 has '3.O'"),
         (CLEAN.replace("4.9,3.0", "4.9,inf"), (), "'b' is infinite in data row 2"),
         (CLEAN.replace("kind", "espèce").encode("latin-1"), (), "UTF-8"),
-        ("a,y\n1,k\n2,k\n", (), "only one value"),
+        ("a,y\n1,k\n2,k\n", (), "two or more values"),
+        ("a,b,y\n1,2,\n3,4,\n", (), "The target 'y'"),
         (CLEAN, ("--task", "regression"), "Regression needs numbers"),
         (CLEAN, ("--model", "shrub"), "Unknown model 'shrub'"),
         (CLEAN, ("--model", "tree:max_depth"), "Cannot read 'max_depth'"),
         (CLEAN, ("--model", "tree:depth=2"), "Invalid parameter 'depth'"),
         (CLEAN, ("--model", "tree:max_depth=0"), "'max_depth' parameter"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_mistake_is_one_line(run, content, flags, message):
     result = run(content, *flags)
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (CLEAN + "1,2,3,4,Kind 0.\n", "'kind 0', 'Kind 0.'"),
+        (CLEAN + "876,458,563,179,Total\n", "looks like a total"),
+        ("id,y\n" + "".join(f"row{n},{n % 2}\n" for n in range(40)), "like an identifier"),
+    ],
+    ids=range(3),
+)
+def test_doubtful_text_gets_a_warning(run, content, warning):
+    assert warning in run(content).stderr
 
 
 def test_demo():

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.datasets import load_iris
 
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -195,6 +196,8 @@ def test_state_from_a_newer_release_is_refused():
 def test_pruning_a_tree_that_threads_have_grown():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(30_000, 8)), rng.normal(size=30_000)
-    params = {"ccp_alpha": 2e-4, "random_state": 0}
-    trees = [DecisionTreeRegressor(**params, n_jobs=n).fit(X, X[:, 0] + y) for n in (1, 4)]
-    assert_same_tree(*trees)
+    model = DecisionTreeRegressor(max_depth=7, random_state=0)
+    for alpha in model.cost_complexity_pruning_path(X, y).ccp_alphas[::4]:
+        assert_same_tree(
+            *(clone(model).set_params(ccp_alpha=alpha, n_jobs=n).fit(X, y) for n in (1, 4))
+        )

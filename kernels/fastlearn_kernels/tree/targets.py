@@ -172,7 +172,7 @@ def _describe_values(target: Values, work: Workspace, samples: Ints, value: Floa
 
 @helper
 def read_outputs(search: Record, tracks: Tracks, y: Floats, samples: Ints, value: Floats) -> float:
-    """Put each output on a track, and return the widest span. If that is 0, the node is described."""
+    """Put each output on a track, and return the widest span. If 0, the node is described."""
     n_outputs, widest = len(y), 0.0
     for output in range(n_outputs):
         plane, amounts = tracks.planes[1 + output], tracks.amounts[1 + output]
