@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from joblib import Parallel, delayed
+from scipy.stats import mode
 from sklearn.base import clone
 
 from bench.workloads import THE_SIX, Workload
@@ -118,6 +119,63 @@ def weighted_loop(make, n_replicates):
     return enter
 
 
+def neighbor_search(search):
+    """A peer that only finds neighbours. Its time leaves out the vote, which gives the answer."""
+
+    def enter(data):
+        def answer(rows):
+            votes = data.y[rows.astype(np.intp)]
+            return loss_of(
+                data, votes.mean(axis=1) if data.is_regression else mode(votes, axis=1).mode
+            )
+
+        return Entry(lambda: search(data), answer)
+
+    return enter
+
+
+def faiss_search(data):
+    index = peer("faiss").IndexFlatL2(data.X.shape[1])
+    index.add(data.X.astype(np.float32))
+    return index.search(data.X_test.astype(np.float32), 5)[1]
+
+
+def pykdtree_search(data):
+    if data.X.shape[1] > 127:
+        pytest.skip("pykdtree takes at most 127 features")
+    return peer("pykdtree.kdtree").KDTree(data.X).query(data.X_test, 5)[1]
+
+
+def refit_loop(make, n_replicates):
+    """The best loop for a learner without `sample_weight` that itself uses every core."""
+
+    def enter(data):
+        model = make(data)
+
+        def replicate(seed):
+            rows = np.random.default_rng(seed).integers(len(data.y), size=len(data.y))
+            return loss_of(data, model.fit(data.X[rows], data.y[rows]).predict(data.X_test))
+
+        return Entry(
+            lambda: np.mean([replicate(seed) for seed in range(n_replicates)]),
+            scale=REPLICATES / n_replicates,
+        )
+
+    return enter
+
+
+our_knn = learner("fastlearn.neighbors", "KNeighbors")
+their_knn = learner("sklearn.neighbors", "KNeighbors", n_jobs=-1)
+intel_knn = learner("sklearnex.neighbors", "KNeighbors")
+intel_brute_knn = learner("sklearnex.neighbors", "KNeighbors", algorithm="brute")
+KNN_PEERS = {
+    "faiss": neighbor_search(faiss_search),
+    "pykdtree": neighbor_search(pykdtree_search),
+    "intelex": fit_and_predict(intel_knn),
+    "intelex, brute": fit_and_predict(intel_brute_knn),
+    "scikit-learn": fit_and_predict(their_knn),
+}
+
 our_tree = learner("fastlearn.tree", "DecisionTree", random_state=0)
 their_tree = learner("sklearn.tree", "DecisionTree", random_state=0)
 
@@ -152,6 +210,34 @@ RACES = [
         "loss",
         ("iris",),
         {OURS: fit_and_predict(our_tree), "scikit-learn": fit_and_predict(their_tree)},
+        {("scikit-learn",): "1×"},
+    ),
+    Race(
+        "5-NN study",
+        "loss",
+        ("synth",),
+        {
+            OURS: study(our_knn),
+            "mlxtend": mlxtend_study(their_knn, 2),
+            "intelex loop": refit_loop(intel_knn, 2),
+        },
+        {("mlxtend",): "300×", ("intelex loop",): "10×"},
+    ),
+    Race(
+        "5-NN fit + predict",
+        "loss",
+        THE_SIX,
+        {OURS: fit_and_predict(our_knn), **KNN_PEERS},
+        {tuple(KNN_PEERS): "2.5× on synth, mean 1.5×, none under 1×"},
+    ),
+    Race(
+        "5-NN on small data",
+        "loss",
+        ("iris",),
+        {
+            OURS: fit_and_predict(our_knn),
+            "scikit-learn": fit_and_predict(learner("sklearn.neighbors", "KNeighbors")),
+        },
         {("scikit-learn",): "1×"},
     ),
 ]

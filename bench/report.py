@@ -68,7 +68,11 @@ def report(results):
             if body := race_table(race, peers, entries):
                 yield f"### {race.work}, against {', '.join(peers)}\n\nTarget: {target}.\n\n{body}"
     costs = [
-        [info["cost"], f"{info['figure']:.3g} {info['unit']}", f"{info['limit']} {info['unit']}"]
+        [
+            info["cost"],
+            f"{info['figure']:.3g} {info['unit']}",
+            f"{info['limit']} {info['unit']}" if info["limit"] else "",
+        ]
         for info in infos
         if "cost" in info
     ]

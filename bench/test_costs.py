@@ -1,7 +1,12 @@
 """Costs that show only in a new process: memory, compilation, start-up and growth with the rows."""
 
+import timeit
+
+import numpy as np
 import pytest
 
+from bench.workloads import synth
+from fastlearn.neighbors import NearestNeighbors
 from tests.processes import run_python
 
 STUDY = """
@@ -69,3 +74,24 @@ def test_ten_times_the_rows(benchmark):
     small = "min(study(synth(), 40) for _ in range(2))"
     figure = f"1 / {small} * study(synth(1_000_000, 200_000), 40)"
     record(benchmark, "Ten times the rows, tree study, B=40", "×", 16, lambda: tree_study(figure))
+
+
+def test_knn_compilation(benchmark, tmp_path):
+    figure = "study(data := synth(20_000, 5000), 2) - study(data, 2)"
+    code = STUDY.format(module="neighbors", learner="KNeighborsClassifier", figure=figure)
+    cost = "Compilation, first k-NN study"
+    record(benchmark, cost, "s", 20, lambda: float(run_python(code, NUMBA_CACHE_DIR=tmp_path)))
+
+
+def test_knn_share_of_sgemm(benchmark):
+    data, square = synth(), np.ones((4000, 4000), np.float32)
+    model = NearestNeighbors(algorithm="brute").fit(data.X)
+
+    def share():
+        search = min(timeit.repeat(lambda: model.kneighbors(data.X_test), number=1, repeat=5))
+        product = min(timeit.repeat(lambda: square @ square, number=1, repeat=5))
+        return 100 * (data.X.size * len(data.X_test) / search) / (len(square) ** 3 / product)
+
+    record(
+        benchmark, "Multiply-adds of brute-force 5-NN on synth, against sgemm's", "%", None, share
+    )

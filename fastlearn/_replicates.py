@@ -54,13 +54,16 @@ class Replicate(NamedTuple):
         return int(stream_key(self.seed, name)) % 2**31 if explicit is None else explicit
 
     def seeded(self, estimator: Any) -> Any:
-        """Return an unfitted clone with this replicate's seeds, in nested estimators too."""
+        """Return an unfitted clone with this replicate's seeds, in nested estimators and splitters too."""
         fresh = clone(estimator)
-        seeds = {
-            name: self.random_state(value, name)
-            for name, value in fresh.get_params(deep=True).items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        }
+        seeds = {}
+        for name, value in fresh.get_params(deep=True).items():
+            if name.rpartition("__")[2] == "random_state" and value is None:
+                seeds[name] = self.random_state(None, name)
+            elif hasattr(value, "get_n_splits") and getattr(value, "shuffle", True):  # noqa: SIM102
+                # A splitter has no `get_params`, and the clone has its own copy of it.
+                if hasattr(value, "random_state"):
+                    value.random_state = self.random_state(value.random_state, name)
         return fresh.set_params(**seeds) if seeds else fresh
 
 

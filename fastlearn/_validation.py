@@ -21,29 +21,46 @@ MAX_ROWS = 2**31 - 2
 def check_features(
     estimator: Any, X: Any, *, reset: bool, sparse_format: str | None, allow_nan: bool
 ) -> Any:
-    """Return X as a float32 or float64 array, or a sparse array with sorted, distinct indices.
+    """Return X as `check_matrix` does.
 
     `reset` records the features on the estimator; otherwise they must match those recorded.
     """
+    finite = "allow-nan" if allow_nan and not sparse.issparse(X) else True
+    checked = check_matrix(X, "X", sparse_format=sparse_format, finite=finite, estimator=estimator)
+    validate_data(
+        estimator, X if hasattr(X, "columns") else checked, reset=reset, skip_check_array=True
+    )
+    return checked
+
+
+def check_matrix(
+    X: Any, name: str, *, sparse_format: str | None, finite: bool | str, estimator: Any = None
+) -> Any:
+    """Return X as a float32 or float64 array, or a sparse copy with sorted, distinct indices."""
     shape = getattr(X, "shape", None)
     if shape and isinstance(shape[0], int) and shape[0] > MAX_ROWS:
-        raise ValueError(f"X has {shape[0]:,} rows; at most {MAX_ROWS:,} are supported.")
+        raise ValueError(f"{name} has {shape[0]:,} rows; at most {MAX_ROWS:,} are supported.")
     if _is_clean_matrix(X):
-        return validate_data(estimator, X, reset=reset, skip_check_array=True)
-    if sparse.issparse(X) and hasattr(X, "check_format"):
-        # SciPy trusts the indices that it is given, and so do the kernels.
-        X = X.copy()
-        X.check_format(full_check=True)
-    X = validate_data(
-        estimator,
+        return X
+    X = trusted_copy(X) if sparse.issparse(X) else X
+    X = check_array(
         X,
-        reset=reset,
         dtype=[np.float64, np.float32],
         accept_sparse=sparse_format or False,
-        ensure_all_finite="allow-nan" if allow_nan and not sparse.issparse(X) else True,
+        ensure_all_finite=finite,
+        input_name=name,
+        estimator=estimator,
     )
     if sparse.issparse(X):
         X.sum_duplicates()
+    return X
+
+
+def trusted_copy(X: Any) -> Any:
+    """Return a copy of a sparse matrix whose indices are in range. SciPy and the kernels assume so."""
+    X = X.copy()  # which checks the coordinate format
+    if hasattr(X, "check_format"):
+        X.check_format(full_check=True)
     return X
 
 
@@ -64,7 +81,7 @@ def check_targets(estimator: Any, y: Any, n_rows: int) -> Array:
             "is None."
         )
     is_clean = type(y) is np.ndarray and y.ndim in (1, 2) and y.size > 0
-    if not (is_clean and (y.dtype.kind in "biuU" or _is_clean_matrix(y.reshape(-1, 1)))):
+    if not (is_clean and (y.dtype.kind in "biuSU" or _is_clean_matrix(y.reshape(-1, 1)))):
         y = check_array(y, ensure_2d=False, dtype=None, input_name="y", estimator=estimator)
     if len(y) != n_rows:
         raise ValueError(f"Number of labels={len(y)} does not match number of samples={n_rows}.")
@@ -104,7 +121,9 @@ def encode_labels(labels: Array) -> tuple[Array, Indices]:
         classes = np.unique(labels)
         codes = np.searchsorted(classes, labels).astype(np.uint32)
     is_whole = classes.dtype.kind == "f" and bool(np.all(classes == np.rint(classes)))
-    if not (is_whole or classes.dtype.kind in "biuUO") or 2 * len(classes) > len(labels):
+    if not (is_whole or classes.dtype.kind in "biuSUO") or (
+        2 * len(classes) > len(labels) and classes.dtype.kind != "S"
+    ):
         check_classification_targets(labels)
     return classes, codes
 

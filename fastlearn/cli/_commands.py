@@ -86,16 +86,26 @@ def _study(
 ) -> None:
     from fastlearn import bias_variance
     from fastlearn._random import as_seed
-    from fastlearn.cli._dataset import make_dataset
+    from fastlearn.cli._dataset import make_dataset, standardised
     from fastlearn.cli._output import format_json, format_table
 
     data, seed = make_dataset(table, task), as_seed(seed)
     estimators = [model.estimator(data.task) for model in models]
     for note in data.notes:
         _tell(note)
+    scaled = data.X
+    if names := sorted({model.name for model in models if model.needs_scaling}):
+        _tell(f"For {', '.join(names)}, numbers are standardised, and gaps filled with the mean.")
+        scaled = standardised(data)
     results = [
-        bias_variance(estimator, data.X, data.y, n_replicates=replicates, random_state=seed)
-        for estimator in estimators
+        bias_variance(
+            estimator,
+            scaled if model.needs_scaling else data.X,
+            data.y,
+            n_replicates=replicates,
+            random_state=seed,
+        )
+        for model, estimator in zip(models, estimators, strict=True)
     ]
     click.echo(format_json(data, models, results) if as_json else format_table(models, results))
 

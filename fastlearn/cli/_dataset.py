@@ -14,6 +14,7 @@ _MAX_CATEGORIES = 1000
 
 class Dataset(NamedTuple):
     X: Floats
+    is_number: Array  # by column of X; the others are one-hot
     y: Array
     n_rows: int  # in the file, before any is dropped
     n_features: int  # in the file, before encoding
@@ -37,6 +38,8 @@ def make_dataset(table: pd.DataFrame, task: str | None) -> Dataset:
         f"{len(table):,} rows and {features.shape[1]:,} features. "
         f"The target is {target!r}: {task}, {reason}."
     ]
+    if table.columns.str.fullmatch(r"column\d+").all():
+        notes.append("The file has no header: its first row is data.")
     if len(labelled) < len(table):
         notes.append(f"Rows without a target are left out: {len(table) - len(labelled):,}.")
 
@@ -52,7 +55,18 @@ def make_dataset(table: pd.DataFrame, task: str | None) -> Dataset:
         notes.append(f"Text columns are one-hot encoded: {', '.join(text)}.")
     X = pd.get_dummies(features, columns=text).to_numpy(np.float64)
     values = pd.factorize(y, sort=True)[0] if task == "classification" else y.to_numpy(np.float64)
-    return Dataset(X, values, len(table), features.shape[1], target, task, notes)
+    is_number = np.arange(X.shape[1]) < features.shape[1] - len(text)
+    return Dataset(X, is_number, values, len(table), features.shape[1], target, task, notes)
+
+
+def standardised(data: Dataset) -> Floats:
+    """Return X with its number columns at mean 0 and deviation 1, and their gaps at the mean."""
+    X = data.X.copy()
+    numbers = pd.DataFrame(X[:, data.is_number])
+    X[:, data.is_number] = ((numbers - numbers.mean()) / numbers.std(ddof=0).replace(0, 1)).fillna(
+        0
+    )
+    return X
 
 
 def _doubts(table: pd.DataFrame) -> Iterator[str]:

@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 # Name: the module, the classifier and the regressor.
 MODELS = {
     "tree": ("fastlearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor"),
+    "knn": ("fastlearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor"),
 }
+# These take missing values and any scale as they are.
+_TAKE_RAW_FEATURES = ("tree",)
 _CONSTANTS = {"none": None, "true": True, "false": False}
 
 
@@ -22,6 +25,10 @@ class Model(NamedTuple):
         estimator = getattr(importlib.import_module(module), learner)().set_params(**self.params)
         estimator._validate_params()
         return estimator
+
+    @property
+    def needs_scaling(self) -> bool:
+        return self.name not in _TAKE_RAW_FEATURES and self.params.get("metric") != "gower"
 
     def __str__(self) -> str:
         return ":".join([self.name, *(f"{name}={value}" for name, value in self.params.items())])

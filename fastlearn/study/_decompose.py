@@ -6,7 +6,13 @@ import numpy as np
 
 from fastlearn.study._losses import check_loss, start_tally
 from fastlearn.study._result import Decomposition
-from fastlearn.study._targets import as_numbers, as_targets, encode_together, without_missing
+from fastlearn.study._targets import (
+    as_array,
+    as_numbers,
+    as_targets,
+    encode_together,
+    without_missing,
+)
 from fastlearn_kernels.arrays import Array
 
 
@@ -38,7 +44,7 @@ def decompose(predictions: Any, y_true: Any, *, loss: str, classes: Any = None) 
     (0.5, 0.5)
     """
     loss = check_loss(loss)
-    y_true, predictions = as_targets(y_true, "y_true"), np.asarray(predictions)
+    y_true, predictions = as_targets(y_true, "y_true"), as_array(predictions, "predictions")
     if predictions.ndim not in (2, 3) or predictions.size == 0:
         raise ValueError(f"predictions must have a row per model, got shape {predictions.shape}.")
     predictions = without_missing(predictions, "predictions")

@@ -10,7 +10,7 @@ from scipy import sparse
 from fastlearn._random import permutation, stream_key
 from fastlearn._replicates import Pool
 from fastlearn._sklearn import count_rows, take_rows
-from fastlearn._validation import check_weights
+from fastlearn._validation import check_weights, trusted_copy
 from fastlearn.study._targets import as_numbers, as_targets, encode_together
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
@@ -86,7 +86,7 @@ def _check_pair(X: Any, y: Any, X_name: str, y_name: str) -> tuple[Any, Array]:
     targets = as_targets(y, y_name)
     if count_rows(X) != len(targets):
         raise ValueError(f"{X_name} has {count_rows(X)} rows, but {y_name} has {len(targets)}.")
-    return X.tocsr() if sparse.issparse(X) else X, targets
+    return trusted_copy(X).tocsr() if sparse.issparse(X) else X, targets
 
 
 def _count_test_rows(test_size: Any, n_rows: int) -> int:

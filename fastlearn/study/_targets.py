@@ -10,9 +10,7 @@ from fastlearn_kernels.arrays import Array, Floats, Indices
 
 def as_targets(y: Any, name: str) -> Array:
     """Return y as a [row] array, or [row, output] if it has several columns."""
-    targets = np.asarray(y)
-    if targets.dtype.kind == "U" and not isinstance(y, np.ndarray):
-        targets = np.asarray(y, object)  # or a NaN among strings would become the label "nan"
+    targets = as_array(y, name)
     if targets.ndim not in (1, 2) or targets.size == 0:
         raise ValueError(
             f"{name} must hold one or more rows of targets, got shape {targets.shape}."
@@ -20,6 +18,18 @@ def as_targets(y: Any, name: str) -> Array:
     if targets.ndim == 2 and targets.shape[1] == 1:
         targets = targets[:, 0]
     return without_missing(targets, name)
+
+
+def as_array(values: Any, name: str) -> Array:
+    """Convert without hiding missing values, as NumPy does with masks and with NaN among strings."""
+    if np.ma.is_masked(values):
+        raise ValueError(f"{name} contains masked values.")
+    array = np.asarray(values)
+    return (
+        np.asarray(values, object)
+        if array.dtype.kind == "U" and not isinstance(values, np.ndarray)
+        else array
+    )
 
 
 def without_missing(values: Array, name: str) -> Array:

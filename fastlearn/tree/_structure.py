@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastlearn._layouts import as_sparse_rows
 from fastlearn._sklearn import sparse_output
 from fastlearn._threads import Workers, blocks
-from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
+from fastlearn._validation import trusted_copy
+from fastlearn_kernels.arrays import Array, Floats, Ints, SparseRows, readonly
 from fastlearn_kernels.tree import traversal
-from fastlearn_kernels.tree.layout import LEAF, NODE
+from fastlearn_kernels.tree.layout import LEAF, NODE, PERFECT
 
 _STATE_VERSION = 1
 _FIELDS = NODE.names or ()
@@ -21,13 +23,9 @@ class Queries:
 
     def __init__(self, X: Any) -> None:
         self.n_rows, self.n_features = X.shape
-        self._rows: traversal.DenseRows | traversal.SparseRows
+        self._rows: traversal.DenseRows | SparseRows
         if sparse.issparse(X):
-            self._rows = traversal.SparseRows(
-                readonly(X.indptr, np.int64),
-                readonly(X.indices, np.int64),
-                readonly(X.data, np.float64),
-            )
+            self._rows = as_sparse_rows(X)
         else:
             dtype = np.float32 if X.dtype == np.float32 else np.float64
             self._rows = traversal.DenseRows(readonly(X, dtype))
@@ -103,8 +101,7 @@ class Tree:
     def apply(self, X: Any, *, n_jobs: int | None = 1) -> Ints:
         """Return the index of the leaf that each row reaches."""
         if sparse.issparse(X):
-            X = sparse.csr_array(X, copy=True)
-            X.check_format(full_check=True)
+            X = trusted_copy(X).tocsr()
             X.sum_duplicates()
         else:
             X = np.asarray(X)
@@ -139,6 +136,7 @@ class Tree:
         gains = (
             risks[splits] - risks[self.children_left[splits]] - risks[self.children_right[splits]]
         )
+        gains[gains < risks[splits] / PERFECT] = 0  # rounding, which normalising would blow up
         importances = np.zeros(self.n_features)
         np.add.at(importances, self.feature[splits], gains)
         total = importances.sum()

@@ -65,7 +65,10 @@ class Training:
         if len(samples) == 0:
             raise ValueError("Sample weights must contain at least one non-zero number.")
         if self._estimator.criterion == "poisson" and not self._y[:, counts > 0].any():
-            raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
+            where = "" if counts.all() else " This resample of y holds only zeros."
+            raise ValueError(
+                f"Sum of y is not positive which is necessary for Poisson regression.{where}"
+            )
         return Problem(
             features, samples, weights, self._directions, self._limits(int(counts.sum()))
         )

@@ -1,6 +1,6 @@
 """Names for the array types that kernels take."""
 
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,14 @@ Ints: TypeAlias = NDArray[np.int64]
 Indices: TypeAlias = NDArray[np.uint32]
 # One element of a structured array. Kernels pass it by reference and use its fields as attributes.
 Record: TypeAlias = Any
+
+
+class SparseRows(NamedTuple):
+    """A CSR matrix with sorted indices and no duplicates."""
+
+    row_starts: Ints
+    features: Ints
+    values: Floats
 
 
 def record_dtype(**fields: Any) -> np.dtype[np.void]:

@@ -15,6 +15,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 Vector: TypeAlias = Any
 
+LINE_BYTES = 64
+
 _INT32 = ir.IntType(32)
 
 
@@ -60,11 +62,19 @@ def load(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     if array.layout != "C" or not isinstance(lanes, types.IntegerLiteral):
         return None
     vector = VectorType(array.dtype, lanes.literal_value)
+    return vector(array, index, lanes), _emit_load
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, vector), align=1)
 
-    return vector(array, index, lanes), emit
+@intrinsic
+def load_line(_typing: Any, array: Any, index: Any) -> Any:
+    """`load_line(array, index)`: like `load`, for as many values as fill a cache line."""
+    vector = VectorType(array.dtype, LINE_BYTES * 8 // array.dtype.bitwidth)
+    return (vector(array, index), _emit_load) if array.layout == "C" else None
+
+
+def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    address = _address(context, builder, signature, arguments, signature.return_type)
+    return builder.load(address, align=1)
 
 
 @intrinsic
@@ -121,6 +131,40 @@ def twice(_typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def with_lane(_typing: Any, vector: Any, lane: Any, value: Any) -> Any:
+    """`with_lane(vector, lane, value)`: return the vector with one lane replaced."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.insert_element(arguments[0], arguments[2], arguments[1])
+
+    return vector(vector, lane, vector.scalar), emit
+
+
+@intrinsic
+def converted(_typing: Any, vector: Any, like: Any) -> Any:
+    """`converted(vector, like)`: return floats with the dtype of the array `like`."""
+    result = VectorType(like.dtype, vector.lanes)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        resize = builder.fpext if like.dtype.bitwidth > vector.scalar.bitwidth else builder.fptrunc
+        return resize(arguments[0], context.get_value_type(result))
+
+    return result(vector, like), emit
+
+
+@intrinsic
+def reinterpreted(_typing: Any, vector: Any) -> Any:
+    """`reinterpreted(vector)`: return the bits of floats as integers, or of integers as floats."""
+    kind = "int" if isinstance(vector.scalar, types.Float) else "float"
+    result = VectorType(getattr(types, f"{kind}{vector.scalar.bitwidth}"), vector.lanes)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(vector), emit
+
+
+@intrinsic
 def where(_typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """`where(mask, chosen, otherwise)`: choose lane by lane. One choice may be a scalar."""
     vector = _common_vector(chosen, otherwise)
@@ -171,6 +215,41 @@ def _operands(context: Any, builder: Any, operand_types: Any, values: Any) -> li
         _broadcast(context, builder, value, source, vector)
         for value, source in zip(values, operand_types, strict=True)
     ]
+
+
+def _llvm_function(name: str, *operands: Any) -> Any:
+    """Return the signature and the code of an LLVM intrinsic on float vectors."""
+    vector = _common_vector(*operands)
+    assert vector is not None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = _operands(context, builder, signature.args, arguments)
+        kind = ir.FunctionType(values[0].type, [value.type for value in values])
+        full_name = f"llvm.{name}.v{vector.lanes}f{vector.scalar.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values)
+
+    return vector(*operands), emit
+
+
+@intrinsic
+def multiply_add(_typing: Any, one: Any, other: Any, total: Any) -> Any:
+    """`multiply_add(one, other, total)`: `one * other + total`, fused where the CPU can."""
+    return _llvm_function("fmuladd", one, other, total)
+
+
+@intrinsic
+def absolute(_typing: Any, vector: Any) -> Any:
+    return _llvm_function("fabs", vector)
+
+
+@intrinsic
+def square_root(_typing: Any, vector: Any) -> Any:
+    return _llvm_function("sqrt", vector)
+
+
+@intrinsic
+def raised(_typing: Any, vector: Any, power: Any) -> Any:
+    return _llvm_function("pow", vector, power)
 
 
 def _define(function: Any, emit: Callable[..., Any], *, gives_mask: bool = False) -> None:

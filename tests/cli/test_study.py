@@ -84,6 +84,23 @@ def test_files_as_people_save_them(run, content, name):
     assert run(content, "--json", name=name).stdout == run(CLEAN, "--json").stdout
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", lambda n: f"{'uv'[n % 2]},{'xyz'[n % 3]},{'pq'[n % 2]}"),
+        ("0,1,2\n", lambda n: f"{n},{n % 7},{n % 2}"),
+        (
+            "doors,b,y\n",
+            lambda n: f"{['2', '3', '4', '5more'][n % 4]},{n},{['1', '2', '3', '4+'][n % 4]}",
+        ),
+    ],
+    ids=["text without a header", "numbered header", "numbers among categories"],
+)
+def test_every_row_is_read(run, header, row):
+    data = json.loads(run(header + "\n".join(map(row, range(40))), "--json").stdout)["data"]
+    assert (data["rows"], data["task"]) == (40, "classification")
+
+
 def test_counts_are_of_the_file(run):
     rows = [
         f"{'?' if n % 9 == 0 else n},{'xyz'[n % 3]},{'' if n == 5 else n % 2}" for n in range(60)
@@ -104,6 +121,8 @@ def test_counts_are_of_the_file(run):
     [
         ("", (), "no data"),
         ("a,b\n", (), "no data"),
+        (CLEAN + "1,2,3,4,kind 0,9\n" * 10, (), "Line 152 of data.csv has 6 fields"),
+        (CLEAN + "1,2\n", (), "same number of fields"),
         (CLEAN.replace(",", " | ").replace("|", " "), (), "only one column"),
         (CLEAN.replace(",", ";").replace(".", ","), (), "Column 'a' is mostly numbers"),
         (CLEAN.replace("4.9,3.0", "4.9,3.O"), (), "data row 2 has '3.O'"),
@@ -117,7 +136,7 @@ def test_counts_are_of_the_file(run):
         (CLEAN, ("--model", "tree:depth=2"), "Invalid parameter 'depth'"),
         (CLEAN, ("--model", "tree:max_depth=0"), "'max_depth' parameter"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_a_mistake_is_one_line(run, content, flags, message):
     result = run(content, *flags)
@@ -136,6 +155,18 @@ def test_a_mistake_is_one_line(run, content, flags, message):
 )
 def test_doubtful_text_gets_a_warning(run, content, warning):
     assert warning in run(content).stderr
+
+
+def test_knn_gets_scaled_numbers_without_gaps(run):
+    def loss(factor):
+        rows = [
+            f"{'?' if n == 7 else n % 10},{n * 37 % 101 * factor},{n % 10 > 4}" for n in range(300)
+        ]
+        result = run("\n".join(["signal,noise,y", *rows]), "--json", "--model", "knn:n_neighbors=3")
+        assert "standardised" in result.stderr
+        return json.loads(result.stdout)["results"][0]["loss"]
+
+    assert loss(1) == loss(1024) < 0.1
 
 
 def test_demo():

@@ -5,11 +5,13 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn.tree
+from scipy import sparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -77,6 +79,13 @@ def test_a_replicate_depends_only_on_the_seed_and_its_number():
     again = study(random_state=unseeded.random_state, n_replicates=20, n_jobs=3)
     np.testing.assert_array_equal(again.predictions[:12], unseeded.predictions)
     assert study(random_state=1).test_indices.tolist() != study().test_indices.tolist()
+
+
+def test_a_shuffling_splitter_is_seeded_too():
+    folds = KFold(2, shuffle=True)
+    result = study(GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 4, 9, 20]}, cv=folds))
+    assert_law(result, X, Y)
+    assert folds.random_state is None
 
 
 def test_seeds_are_derived_unless_given():
@@ -223,6 +232,7 @@ def test_an_estimators_error_names_the_replicate():
         ({"y": None}, "both X and y"),
         ({"X": X[:0], "y": Y[:0]}, "one or more rows"),
         ({"X": np.where(X > 7, np.inf, X)}, "infinity"),
+        ({"X": sparse.csc_array(([1.0], [10**8], [0, 1]), shape=(150, 1))}, "indices"),
         ({"X_test": X}, "together"),
         ({"X_test": X[:, :2], "y_test": Y}, "2 features"),
         ({"X_test": X, "y_test": Y.astype(str)}, "all text or all numbers"),

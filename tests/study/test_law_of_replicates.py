@@ -7,7 +7,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fastlearn import bias_variance
+from fastlearn._replicates import Pool, Replicate, prepare_pool
+from fastlearn._threads import Workers
+from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.tree import DecisionTreeClassifier
+from tests.clouds import clouds
 from tests.problems import problems, tree_parameters
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*only one class")
@@ -46,6 +50,45 @@ def test_sparse_input_and_class_weights_by_label():
     estimator = DecisionTreeClassifier(class_weight={"a": 0.1, "b": 1, "c": 7}, min_samples_leaf=3)
     result = bias_variance(estimator, X, y, n_replicates=5, keep_predictions=True, random_state=0)
     assert_law(result, X, y)
+
+
+@given(clouds())
+def test_neighbors(cloud):
+    X, X_test, rng = cloud
+    learner = rng.choice([KNeighborsClassifier, KNeighborsRegressor])
+    outputs = (2,) * (rng.random() < 0.2)
+    y, y_test = (rng.integers(4, size=(len(rows), *outputs)) for rows in (X, X_test))
+    estimator = learner(
+        min(rng.choice([1, 4, 15]), len(X)),
+        weights=rng.choice(["uniform", "distance", lambda distances: 1 / (1 + distances)]),
+        metric=rng.choice(["euclidean", "manhattan", "cosine", "hamming", "canberra", "gower"]),
+    )
+    result = bias_variance(
+        estimator,
+        X,
+        y,
+        X_test=X_test,
+        y_test=y_test,
+        n_replicates=3,
+        keep_predictions=True,
+        random_state=0,
+    )
+    assert result.path == ("refit" if estimator.metric == "gower" else "shared")
+    assert_law(result, X, y, X_test=X_test)
+
+
+@given(clouds())
+def test_neighbor_lists_that_run_out_are_extended(cloud):
+    X, X_test, rng = cloud
+    y, counts = rng.normal(size=len(X)), np.zeros(len(X), np.uint32)
+    np.add.at(counts, rng.integers(len(X), size=7), 1)
+    settings = [KNeighborsRegressor(1), KNeighborsRegressor(1, weights="distance")]
+    settings += [KNeighborsRegressor(7, weights="distance")]
+    prepared = prepare_pool(settings, Pool(X, y, None, X_test, None), Workers(1))
+    (predictions,) = prepared.predict([Replicate(counts, 0)])
+    rows = np.repeat(np.arange(len(X)), counts)
+    for setting, predicted in zip(settings, predictions, strict=True):
+        np.testing.assert_array_equal(predicted, setting.fit(X[rows], y[rows]).predict(X_test))
 
 
 def test_a_subclass_is_refitted():

@@ -201,3 +201,14 @@ def test_pruning_a_tree_that_threads_have_grown():
         assert_same_tree(
             *(clone(model).set_params(ccp_alpha=alpha, n_jobs=n).fit(X, y) for n in (1, 4))
         )
+
+
+def test_bytes_labels():
+    assert DecisionTreeClassifier().fit([[0], [1]], np.array([b"a", b"b"])).predict([[1]]) == b"b"
+
+
+def test_splits_that_gain_nothing_have_no_importance():
+    X, y = np.repeat(np.arange(30.0), 2)[:, None], np.tile([0.1, 0.7], 30)
+    model = DecisionTreeRegressor().fit(X, y, np.repeat(np.linspace(0.1, 1, 30), 2))
+    assert model.get_n_leaves() == 30
+    assert model.feature_importances_.tolist() == [0]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, Record
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, Record, SparseRows
 from fastlearn_kernels.compiler import helper, kernel
 
 # Rows that descend together, a level at a time, so that their cache misses overlap.
@@ -19,14 +19,6 @@ BLOCK_ROWS = 128
 
 class DenseRows(NamedTuple):
     values: Array  # [row, feature], float32 or float64
-
-
-class SparseRows(NamedTuple):
-    """A CSR matrix with sorted indices and no duplicates."""
-
-    row_starts: Ints
-    features: Ints
-    values: Floats
 
 
 @helper

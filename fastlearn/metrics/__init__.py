@@ -1,0 +1,5 @@
+"""Distances between rows, as drop-in replacements for those of `sklearn.metrics`."""
+
+from fastlearn.metrics.pairwise import euclidean_distances, pairwise_distances
+
+__all__ = ["euclidean_distances", "pairwise_distances"]

@@ -1,0 +1,110 @@
+"""Reference rows, laid out for measuring blocks of distances to them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastlearn._layouts import as_sparse_rows
+from fastlearn.metrics._metric import Metric
+from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
+from fastlearn_kernels.distances.matrices import TRUSTED_SHARE, fill_direct, fill_sparse
+from fastlearn_kernels.distances.metrics import PANEL_ROWS, Squares
+from fastlearn_kernels.distances.tiles import allocate_groups, pack_groups
+
+# Sparse rows with at least this share of entries, or this few cells, are quicker to measure dense.
+_DENSE_SHARE = 0.1
+_FEW_CELLS = 2**20
+_SAMPLED_ROWS = 255
+
+
+def densified(X: Any) -> Any:
+    """Return X as a dense array, unless it is large and really sparse."""
+    if not sparse.issparse(X):
+        return X
+    n_cells = X.shape[0] * X.shape[1]
+    return (
+        X.toarray()
+        if n_cells <= _FEW_CELLS or X.nnz >= _DENSE_SHARE * n_cells
+        else sparse.csr_array(X)
+    )
+
+
+def prepare_rows(metric: Metric, X: Any) -> Any:
+    """Return checked reference rows in the form that is measured."""
+    rows = metric.prepare(X if metric.terms is None else densified(X))
+    return rows if sparse.issparse(rows) else readonly(rows)
+
+
+def prepare_queries(metric: Metric, X: Any, rows: Any) -> Any:
+    """Likewise for a block of queries, which a kernel needs dense or sparse as the `rows` are."""
+    if metric.terms is None:
+        return metric.prepare(X, are_queries=True)
+    if sparse.issparse(rows):
+        return metric.prepare(sparse.csr_array(X), are_queries=True)
+    return readonly(metric.prepare(X.toarray() if sparse.issparse(X) else X, are_queries=True))
+
+
+def robust_centre(X: Array) -> Floats:
+    """Return each column's median in a sample. It is one of the values, so integers stay whole."""
+    sample = np.sort(X[:: len(X) // _SAMPLED_ROWS + 1], axis=0)
+    centre: Floats = sample[len(sample) // 2].astype(np.float64)
+    return centre
+
+
+def pack(
+    X: Floats,
+    group_rows: int,
+    dtype: Any = np.float64,
+    *,
+    rows: Ints | None = None,
+    centre: Floats | None = None,
+    factors: Floats | None = None,
+) -> tuple[Array, Floats]:
+    """Return `(X[rows] - centre) * factors` as [group, feature, row], and its squared norms."""
+    rows = np.arange(len(X)) if rows is None else rows
+    centre = np.zeros(X.shape[1]) if centre is None else centre
+    factors = np.ones(X.shape[1]) if factors is None else factors
+    groups = allocate_groups(len(rows), X.shape[1], group_rows, dtype)
+    norms = np.empty(len(groups) * group_rows)
+    pack_groups(readonly(X, np.float64), rows, centre, factors, groups, norms)
+    return groups, norms
+
+
+def sparse_estimates(terms: Any, queries: Any, rows: Any) -> tuple[Floats, Floats]:
+    """Return reduced distances from a sparse product, and the sums of norms that bound their error.
+
+    Only squared differences can be had that way; other metrics get NaN.
+    """
+    if not isinstance(terms, Squares):
+        return np.full((queries.shape[0], rows.shape[0]), np.nan), np.zeros(1)
+    with np.errstate(all="ignore"):
+        norms = (queries.power(2) @ terms.weights)[:, None] + rows.power(2) @ terms.weights
+        weighted = queries.copy()
+        weighted.data *= 2 * terms.weights[weighted.indices]
+        return norms - (rows @ weighted.T).toarray().T, norms
+
+
+class Rows:
+    """Prepared rows. `fill` writes exact distances to a part of them."""
+
+    def __init__(self, metric: Metric, rows: Any) -> None:
+        self._metric, self._rows = metric, rows
+        if metric.terms is not None and not sparse.issparse(rows):
+            self._panels, _ = pack(rows, PANEL_ROWS)
+
+    def fill(self, queries: Any, part: slice, out: Floats) -> None:
+        """`part` starts at a multiple of `PANEL_ROWS`, and `out` is C-ordered."""
+        terms = self._metric.terms
+        if self._metric.name == "precomputed":
+            out[:] = queries[:, part]
+        elif terms is None:
+            out[:] = self._metric.measure_elsewhere(queries, self._rows[part])
+        elif sparse.issparse(self._rows):
+            rows = self._rows[part]
+            out[:], norms = sparse_estimates(terms, queries, rows)
+            out[~(out > norms * TRUSTED_SHARE)] = np.nan
+            fill_sparse(terms, as_sparse_rows(queries), as_sparse_rows(rows), out)
+        else:
+            panels = self._panels[part.start // PANEL_ROWS : -(-part.stop // PANEL_ROWS)]
+            fill_direct(terms, queries, panels, out)

@@ -1,0 +1,13 @@
+"""Exact nearest neighbours, as drop-in replacements for those of `sklearn.neighbors`."""
+
+from fastlearn.neighbors._classes import KNeighborsClassifier, KNeighborsRegressor
+from fastlearn.neighbors._cv import KNeighborsClassifierCV, KNeighborsRegressorCV
+from fastlearn.neighbors._unsupervised import NearestNeighbors
+
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsClassifierCV",
+    "KNeighborsRegressor",
+    "KNeighborsRegressorCV",
+    "NearestNeighbors",
+]

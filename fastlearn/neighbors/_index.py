@@ -1,0 +1,158 @@
+"""The search for neighbours. Every route finds the same ones, ordered by (distance, row)."""
+
+import functools
+import math
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from fastlearn._memory import require_memory
+from fastlearn._threads import Workers, blocks
+from fastlearn.metrics._metric import Metric
+from fastlearn.metrics._rows import prepare_queries, prepare_rows
+from fastlearn.neighbors._filter import FilteredScan
+from fastlearn.neighbors._scan import Scan, SparseScan, search_graph
+from fastlearn.neighbors._tree import TreeSearch
+from fastlearn_kernels.arrays import Floats, Ints, readonly
+from fastlearn_kernels.distances.metrics import PANEL_ROWS, Gower, Mismatches, Squares
+from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps, sort_heaps
+
+# Queries times rows times features in one task: a few hundredths of a second of brute force.
+_TASK_WORK = 2**30
+_THREADED_WORK = 2**23
+# A task's queries share each block of rows while it is cached.
+_TASK_QUERIES = (48, 384)
+
+# What "auto" weighs, in the time that the tree takes to visit one node.
+_FILTERED_PANEL_COST = 0.045
+_SCANNED_PANEL_COST = 0.3
+_BRUTE_COST_PER_NEIGHBOR = 12
+_BUILD_COST_PER_ROW = 2
+_PROBES = 24
+# The tree is first tried on every eighth row. Where it fails to pay, all rows cost about this much more.
+_TRIAL_STEP = 8
+_TRIAL_GROWTH = 2.5
+_MAX_TREE_FEATURES = 64
+
+
+class _Route(Protocol):
+    def search(self, queries: Any, heaps: Heaps, /) -> object: ...
+
+
+class Index:
+    """Training rows under a metric. Routes are built when first needed, and never pickled."""
+
+    def __init__(self, metric: Metric, X: Any, algorithm: str) -> None:
+        self._metric, self._algorithm, self.n_rows = metric, algorithm, X.shape[0]
+        self._rows = prepare_rows(metric, X)
+        self._tree: TreeSearch | None = None
+        self._tree_is_cheaper: dict[int, bool] = {}
+        self._n_searched = 0
+
+    def nearest(self, X: Any, n_neighbors: int, n_jobs: int | None) -> Heaps:
+        """Return each row's `n_neighbors` nearest training rows, which must exist."""
+        found = self._search(X, n_neighbors, np.full(X.shape[0], math.inf), n_jobs)
+        if (found.rows[:, -1] == NO_ROW).any():
+            if self._metric.name != "precomputed":
+                raise ValueError("Some distances overflow float64. Scale the features down.")
+            raise ValueError(
+                f"{n_neighbors} neighbors per samples are required, but some samples have only "
+                f"{np.diff(X.indptr).min()} neighbors in precomputed graph matrix."
+            )
+        return found
+
+    def within(self, X: Any, radii: Floats, n_jobs: int | None) -> tuple[list[Floats], list[Ints]]:
+        """Return the distances and training rows within each row's radius."""
+        distances: list[Any] = [None] * X.shape[0]
+        rows: list[Any] = [None] * X.shape[0]
+        # Search for ever more neighbours, until each list ends with room to spare.
+        open_queries, room = np.arange(X.shape[0]), 32
+        while len(open_queries):
+            room, still_open = min(room, self.n_rows + 1), []
+            for part in blocks(len(open_queries), 2**22 // room):
+                queries = open_queries[part]
+                found = self._search(X[queries], room, radii[queries], n_jobs)
+                for query, near, near_rows in zip(queries, *found, strict=True):
+                    size = np.count_nonzero(near_rows != NO_ROW)
+                    if size == room:
+                        still_open.append(query)
+                    else:
+                        distances[query], rows[query] = near[:size].copy(), near_rows[:size].copy()
+            open_queries, room = np.array(still_open, np.int64), 8 * room
+        return distances, rows
+
+    def _search(self, X: Any, n_neighbors: int, radii: Floats, n_jobs: int | None) -> Heaps:
+        shape = (X.shape[0], n_neighbors)
+        require_memory(
+            16 * math.prod(shape), f"Listing {n_neighbors:,} neighbours of {shape[0]:,} rows"
+        )
+        heaps = Heaps(np.repeat(radii, n_neighbors).reshape(shape), np.full(shape, NO_ROW))
+        if self._metric.name == "precomputed" and sparse.issparse(X):
+            search_graph(X, heaps)
+            return heaps
+
+        cells = self._rows.nnz if sparse.issparse(self._rows) else self._rows.size
+        # A callable holds the GIL, and need not be safe to call from two threads.
+        worthwhile = self._metric.name is not None and shape[0] * cells > _THREADED_WORK
+        with Workers(n_jobs, worthwhile=worthwhile) as workers:
+            route = self._choose_route(X, n_neighbors, workers)
+
+            def search(part: slice) -> None:
+                own = Heaps(heaps.distances[part], heaps.rows[part])
+                route.search(prepare_queries(self._metric, X[part], self._rows), own)
+                sort_heaps(own)
+
+            fewest, most = _TASK_QUERIES
+            n_tasks = max(_TASK_WORK // (fewest * max(cells, 1)), 1)
+            workers.map(search, blocks(shape[0], min(n_tasks * fewest, most)))
+        return heaps
+
+    def _choose_route(self, X: Any, n_neighbors: int, workers: Workers) -> _Route:
+        terms = self._metric.terms
+        has_boxes = terms is not None and not isinstance(terms, Gower | Mismatches)
+        if not has_boxes or sparse.issparse(self._rows) or self._algorithm == "brute":
+            return self._brute_force
+        if self._algorithm != "auto":
+            return self._built_tree(workers)
+
+        panel_cost = _FILTERED_PANEL_COST if isinstance(terms, Squares) else _SCANNED_PANEL_COST
+        brute_cost = panel_cost * self.n_rows / PANEL_ROWS + _BRUTE_COST_PER_NEIGHBOR * n_neighbors
+        self._n_searched += X.shape[0]
+        if n_neighbors not in self._tree_is_cheaper:
+            # Until brute force has cost as much as building the tree, the tree cannot have paid.
+            if (
+                self._n_searched * brute_cost < _BUILD_COST_PER_ROW * self.n_rows
+                or self._rows.shape[1] > _MAX_TREE_FEATURES
+            ):
+                return self._brute_force
+            self._tree_is_cheaper[n_neighbors] = self._try_tree(X, n_neighbors, brute_cost, workers)
+        return (
+            self._built_tree(workers) if self._tree_is_cheaper[n_neighbors] else self._brute_force
+        )
+
+    def _try_tree(self, X: Any, n_neighbors: int, brute_cost: float, workers: Workers) -> bool:
+        """Count the nodes that some queries visit. A count, unlike a clock, always chooses alike."""
+        probes = prepare_queries(self._metric, X[:: X.shape[0] // _PROBES + 1], self._rows)
+
+        def visits(tree: TreeSearch) -> float:
+            shape = (len(probes), n_neighbors)
+            heaps = Heaps(np.full(shape, math.inf), np.full(shape, NO_ROW))
+            return tree.search(probes, heaps) / len(probes)
+
+        if self._tree is None:
+            trial = TreeSearch(self._metric.terms, readonly(self._rows[::_TRIAL_STEP]), workers)
+            if visits(trial) * _TRIAL_GROWTH > brute_cost:
+                return False
+        return visits(self._built_tree(workers)) < brute_cost
+
+    def _built_tree(self, workers: Workers) -> TreeSearch:
+        self._tree = self._tree or TreeSearch(self._metric.terms, self._rows, workers)
+        return self._tree
+
+    @functools.cached_property
+    def _brute_force(self) -> _Route:
+        if self._metric.terms is not None and sparse.issparse(self._rows):
+            return SparseScan(self._metric, self._rows)
+        is_squares = isinstance(self._metric.terms, Squares)
+        return (FilteredScan if is_squares else Scan)(self._metric, self._rows)

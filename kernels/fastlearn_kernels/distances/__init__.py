@@ -1,0 +1,1 @@
+"""Distances between rows: by direct differences, and by register-tiled products."""

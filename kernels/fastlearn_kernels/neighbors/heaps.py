@@ -1,0 +1,96 @@
+"""Each query's nearest rows so far, as a heap with the farthest on top.
+
+Neighbours are ordered by (distance, row). A heap starts full of `NO_ROW` at the greatest distance
+wanted, so the same search serves k nearest neighbours and a radius.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Floats, Ints, SparseRows
+from fastlearn_kernels.bits import lowest_bit
+from fastlearn_kernels.compiler import helper, kernel
+from fastlearn_kernels.distances.metrics import finish, reduce_sparse_pair, reduced_limit
+from fastlearn_kernels.simd import bitmask, load
+
+NO_ROW = 2**62
+_LANES = 16
+
+
+class Heaps(NamedTuple):
+    distances: Floats  # [query, neighbour]
+    rows: Ints
+
+
+@helper
+def _precedes(distance: float, row: int, other_distance: float, other_row: int) -> bool:
+    return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
+
+
+@helper
+def would_enter(heaps: Heaps, query: int, distance: float, row: int) -> bool:
+    top = np.uint64(query), 0
+    return _precedes(distance, row, heaps.distances[top], heaps.rows[top])
+
+
+@helper
+def push(heaps: Heaps, query: int, distance: float, row: int) -> None:
+    if would_enter(heaps, query, distance, row):
+        _replace_top(heaps, query, heaps.rows.shape[1], distance, row)
+
+
+@helper
+def _replace_top(heaps: Heaps, query: int, size: int, distance: float, row: int) -> None:
+    distances, rows = heaps.distances[np.uint64(query)], heaps.rows[np.uint64(query)]
+    hole = 0
+    while 2 * hole + 1 < size:
+        one, other = np.uint32(2 * hole + 1), np.uint32(min(2 * hole + 2, size - 1))
+        child = np.uint32(one + _precedes(distances[one], rows[one], distances[other], rows[other]))
+        if not _precedes(distance, row, distances[child], rows[child]):
+            break
+        distances[hole], rows[hole], hole = distances[child], rows[child], int(child)
+    distances[hole], rows[hole] = distance, row
+
+
+@kernel
+def sort_heaps(heaps: Heaps) -> None:
+    """Turn each heap into a list, nearest first."""
+    for query in range(len(heaps.rows)):
+        for last in range(heaps.rows.shape[1] - 1, 0, -1):
+            distance, row = heaps.distances[query, 0], heaps.rows[query, 0]
+            _replace_top(heaps, query, last, heaps.distances[query, last], heaps.rows[query, last])
+            heaps.distances[query, last], heaps.rows[query, last] = distance, row
+
+
+@kernel
+def push_block(heaps: Heaps, block: Floats, first_row: int) -> None:
+    """Push a [query, row] block of distances. NaN counts as infinitely far."""
+    n_rows = block.shape[1]
+    for query in range(len(block)):
+        for start in range(0, n_rows, _LANES):
+            near = (1 << min(_LANES, n_rows - start)) - 1
+            if start + _LANES <= n_rows:
+                near &= ~bitmask(
+                    load(block, query * n_rows + start, _LANES) > heaps.distances[query, 0]
+                )
+            while near:
+                row = start + lowest_bit(near)
+                near &= near - 1
+                distance = block[query, row]
+                push(heaps, query, math.inf if math.isnan(distance) else distance, first_row + row)
+
+
+@kernel
+def push_sparse(
+    heaps: Heaps, metric: Any, queries: SparseRows, rows: SparseRows, floors: Floats, first_row: int
+) -> None:
+    """Push sparse rows. `floors[query, row]` is at most their reduced distance, or NaN."""
+    for query in range(floors.shape[0]):
+        limit = reduced_limit(metric, heaps.distances[query, 0])
+        for row in range(floors.shape[1]):
+            if not floors[query, row] > limit:
+                reduced = reduce_sparse_pair(metric, queries, query, rows, row)
+                push(heaps, query, finish(metric, reduced), first_row + row)
+                limit = reduced_limit(metric, heaps.distances[query, 0])

@@ -1,0 +1,85 @@
+"""Every route against direct differences, to the bit."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from scipy import sparse
+
+from fastlearn.metrics import _rows
+from fastlearn.neighbors import NearestNeighbors, _tree
+from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
+from tests.clouds import clouds, some_weights
+from tests.reference.distances import direct_distances, nearest
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree", "auto", "sparse"])
+@given(clouds())
+def test_nearest(algorithm, cloud):
+    rows, queries, rng = cloud
+    p, weights = rng.choice([2, 2, 2, 1, np.inf]), some_weights(rng, rows.shape[1])
+    count = min(rng.choice([1, 5, 40]), len(rows))
+    expected = nearest(direct_distances(queries, rows, p, weights), count)
+    with pytest.MonkeyPatch.context() as patch:
+        if algorithm == "sparse":
+            patch.setattr(_rows, "densified", sparse.csr_array)
+            algorithm, rows = "auto", sparse.csr_matrix(rows)
+        model = NearestNeighbors(algorithm=algorithm, p=p, feature_weights=weights).fit(rows)
+    distances, found = model.kneighbors(queries, count)
+    np.testing.assert_array_equal(found, expected[1])
+    np.testing.assert_array_equal(distances, expected[0])
+
+
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+@given(clouds())
+def test_within_a_radius(algorithm, cloud):
+    rows, queries, rng = cloud
+    p = rng.choice([2, 1])
+    distances = direct_distances(queries, rows, p)
+    radius = rng.choice(distances.ravel()) * rng.choice([1, 1, 0.3])  # often on the boundary
+    model = NearestNeighbors(algorithm=algorithm, p=p, radius=radius).fit(rows)
+    for expected, near, found in zip(distances, *model.radius_neighbors(queries), strict=True):
+        np.testing.assert_array_equal(found, np.flatnonzero(expected <= radius))
+        np.testing.assert_array_equal(near, expected[found])
+
+
+@given(clouds())
+def test_the_tree_and_brute_force_agree_on_other_metrics(cloud):
+    rows, queries, rng = cloud
+    params = rng.choice(
+        [{"p": 3}, {"p": 1.5}, {"p": 0.5}, {"metric": "cosine"}, {"metric": "sqeuclidean"}]
+    )
+    results = [
+        NearestNeighbors(algorithm=algorithm, **params)
+        .fit(rows)
+        .kneighbors(queries, min(7, len(rows)))
+        for algorithm in ("brute", "kd_tree")
+    ]
+    np.testing.assert_array_equal(*results)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: np.zeros((60_000, 3)),
+        lambda rng: rng.integers(3, size=(60_000, 3)).astype(float),
+        lambda rng: np.sort(rng.random((60_000, 3)), axis=0),
+        lambda rng: rng.random((60_000, 3)) * (rng.random((60_000, 1)) < 0.01),
+    ],
+    ids=["identical", "gridded", "sorted", "mostly repeated"],
+)
+def test_awkward_points_do_not_make_the_tree_visit_them_all(make):
+    rows = make(np.random.default_rng(0))
+    model = NearestNeighbors(algorithm="kd_tree").fit(rows)
+    model.kneighbors(rows[:1])
+    queries = np.vstack([rows[::600], rows[::600] + 1e-3])
+    queries.flags.writeable = False
+    heaps = Heaps(np.full((200, 5), np.inf), np.full((200, 5), NO_ROW))
+    assert model._index._tree.search(queries, heaps) < 200 * 60  # of 3,750 leaves each
+
+
+@pytest.mark.parametrize(("n_features", "uses_tree"), [(3, True), (30, False)])
+def test_auto_takes_the_tree_only_where_it_prunes(n_features, uses_tree):
+    rows = np.random.default_rng(0).normal(size=(20_000, n_features))
+    index = NearestNeighbors().fit(rows)._index
+    index.nearest(rows[:2000], 5, 1)
+    assert isinstance(index._choose_route(rows, 5, None), _tree.TreeSearch) == uses_tree
