@@ -164,6 +164,28 @@ def refit_loop(make, n_replicates):
     return enter
 
 
+def svm(module):
+    def make(data):
+        source = importlib.import_module(module) if module.startswith(OURS) else peer(module)
+        return source.SVR() if data.is_regression else source.SVC()
+
+    return make
+
+
+def on_first(n_train, enter):
+    """SVMs train on the first rows only, a third as many of wide data, and predict 5,000."""
+    return lambda data: enter(data.head(n_train // 3 if data.X.shape[1] > 500 else n_train, 5000))
+
+
+def gram(module):
+    def enter(data):
+        rbf_kernel, rows = importlib.import_module(module).rbf_kernel, data.head(10_000)
+        return Entry(lambda: rbf_kernel(rows.X, rows.X_test), np.mean)
+
+    return enter
+
+
+our_svm, their_svm, intel_svm = svm("fastlearn.svm"), svm("sklearn.svm"), svm("sklearnex.svm")
 our_knn = learner("fastlearn.neighbors", "KNeighbors")
 their_knn = learner("sklearn.neighbors", "KNeighbors", n_jobs=-1)
 intel_knn = learner("sklearnex.neighbors", "KNeighbors")
@@ -172,7 +194,7 @@ KNN_PEERS = {
     "faiss": neighbor_search(faiss_search),
     "pykdtree": neighbor_search(pykdtree_search),
     "intelex": fit_and_predict(intel_knn),
-    "intelex, brute": fit_and_predict(intel_brute_knn),
+    "intelex brute force": fit_and_predict(intel_brute_knn),
     "scikit-learn": fit_and_predict(their_knn),
 }
 
@@ -239,5 +261,44 @@ RACES = [
             "scikit-learn": fit_and_predict(learner("sklearn.neighbors", "KNeighbors")),
         },
         {("scikit-learn",): "1×"},
+    ),
+    Race(
+        "SVC study, 20,000 rows",
+        "loss",
+        ("synth",),
+        {
+            OURS: on_first(20_000, study(our_svm)),
+            "mlxtend": on_first(20_000, mlxtend_study(their_svm, 2)),
+            "intelex loop": on_first(20_000, refit_loop(intel_svm, 4)),
+        },
+        {("mlxtend",): "50×", ("intelex loop",): "10×"},
+    ),
+    Race(
+        "SVM fit + predict",
+        "loss",
+        THE_SIX,
+        {
+            OURS: on_first(15_000, fit_and_predict(our_svm)),
+            "intelex": on_first(15_000, fit_and_predict(intel_svm)),
+            "scikit-learn": on_first(15_000, fit_and_predict(their_svm)),
+        },
+        {("intelex", "scikit-learn"): "mean 2×, none under 1×"},
+    ),
+    Race(
+        "SVC on small data",
+        "loss",
+        ("iris",),
+        {OURS: fit_and_predict(our_svm), "scikit-learn": fit_and_predict(their_svm)},
+        {("scikit-learn",): "1×"},
+    ),
+    Race(
+        "rbf_kernel, 10,000 × 10,000 × 20",
+        "mean",
+        ("synth",),
+        {
+            OURS: gram("fastlearn.metrics.pairwise"),
+            "scikit-learn": gram("sklearn.metrics.pairwise"),
+        },
+        {("scikit-learn",): "5×"},
     ),
 ]

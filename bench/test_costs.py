@@ -1,5 +1,6 @@
 """Costs that show only in a new process: memory, compilation, start-up and growth with the rows."""
 
+import functools
 import timeit
 
 import numpy as np
@@ -76,11 +77,39 @@ def test_ten_times_the_rows(benchmark):
     record(benchmark, "Ten times the rows, tree study, B=40", "×", 16, lambda: tree_study(figure))
 
 
-def test_knn_compilation(benchmark, tmp_path):
-    figure = "study(data := synth(20_000, 5000), 2) - study(data, 2)"
-    code = STUDY.format(module="neighbors", learner="KNeighborsClassifier", figure=figure)
-    cost = "Compilation, first k-NN study"
+@pytest.mark.parametrize(
+    ("module", "learner"), [("neighbors", "KNeighborsClassifier"), ("svm", "SVC")]
+)
+def test_compilation_of_others(benchmark, tmp_path, module, learner):
+    figure = "study(data := synth(4000, 4000), 2) - study(data, 2)"
+    code = STUDY.format(module=module, learner=learner, figure=figure)
+    cost = f"Compilation, first {learner} study"
     record(benchmark, cost, "s", 20, lambda: float(run_python(code, NUMBA_CACHE_DIR=tmp_path)))
+
+
+@pytest.mark.parametrize("unit", ["s", "GB"])
+def test_svc_on_all_rows(benchmark, unit):
+    record(
+        benchmark,
+        "One SVC fit, all 100,000 rows of synth",
+        unit,
+        None,
+        lambda: large_svc_fit()[unit],
+    )
+
+
+@functools.cache
+def large_svc_fit():
+    code = """
+        import resource, timeit
+        from bench.workloads import synth
+        from fastlearn.svm import SVC
+        data = synth()
+        SVC().fit(data.X[:900], data.y[:900])
+        print(timeit.timeit(lambda: SVC().fit(data.X, data.y), number=1))
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
+    """
+    return dict(zip(["s", "GB"], map(float, run_python(code).split()), strict=True))
 
 
 def test_knn_share_of_sgemm(benchmark):

@@ -1,4 +1,4 @@
-"""Refuse work that cannot fit in memory, before any of it is allocated."""
+"""Budget memory, and refuse work that cannot fit before any of it is allocated."""
 
 import psutil
 
@@ -15,3 +15,8 @@ def require_memory(n_bytes: int, what: str) -> None:
         raise MemoryError(
             f"{what} needs {n_bytes / 1e9:,.1f} GB, and {available / 1e9:,.1f} GB is available."
         )
+
+
+def cache_budget(memory_limit: int | None) -> int:
+    """Return the bytes that a study's shared caches may take: by default, half the free memory."""
+    return available_memory() // 2 if memory_limit is None else memory_limit

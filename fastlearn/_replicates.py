@@ -31,6 +31,7 @@ class Pool(NamedTuple):
     sample_weight: Floats | None
     X_test: Any
     classes: Array | None  # sorted; None if predictions are to be numbers
+    memory_limit: int | None = None  # bytes for what replicates share
 
     def encode(self, predictions: Array) -> Array:
         """Return labels as positions among the classes, or numbers as float64."""

@@ -139,3 +139,8 @@ def check_weights(sample_weight: Any, X: Any) -> Floats | None:
         if not np.isfinite(weights.sum()):
             raise ValueError("sample_weight must be finite, and so must its sum.")
     return weights
+
+
+def check_state_version(saved: int, newest: int) -> None:
+    if saved > newest:
+        raise ValueError("This estimator was saved by a newer fastlearn. Upgrade to load it.")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 MODELS = {
     "tree": ("fastlearn.tree", "DecisionTreeClassifier", "DecisionTreeRegressor"),
     "knn": ("fastlearn.neighbors", "KNeighborsClassifier", "KNeighborsRegressor"),
+    "svm": ("fastlearn.svm", "SVC", "SVR"),
 }
 # These take missing values and any scale as they are.
 _TAKE_RAW_FEATURES = ("tree",)

@@ -1,28 +1,64 @@
-"""Matrices of dense rows through the float64 register tile."""
+"""Matrices whose entries are a function of the squared distances, or dot products, of rows."""
 
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from fastlearn.metrics._rows import pack, robust_centre
+from fastlearn.metrics._rows import fill_from_sparse, pack, robust_centre
 from fastlearn_kernels.arrays import Array, Floats, readonly
-from fastlearn_kernels.distances.matrices import LINE_ROWS, Packed, fill_products
+from fastlearn_kernels.distances.matrices import (
+    CHUNK_ROWS,
+    LINE_ROWS,
+    STRIDE,
+    Dots,
+    Packed,
+    fill_function,
+    fill_products,
+)
 from fastlearn_kernels.distances.metrics import Squares
 from fastlearn_kernels.distances.tiles import TILE_ROWS
 
 
 class Products:
-    """Dense rows, packed so that `fill` can write a function of the squared distances to them."""
+    """Rows that are ready for `fill`. An entry depends only on its two rows and on the centre."""
 
-    def __init__(self, terms: Squares, rows: Floats) -> None:
-        self._terms = terms
-        # Centring keeps a common offset from cancelling in |x|² + |y|² − 2x·y.
-        self._centre, self._factors = robust_centre(rows), np.sqrt(terms.weights)
-        self._others = self._pack(rows, LINE_ROWS)
+    def __init__(self, terms: Squares | Dots, rows: Any) -> None:
+        self._terms, self._rows = terms, rows
+        if not sparse.issparse(rows):
+            self._centre = self._factors = None
+            if isinstance(terms, Squares):
+                # Centring keeps a common offset from cancelling in |x|² + |y|² − 2x·y.
+                self._centre, self._factors = robust_centre(rows), np.sqrt(terms.weights)
+            self._others = self._pack(rows, LINE_ROWS)
+
+    @classmethod
+    def for_kernel(cls, name: str, rows: Any) -> "Products":
+        return cls(Squares(np.ones(rows.shape[1]), 1.0, 1.0) if name == "rbf" else Dots(), rows)
 
     def _pack(self, X: Floats, group_rows: int) -> Packed:
         X = readonly(X, np.float64)
         return Packed(X, *pack(X, group_rows, centre=self._centre, factors=self._factors))
 
-    def fill(self, function: Any, queries: Floats, out: Array) -> None:
-        fill_products(function, self._terms, self._pack(queries, TILE_ROWS), self._others, out)
+    def fill(self, function: Any, queries: Any, out: Array) -> None:
+        """Write a C-ordered [query, row] block. Columns beyond the rows are left alone."""
+        if not sparse.issparse(self._rows):
+            queries = queries.toarray() if sparse.issparse(queries) else queries
+            fill_products(
+                function,
+                self._terms,
+                self._pack(queries, TILE_ROWS),
+                self._others,
+                np.zeros((TILE_ROWS, CHUNK_ROWS)),
+                out,
+            )
+            return
+        queries = sparse.csr_array(queries, dtype=np.float64)
+        arguments = np.empty((queries.shape[0], self._rows.shape[0]))
+        if isinstance(self._terms, Dots):
+            arguments[:] = (self._rows @ queries.T).toarray().T
+        else:
+            fill_from_sparse(
+                self._terms._replace(power=1.0, scale=1.0), queries, self._rows, arguments
+            )
+        fill_function(function, np.pad(arguments, ((0, 0), (0, STRIDE))), arguments.shape[1], out)

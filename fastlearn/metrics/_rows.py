@@ -85,6 +85,13 @@ def sparse_estimates(terms: Any, queries: Any, rows: Any) -> tuple[Floats, Float
         return norms - (rows @ weighted.T).toarray().T, norms
 
 
+def fill_from_sparse(terms: Any, queries: Any, rows: Any, out: Floats) -> None:
+    """Write the distances of sparse rows, by direct differences wherever the estimate is doubtful."""
+    out[:], norms = sparse_estimates(terms, queries, rows)
+    out[~(out > norms * TRUSTED_SHARE)] = np.nan
+    fill_sparse(terms, as_sparse_rows(queries), as_sparse_rows(rows), out)
+
+
 class Rows:
     """Prepared rows. `fill` writes exact distances to a part of them."""
 
@@ -101,10 +108,7 @@ class Rows:
         elif terms is None:
             out[:] = self._metric.measure_elsewhere(queries, self._rows[part])
         elif sparse.issparse(self._rows):
-            rows = self._rows[part]
-            out[:], norms = sparse_estimates(terms, queries, rows)
-            out[~(out > norms * TRUSTED_SHARE)] = np.nan
-            fill_sparse(terms, as_sparse_rows(queries), as_sparse_rows(rows), out)
+            fill_from_sparse(terms, queries, self._rows[part], out)
         else:
             panels = self._panels[part.start // PANEL_ROWS : -(-part.stop // PANEL_ROWS)]
             fill_direct(terms, queries, panels, out)

@@ -12,7 +12,7 @@ from sklearn.metrics import DistanceMetric
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from fastlearn._sklearn import Interval, StrOptions, sparse_output
-from fastlearn._validation import check_features, trusted_copy
+from fastlearn._validation import check_features, check_state_version, trusted_copy
 from fastlearn.metrics import _gower
 from fastlearn.metrics._metric import METRIC_NAMES, TAKES_NAN, Metric
 from fastlearn.neighbors._index import Index
@@ -190,8 +190,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         return {name: value for name, value in super().__getstate__().items() if name != "_index"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("_state_version", 0) > _STATE_VERSION:
-            raise ValueError("This estimator was saved by a newer fastlearn. Upgrade to load it.")
+        check_state_version(state.get("_state_version", 0), _STATE_VERSION)
         super().__setstate__(state)
         if "_state_version" in state:
             if sparse.issparse(self._fit_X):

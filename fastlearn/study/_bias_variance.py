@@ -38,6 +38,7 @@ def bias_variance(
     n_jobs: int | None = None,
     progress: bool | str = "auto",
     random_state: Any = None,
+    memory_limit: int | None = None,
 ) -> Decomposition:
     """Fit an estimator on many resamples of the data, and split its loss into bias and variance.
 
@@ -73,6 +74,9 @@ def bias_variance(
         Show a progress bar. "auto" does so in a terminal or notebook, after two seconds.
     random_state : int, RandomState, Generator or None, default=None
         Seeds the hold-out and the replicates. The result records the seed.
+    memory_limit : int, default=None
+        Bytes for the kernel cache that an SVM's replicates share; by default half the free memory. A
+        lower limit makes the study slower, and does not change its result.
 
     Returns
     -------
@@ -94,6 +98,10 @@ def bias_variance(
     if sampler != "bootstrap":
         raise ValueError(f"sampler must be 'bootstrap', got {sampler!r}.")
     check_progress(progress)
+    if memory_limit is not None and not (
+        isinstance(memory_limit, numbers.Real) and float(memory_limit) > 0
+    ):
+        raise ValueError(f"memory_limit must be a positive number of bytes, got {memory_limit!r}.")
     seed = as_seed(random_state)
     split = split_data(
         X,
@@ -106,6 +114,7 @@ def bias_variance(
         pairwise=is_pairwise(estimator),
         seed=seed,
     )
+    split = split._replace(pool=split.pool._replace(memory_limit=memory_limit))
     classes, truth = split.pool.classes, split.test_truth
     bootstrap = Bootstrap(len(split.pool_indices), seed)
     tally, n_degenerate = start_tally(truth, classes), 0

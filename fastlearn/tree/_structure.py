@@ -8,7 +8,7 @@ from scipy import sparse
 from fastlearn._layouts import as_sparse_rows
 from fastlearn._sklearn import sparse_output
 from fastlearn._threads import Workers, blocks
-from fastlearn._validation import trusted_copy
+from fastlearn._validation import check_state_version, trusted_copy
 from fastlearn_kernels.arrays import Array, Floats, Ints, SparseRows, readonly
 from fastlearn_kernels.tree import traversal
 from fastlearn_kernels.tree.layout import LEAF, NODE, PERFECT
@@ -169,8 +169,7 @@ class Tree:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > _STATE_VERSION:
-            raise ValueError("This tree was saved by a newer fastlearn. Upgrade to load it.")
+        check_state_version(state["version"], _STATE_VERSION)
         value = np.asarray(state["value"], np.float64)
         if len(value) == 0 or any(len(state[name]) != len(value) for name in _FIELDS):
             raise ValueError(

@@ -131,16 +131,6 @@ def twice(_typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def with_lane(_typing: Any, vector: Any, lane: Any, value: Any) -> Any:
-    """`with_lane(vector, lane, value)`: return the vector with one lane replaced."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.insert_element(arguments[0], arguments[2], arguments[1])
-
-    return vector(vector, lane, vector.scalar), emit
-
-
-@intrinsic
 def converted(_typing: Any, vector: Any, like: Any) -> Any:
     """`converted(vector, like)`: return floats with the dtype of the array `like`."""
     result = VectorType(like.dtype, vector.lanes)

@@ -157,12 +157,13 @@ def test_doubtful_text_gets_a_warning(run, content, warning):
     assert warning in run(content).stderr
 
 
-def test_knn_gets_scaled_numbers_without_gaps(run):
+@pytest.mark.parametrize("model", ["knn:n_neighbors=3", "svm:C=10"])
+def test_distances_get_scaled_numbers_without_gaps(run, model):
     def loss(factor):
         rows = [
             f"{'?' if n == 7 else n % 10},{n * 37 % 101 * factor},{n % 10 > 4}" for n in range(300)
         ]
-        result = run("\n".join(["signal,noise,y", *rows]), "--json", "--model", "knn:n_neighbors=3")
+        result = run("\n".join(["signal,noise,y", *rows]), "--json", "--model", model)
         assert "standardised" in result.stderr
         return json.loads(result.stdout)["results"][0]["loss"]
 

@@ -243,6 +243,7 @@ def test_an_estimators_error_names_the_replicate():
         ({"n_replicates": 2.5}, "n_replicates"),
         ({"sampler": "other"}, "sampler"),
         ({"loss": "mse"}, "loss must be"),
+        ({"memory_limit": "2GB"}, "memory_limit"),
         ({"progress": "yes"}, "progress"),
         ({"random_state": -1}, "random_state"),
         ({"sample_weight": -np.ones(150)}, "Negative"),

@@ -8,6 +8,7 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, SparseRows
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper, kernel
+from fastlearn_kernels.distances.functions import apply
 from fastlearn_kernels.distances.metrics import (
     PANEL_ROWS,
     Squares,
@@ -18,21 +19,27 @@ from fastlearn_kernels.distances.metrics import (
 )
 from fastlearn_kernels.distances.tiles import TILE_ROWS, multiply_tile
 from fastlearn_kernels.simd import (
-    Vector,
     bitmask,
     converted,
     load,
     splat,
-    square_root,
     store,
-    with_lane,
 )
 
 LINE_ROWS = 8
+# Entries of a row that are finished together, `STRIDE` at a time.
+CHUNK_ROWS = 512
+STRIDE = 16
 # |x|² + |y|² − 2x·y is trusted down to this share of |x|² + |y|², where it has lost 10 bits.
 TRUSTED_SHARE = 2.0**-10
 # Values of the other rows that stay in the second-level cache while every query passes them.
 _CACHED_VALUES = 2**15
+
+
+class Dots(NamedTuple):
+    """Asks for dot products, where a metric would give squared distances."""
+
+    is_centred: bool = False
 
 
 class Packed(NamedTuple):
@@ -75,51 +82,82 @@ def fill_sparse(metric: Any, queries: SparseRows, rows: SparseRows, out: Floats)
 
 @kernel
 def fill_products(
-    function: Any, metric: Squares, queries: Packed, others: Packed, out: Array
+    function: Any, metric: Any, queries: Packed, others: Packed, scratch: Floats, out: Array
 ) -> None:
-    """Write a function of the squared distance of each pair of rows."""
-    n_queries, n_rows = out.shape
-    step = _CACHED_VALUES // (others.groups.shape[1] * LINE_ROWS) + 1
+    """Write a function of each pair's squared distance, or of its dot product if `metric` is `Dots`."""
+    n_queries, n_rows = len(queries.rows), len(others.rows)
+    step = min(_CACHED_VALUES // (others.groups.shape[1] * LINE_ROWS) + 1, CHUNK_ROWS // LINE_ROWS)
     for first in range(0, len(others.groups), step):
+        stop = min(first + step, len(others.groups))
         for tile in range(len(queries.groups)):
-            for line in range(first, min(first + step, len(others.groups))):
+            for line in range(first, stop):
                 products = multiply_tile(
                     queries.groups, tile, others.groups, line, splat(0.0, LINE_ROWS)
                 )
-                start = line * LINE_ROWS
-                for place in range(min(TILE_ROWS, n_queries - tile * TILE_ROWS)):
-                    query = tile * TILE_ROWS + place
-                    argument = _squared_distances(
-                        metric, queries, query, others, start, products[place]
-                    )
-                    values = converted(apply(function, argument), out)
-                    if start + LINE_ROWS <= n_rows:
-                        store(out, query * n_rows + start, values)
-                    else:
-                        for lane in range(n_rows - start):
-                            out[query, start + lane] = values[lane]
+                for place in range(TILE_ROWS):
+                    store(scratch, place * CHUNK_ROWS + (line - first) * LINE_ROWS, products[place])
+            # A pass of its own along each row gives the function wide vectors, and `out` long writes.
+            for place in range(min(TILE_ROWS, n_queries - tile * TILE_ROWS)):
+                query, start = tile * TILE_ROWS + place, first * LINE_ROWS
+                size = min(stop * LINE_ROWS, n_rows) - start
+                _to_arguments(metric, queries, query, others, start, scratch[place], size)
+                _write(function, scratch[place], size, out, query, start)
+
+
+@kernel
+def fill_function(function: Any, arguments: Floats, n_rows: int, out: Array) -> None:
+    """Write a function of the first `n_rows` arguments of each query."""
+    for query in range(len(arguments)):
+        _write(function, arguments[query], n_rows, out, query, 0)
 
 
 @helper
-def _squared_distances(
-    metric: Squares, queries: Packed, query: int, others: Packed, start: int, products: Vector
-) -> Vector:
-    norms = load(others.norms, start, LINE_ROWS) + queries.norms[np.uint64(query)]
-    squares = norms - (products + products)
-    # Where the subtraction cancelled, or overflowed, direct differences take over.
-    doubtful = ~bitmask(squares > norms * TRUSTED_SHARE) & (2**LINE_ROWS - 1)
-    while doubtful:
-        lane = lowest_bit(doubtful)
-        doubtful &= doubtful - 1
-        if start + lane < len(others.rows):
-            exact = reduce_pair(metric, queries.rows[query], others.rows[start + lane])
-            squares = with_lane(squares, lane, exact)
-    return squares
+def _write(function: Any, arguments: Floats, size: int, out: Array, query: int, start: int) -> None:
+    """`arguments` is padded to a multiple of `STRIDE`."""
+    for at in range(0, size, STRIDE):
+        values = converted(apply(function, load(arguments, at, STRIDE)), out)
+        if at + STRIDE <= size:
+            store(out, query * out.shape[1] + start + at, values)
+        else:
+            for lane in range(size - at):
+                out[query, start + at + lane] = values[lane]
 
 
 @helper
 @functools.singledispatch
-def apply(function: Any, argument: Vector) -> Vector:
-    """Return the matrix entries for a vector of squared distances."""
-    scaled = argument * function.scale
-    return square_root(scaled) if function.power == 2.0 else scaled
+def _to_arguments(
+    metric: Any,
+    queries: Packed,
+    query: int,
+    others: Packed,
+    start: int,
+    products: Floats,
+    size: int,
+) -> None:
+    """Turn dot products into the function's arguments. For `Dots` they already are."""
+
+
+@_to_arguments.register
+def _to_squared_distances(
+    metric: Squares,
+    queries: Packed,
+    query: int,
+    others: Packed,
+    start: int,
+    products: Floats,
+    size: int,
+) -> None:
+    own_norm = queries.norms[query]
+    for at in range(0, size, LINE_ROWS):
+        norms = load(others.norms, start + at, LINE_ROWS) + own_norm
+        squares = norms - load(products, at, LINE_ROWS) * 2.0
+        store(products, at, squares)
+        # Where the subtraction cancelled, or overflowed, direct differences take over.
+        doubtful = ~bitmask(squares > norms * TRUSTED_SHARE) & (2**LINE_ROWS - 1)
+        while doubtful:
+            place = at + lowest_bit(doubtful)
+            doubtful &= doubtful - 1
+            if place < size:
+                products[place] = reduce_pair(
+                    metric, queries.rows[query], others.rows[start + place]
+                )

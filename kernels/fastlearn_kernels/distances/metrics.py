@@ -92,13 +92,17 @@ def _add_largest(metric: Largest, total: Vector, difference: Vector, feature: in
 
 @add_term.register
 def _add_power(metric: Powers, total: Vector, difference: Vector, feature: int) -> Vector:
-    term = size = absolute(difference)
-    if metric.power <= 16 and metric.power == math.floor(metric.power):
-        for _ in range(int(metric.power) - 1):
-            term = term * size
-    else:
-        term = raised(size, metric.power)
-    return total + term * metric.weights[feature]
+    return total + power_of(absolute(difference), metric.power) * metric.weights[feature]
+
+
+@helper
+def power_of(base: Vector, power: float) -> Vector:
+    if not (1 <= power <= 16 and power == math.floor(power)):
+        return raised(base, power)
+    result = base
+    for _ in range(int(power) - 1):
+        result = result * base
+    return result
 
 
 @add_term.register

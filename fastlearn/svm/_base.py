@@ -1,0 +1,192 @@
+"""What `SVC` and `SVR` share."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from fastlearn._memory import require_memory
+from fastlearn._sklearn import Interval, StrOptions, count_rows, sparse_output
+from fastlearn._threads import Workers
+from fastlearn._validation import (
+    check_features,
+    check_matrix,
+    check_state_version,
+    check_targets,
+    check_weights,
+)
+from fastlearn.metrics._kernels import kernel_function
+from fastlearn.svm._machine import Machine
+from fastlearn.svm._training import Trained, Training
+from fastlearn_kernels.arrays import Array, Floats
+
+_STATE_VERSION = 1
+# A fit of fewer rows is over before threads have started.
+_THREADED_ROWS = 600
+
+
+class SupportVectorMachine(BaseEstimator):
+    """The base of `SVC` and `SVR`."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "kernel": [StrOptions({"linear", "poly", "rbf", "sigmoid", "precomputed"}), callable],
+        "degree": [Interval(numbers.Integral, 0, None, closed="left")],
+        "gamma": [StrOptions({"scale", "auto"}), Interval(numbers.Real, 0, None, closed="left")],
+        "coef0": [Interval(numbers.Real, None, None, closed="neither")],
+        "tol": [Interval(numbers.Real, 0, None, closed="neither")],
+        "C": [Interval(numbers.Real, 0, None, closed="right")],
+        "shrinking": ["boolean"],
+        "cache_size": [Interval(numbers.Real, 0, None, closed="neither")],
+        "verbose": ["verbose"],
+        "max_iter": [Interval(numbers.Integral, -1, None, closed="left")],
+        "n_jobs": [numbers.Integral, None],
+    }
+
+    kernel: Any
+    degree: int
+    coef0: float
+    cache_size: float
+    verbose: bool
+    n_jobs: int | None
+
+    def _read_targets(self, y: Array) -> tuple[Array, Array]:
+        """Return the classes, which a regressor has none of, and the solver's targets."""
+        raise NotImplementedError
+
+    def _class_weight_of(self, classes: Array) -> Floats | None:
+        """Return the weight of each class, or None if they are to be balanced."""
+        return None
+
+    def _start_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Training, Array]:
+        """Return the checked X, the training data and the classes."""
+        if callable(self.kernel):
+            self._fit_X = X
+        X = self._check_rows(X, reset=True)
+        kernel = "precomputed" if callable(self.kernel) else self.kernel
+        if kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(
+                f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} matrix."
+            )
+        targets = check_targets(self, y, X.shape[0])
+        if np.asarray(y).ndim != 1:
+            column_or_1d(targets, warn=True)
+        classes, targets = self._read_targets(targets[:, 0])
+        return (
+            X,
+            Training(kernel, X, targets, len(classes), check_weights(sample_weight, X)),
+            classes,
+        )
+
+    def _check_rows(self, X: Any, *, reset: bool) -> Any:
+        if callable(self.kernel):
+            shape = (count_rows(X), count_rows(self._fit_X))
+            require_memory(8 * shape[0] * shape[1], f"A {shape[0]:,} × {shape[1]:,} kernel matrix")
+            gram = check_matrix(
+                self.kernel(X, self._fit_X), "kernel", sparse_format="csr", finite=True
+            )
+            if gram.shape != shape:
+                raise ValueError(f"The kernel must return shape {shape}, got {gram.shape}.")
+            return gram.toarray() if sparse.issparse(gram) else gram
+        if self.kernel == "precomputed" and sparse.issparse(X):
+            raise TypeError("Sparse precomputed kernels are not supported.")
+        return check_features(self, X, reset=reset, sparse_format="csr", allow_nan=False)
+
+    def _train(
+        self,
+        X: Any,
+        training: Training,
+        classes: Array,
+        after_pair: Callable[..., None] | None = None,
+    ) -> Trained:
+        """Solve, and set the fitted attributes that both estimators have."""
+        n_rows = X.shape[0]
+        with Workers(self.n_jobs, worthwhile=n_rows >= _THREADED_ROWS) as workers:
+            n_bytes = self.cache_size * 2**20 / (workers.n_threads if len(classes) > 2 else 1)
+            trained = training.train(
+                self,
+                np.ones(n_rows, np.uint32),
+                self._class_weight_of(classes),
+                lambda _, rows: training.new_cache(rows, n_bytes),
+                workers,
+                after_pair,
+            )
+        machine = trained.machine
+        self._state_version = _STATE_VERSION
+        self._kernel: dict[str, Any] = {
+            "name": training.kernel,
+            "gamma": trained.gamma,
+            "coef0": self.coef0,
+            "degree": self.degree,
+        }
+        self._gamma, self._dual_coef_, self._intercept_ = (
+            trained.gamma,
+            machine.coefficients,
+            machine.intercepts,
+        )
+        self.support_ = machine.support.astype(np.int32)
+        self.n_support_ = machine.group_sizes.astype(np.int32)
+        self.support_vectors_ = (
+            np.empty((0, 0))
+            if training.kernel == "precomputed"
+            else X[machine.support].astype(np.float64)
+        )
+        # With two classes, scikit-learn's public sign favours the second.
+        sign = -1 if len(trained.classes) == 2 else 1
+        self.dual_coef_, self.intercept_ = sign * machine.coefficients, sign * machine.intercepts
+        if sparse.issparse(X):
+            self.support_vectors_ = sparse_output(sparse.csr_array(self.support_vectors_))
+            self.dual_coef_ = sparse_output(sparse.csr_array(self.dual_coef_))
+        self.fit_status_, self.shape_fit_ = int(not trained.converged), X.shape
+        if self.verbose:
+            print(f"[SMO] {sum(trained.n_steps):,} steps, {len(machine.support):,} support vectors")
+        return trained
+
+    def _decide(self, X: Any) -> Floats:
+        check_is_fitted(self, "support_")
+        machine = Machine(self.support_, self.n_support_, self._dual_coef_, self._intercept_)
+        X, function = self._check_rows(X, reset=False), kernel_function(**self._kernel)
+        vectors = self.support_vectors_
+        if sparse.issparse(vectors):
+            vectors = (
+                check_matrix(vectors, "support_vectors_", sparse_format="csr", finite=True)
+                if vectors.shape[0]
+                else vectors
+            )
+        return machine.decide(self._kernel["name"], function, vectors, X, self.n_jobs)
+
+    @property
+    def coef_(self) -> Any:
+        """The weights of the features in each decision function, for the linear kernel. Read-only."""
+        if self.kernel != "linear":
+            raise AttributeError("coef_ is only available when using a linear kernel")
+        check_is_fitted(self, "support_")
+        n_groups, public = len(self.n_support_), sparse.csr_array(self.dual_coef_).toarray()
+        if n_groups > 2:
+            group = np.repeat(np.arange(n_groups), self.n_support_)
+            pairs = [
+                (first, second)
+                for first in range(n_groups)
+                for second in range(first + 1, n_groups)
+            ]
+            public = np.array(
+                [public[j - 1] * (group == i) + public[i] * (group == j) for i, j in pairs]
+            )
+        weights = public @ self.support_vectors_
+        if sparse.issparse(self.support_vectors_):
+            weights = sparse_output(sparse.csr_array(weights))
+        (weights.data if sparse.issparse(weights) else weights).flags.writeable = False
+        return weights
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_state_version(state.get("_state_version", 0), _STATE_VERSION)
+        super().__setstate__(state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = self.kernel != "precomputed"
+        return tags

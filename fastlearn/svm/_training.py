@@ -1,0 +1,183 @@
+"""From rows with counts to a solved machine. A plain fit has all counts 1."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from fastlearn._threads import Workers
+from fastlearn.metrics._kernels import kernel_function
+from fastlearn.metrics._rows import densified
+from fastlearn.svm._cache import RowCache
+from fastlearn.svm._machine import Machine
+from fastlearn.svm._solver import WORKING_SET, Solution, Solver
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
+
+# Given a pair of classes, or () for regression, and its rows: the cache for them.
+CacheSource = Callable[[tuple[int, ...], Ints], RowCache]
+_FEW_ROWS = 256
+
+
+class Trained(NamedTuple):
+    machine: Machine
+    classes: Ints  # the codes of those that were present
+    gamma: float
+    function: Any
+    n_steps: list[int]
+    converged: bool
+
+
+class Training:
+    """Checked rows and targets. `targets` holds class codes, or numbers if `n_classes` is 0."""
+
+    def __init__(
+        self, kernel: str, X: Any, targets: Array, n_classes: int, weights: Floats | None
+    ) -> None:
+        self.kernel, self.targets, self.n_classes = kernel, targets, n_classes
+        self.X = X if kernel == "precomputed" else densified(X).astype(np.float64, copy=False)
+        self.weights = np.ones(len(targets)) if weights is None else weights
+        self._rows_of_class = [np.flatnonzero(targets == code) for code in range(n_classes)]
+        self.is_small = len(targets) <= _FEW_ROWS
+        self._whole_cache: RowCache | None = None
+        self._unit = 1.0
+        if kernel != "precomputed":
+            self._row_means, self._row_variances = _row_moments(self.X)
+            self._unit = self._spread(np.ones(len(targets)))
+
+    def rows_of(self, pair: tuple[int, ...]) -> Ints:
+        """Return the rows of a pair's cache. With few rows, all pairs share one that has them all."""
+        if not pair or self.is_small:
+            return np.arange(len(self.targets))
+        return np.sort(np.concatenate([self._rows_of_class[code] for code in pair]))
+
+    def new_cache(self, rows: Ints, n_bytes: float, n_users: int = 1) -> RowCache:
+        cache = self._whole_cache or RowCache(
+            self.kernel, self.X, rows, self._unit, n_bytes, n_users * WORKING_SET
+        )
+        if self.is_small:
+            self._whole_cache = cache
+        return cache
+
+    def class_weights(self, class_weight: Floats | None, counts: Array) -> Floats:
+        """Return the weight of each class: as given, or for None, balanced among the rows present."""
+        if class_weight is not None:
+            return class_weight
+        sizes = np.bincount(self.targets, counts * (self.weights > 0), self.n_classes)
+        balanced: Floats = sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
+        return balanced
+
+    def train(
+        self,
+        setting: Any,
+        counts: Indices,
+        class_weight: Floats | None,
+        cache_for: CacheSource,
+        workers: Workers,
+        after_pair: Callable[..., None] | None = None,
+    ) -> Trained:
+        """`after_pair(position, solve, targets, box)` runs while a pair's cache is still warm."""
+        shares = counts * self.weights
+        if self.n_classes:
+            shares *= self.class_weights(class_weight, counts)[self.targets]
+        if not shares.any():
+            raise ValueError("Sample weights must contain at least one non-zero number.")
+        boxes = np.multiply(shares, setting.C, out=np.zeros(len(shares)), where=shares > 0)
+        gamma = self._gamma(setting.gamma, counts)
+        function = kernel_function(self.kernel, gamma, setting.coef0, setting.degree)
+        solver = Solver(
+            function,
+            float(getattr(setting, "epsilon", 0)),
+            float(setting.tol),
+            int(setting.max_iter),
+        )
+        if not self.n_classes:
+            classes, rows = np.empty(0, np.int64), self.rows_of(())
+            solutions = [solver.solve(cache_for((), rows), self.targets, -boxes, boxes, workers)]
+            coefficients = solutions[0].coefficients[None]
+            support = np.flatnonzero(coefficients[0])
+            group_sizes = np.array([len(support)])
+        else:
+            classes = np.flatnonzero(np.bincount(self.targets, shares))
+            if len(classes) < 2:
+                raise ValueError(
+                    "The number of classes has to be greater than one; got 1 class with weight."
+                )
+            coefficients = np.zeros((len(classes) - 1, len(boxes)))
+            pairs = list(itertools.combinations(range(len(classes)), 2))
+
+            def solve_pair(position: int) -> Solution:
+                first, second = pairs[position]
+                pair = int(classes[first]), int(classes[second])
+                rows, inner = self.rows_of(pair), workers if len(pairs) == 1 else Workers(1)
+                cache, is_first = cache_for(pair, rows), self.targets[rows] == pair[0]
+                signs = np.where(is_first, 1.0, -1.0)
+
+                def solve(box: Floats) -> Solution:
+                    return solver.solve(
+                        cache, signs, np.where(is_first, 0, -box), np.where(is_first, box, 0), inner
+                    )
+
+                in_pair = is_first | (self.targets[rows] == pair[1])
+                box = np.where(in_pair, boxes[rows], 0)
+                solution = solve(box)
+                places = np.where(is_first, second - 1, first)[in_pair], rows[in_pair]
+                coefficients[places] = solution.coefficients[in_pair]
+                if after_pair is not None:
+                    after_pair(position, solve, signs, box)
+                return solution._replace(coefficients=np.empty(0), decisions=np.empty(0))
+
+            solutions = (Workers(1) if len(pairs) == 1 else workers).map(
+                solve_pair, range(len(pairs))
+            )
+            support = np.flatnonzero(coefficients.any(axis=0))
+            support = support[np.argsort(self.targets[support], kind="stable")]
+            group_sizes = np.bincount(self.targets[support], minlength=self.n_classes)[classes]
+
+        intercepts = np.array([each.intercept for each in solutions])
+        machine = Machine(support, group_sizes, coefficients[:, support], intercepts)
+        converged = all(each.converged for each in solutions)
+        if not converged:
+            reason = (
+                f"max_iter={setting.max_iter}" if setting.max_iter >= 0 else "it made no progress"
+            )
+            warnings.warn(
+                f"Solver terminated early ({reason}). Consider scaling your data with StandardScaler or "
+                "MinMaxScaler, or a lower C or a higher tol.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        return Trained(
+            machine, classes, gamma, function, [each.n_steps for each in solutions], converged
+        )
+
+    def _gamma(self, gamma: float | str, counts: Indices) -> float:
+        if self.kernel == "precomputed":
+            return 0.0
+        if not isinstance(gamma, str):
+            return float(gamma)
+        if gamma == "auto":
+            return float(1 / self.X.shape[1])
+        spread = self._spread(counts * (self.weights > 0))
+        return 1 / spread if spread > 0 else 1.0
+
+    def _spread(self, counts: Array) -> float:
+        """Return the number of features times the variance of all entries of the counted rows."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            offsets = self._row_means - self._row_means[np.argmax(counts)]
+            shares = counts / counts.sum()
+            offsets -= (offsets * shares).sum()
+            spread = self.X.shape[1] * ((self._row_variances + offsets**2) * shares).sum()
+        if not math.isfinite(spread):
+            raise ValueError("The input data contains large values and needs to be scaled down.")
+        return float(spread)
+
+
+def _row_moments(X: Any) -> tuple[Floats, Floats]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = X.mean(axis=1)
+        return means, X.power(2).mean(axis=1) - means**2 if sparse.issparse(X) else X.var(axis=1)

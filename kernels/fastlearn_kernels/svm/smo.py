@@ -1,0 +1,268 @@
+"""Sequential minimal optimisation, on a working set of a few hundred variables at a time.
+
+Classification and regression are one problem, with a signed coefficient β for each row:
+
+    minimise ½ βᵀKβ − tᵀβ + ε Σ|βᵢ|   subject to   Σ βᵢ = 0,   lowerᵢ ≤ βᵢ ≤ upperᵢ
+
+A classifier has t = ±1, ε = 0 and a box on the side of t. With residuals r = t − Kβ, raising βᵢ gains
+rᵢ ∓ ε per unit, and lowering it costs rᵢ ± ε. The *gap* is the best gain less the least cost. As in libsvm,
+the solution is accepted when the gap is under `tol`.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Ints
+from fastlearn_kernels.compiler import helper, kernel
+from fastlearn_kernels.distances.functions import apply
+from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps, push
+from fastlearn_kernels.simd import (
+    Vector,
+    converted,
+    load,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+    where,
+)
+
+# Working sets are padded to a multiple of this.
+LANES = 8
+# And cached rows and residuals to this: enough exponentials at once to hide the latency of each.
+STRIDE = 32
+# Stands in for the curvature along a pair where the kernel gives none.
+_LEAST_CURVATURE = 1e-12
+# A step that goes this share of the way reaches the bound. A coefficient left a rounding error short
+# of it would count as free, and move the intercept.
+_ALL = 1 - 1e-12
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
+# Residuals that stay in the second-level cache while every changed row passes them.
+_CHUNK = 2**14
+_AHEAD = 16 * STRIDE
+
+
+class Dual(NamedTuple):
+    coefficients: Floats
+    residuals: Floats
+    lower: Floats
+    upper: Floats
+    epsilon: float
+
+
+class WorkingSet(NamedTuple):
+    members: Ints
+    is_member: Array  # [variable]
+    changes: Floats  # [member]
+    gram: Floats  # [member * padded size + member]
+    # [member]. An offset turns the residual into the gain or the cost, and is infinite at a bound.
+    diagonal: Floats
+    residuals: Floats
+    gain_offsets: Floats
+    cost_offsets: Floats
+
+
+@helper
+def _offsets(dual: Dual, variable: int) -> tuple[float, float]:
+    coefficient, epsilon = dual.coefficients[variable], dual.epsilon
+    gain = epsilon if coefficient < 0.0 else -epsilon
+    cost = -epsilon if coefficient > 0.0 else epsilon
+    return (
+        gain if coefficient < dual.upper[variable] else -math.inf,
+        cost if coefficient > dual.lower[variable] else math.inf,
+    )
+
+
+@kernel
+def select(
+    dual: Dual, work: WorkingSet, n_members: int, n_kept: int, heaps: Heaps
+) -> tuple[int, float, float]:
+    """Renew the working set. Return its size, and the best gain and least cost of all variables.
+
+    Up to `n_kept` of the latest members stay, if they moved and are not at a bound, which damps the
+    zigzag between sets. The worst violators on each side join them, as many as `heaps` holds.
+    """
+    n_stayed, first = 0, n_members
+    for place in range(n_members - 1, -1, -1):
+        variable = work.members[place]
+        gain, cost = _offsets(dual, variable)
+        work.is_member[variable] = gain == cost and work.changes[place] != 0.0 and n_stayed < n_kept
+        if work.is_member[variable]:
+            n_stayed, first = n_stayed + 1, first - 1
+            work.members[first] = variable
+    for place in range(n_stayed):
+        work.members[place] = work.members[first + place]
+
+    for side in range(2):
+        for place in range(heaps.rows.shape[1]):
+            heaps.distances[side, place], heaps.rows[side, place] = math.inf, NO_ROW
+    best_gain, least_cost = -math.inf, math.inf
+    for variable in range(len(dual.coefficients)):
+        gain, cost = _offsets(dual, variable)
+        gain, cost = dual.residuals[variable] + gain, dual.residuals[variable] + cost
+        best_gain, least_cost = max(best_gain, gain), min(least_cost, cost)
+        for side, key in enumerate((-gain, cost)):
+            if key < heaps.distances[side, 0] and not work.is_member[variable]:
+                push(heaps, side, key, variable)
+
+    for place in range(heaps.rows.shape[1]):
+        for side in range(2):
+            variable, key = heaps.rows[side, place], heaps.distances[side, place]
+            if key < (best_gain if side else -least_cost) and not work.is_member[variable]:
+                work.members[n_stayed], work.is_member[variable] = variable, True
+                n_stayed += 1
+    return n_stayed, best_gain, least_cost
+
+
+@kernel
+def optimise(
+    function: Any,
+    cache: Array,
+    slots: Ints,
+    dual: Dual,
+    work: WorkingSet,
+    tol: float,
+    max_steps: int,
+) -> tuple[int, float]:
+    """Run SMO on the members until their gap is under `tol`. Return the steps and the objective's fall.
+
+    `cache[slots[place]]` holds the arguments of the kernel `function` for a member and every row.
+    """
+    n_members = len(slots)
+    size = _load_members(function, cache, slots, dual, work)
+    n_steps, fall = 0, 0.0
+    up, down, step = 0, 0, 0.0
+    while n_steps < max_steps:
+        up, gain, least_cost = _move_and_choose_first(work, size, up, down, step)
+        if not gain - least_cost >= tol:
+            break
+        down = _choose_second(work, size, up, gain)
+        slope = gain - (work.residuals[down] + work.cost_offsets[down])
+        curvature = work.diagonal[up] + work.diagonal[down] - 2 * work.gram[up * size + down]
+        curvature = curvature if curvature > 0.0 else _LEAST_CURVATURE
+        step = _move_pair(dual, work.members[up], work.members[down], slope / curvature)
+        if not step > 0.0:
+            break
+        for place in (up, down):
+            work.gain_offsets[place], work.cost_offsets[place] = _offsets(dual, work.members[place])
+        n_steps += 1
+        fall += step * (slope - step * curvature / 2)
+    for place in range(n_members):
+        work.changes[place] = dual.coefficients[work.members[place]] - work.changes[place]
+    return n_steps, fall
+
+
+@helper
+def _load_members(function: Any, cache: Array, slots: Ints, dual: Dual, work: WorkingSet) -> int:
+    n_members = len(slots)
+    size = -(-n_members // LANES) * LANES
+    for place in range(size):
+        work.residuals[place] = work.diagonal[place] = 0.0
+        work.gain_offsets[place], work.cost_offsets[place] = -math.inf, math.inf
+    for place in range(n_members):
+        # Each of these reads misses the cache, so take one triangle, and ask for the next row's early.
+        row, following = cache[slots[place]], cache[slots[min(place + 1, n_members - 1)]]
+        for other in range(place + 1):
+            column = np.uint64(work.members[other])
+            prefetch(following, column)
+            work.gram[place * size + other] = work.gram[other * size + place] = row[column]
+        for other in range(n_members, size):
+            work.gram[place * size + other] = 0.0
+    for place in range(n_members):
+        variable = work.members[place]
+        for at in range(place * size, (place + 1) * size, LANES):
+            entries = apply(function, converted(load(work.gram, at, LANES), cache))
+            store(work.gram, at, converted(entries, work.gram))
+        work.diagonal[place] = work.gram[place * size + place]
+        work.residuals[place], work.changes[place] = (
+            dual.residuals[variable],
+            dual.coefficients[variable],
+        )
+        work.gain_offsets[place], work.cost_offsets[place] = _offsets(dual, variable)
+    return size
+
+
+@helper
+def _move_and_choose_first(
+    work: WorkingSet, size: int, up: int, down: int, step: float
+) -> tuple[int, float, float]:
+    """Apply the last step. Return the best member to raise, its gain, and the least cost."""
+    best, least = splat(-math.inf, LANES), splat(math.inf, LANES)
+    places = load(_LANE_NUMBERS, 0, LANES)
+    chosen = places
+    for at in range(0, size, LANES):
+        difference = load(work.gram, down * size + at, LANES) - load(
+            work.gram, up * size + at, LANES
+        )
+        residuals = multiply_add(difference, step, load(work.residuals, at, LANES))
+        store(work.residuals, at, residuals)
+        gains = residuals + load(work.gain_offsets, at, LANES)
+        chosen, best = where(gains > best, places, chosen), max(gains, best)
+        least = min(residuals + load(work.cost_offsets, at, LANES), least)
+        places = places + LANES
+    first, gain = _best_lane(best, chosen)
+    return first, gain, -_best_lane(0.0 - least, chosen)[1]
+
+
+@helper
+def _choose_second(work: WorkingSet, size: int, up: int, gain: float) -> int:
+    """Return the member whose lowering, against raising `up`, would lower the objective most."""
+    best, own = splat(-1.0, LANES), work.diagonal[up]
+    places = load(_LANE_NUMBERS, 0, LANES)
+    chosen = places
+    for at in range(0, size, LANES):
+        slopes = gain - (load(work.residuals, at, LANES) + load(work.cost_offsets, at, LANES))
+        curvatures = (
+            load(work.diagonal, at, LANES) + own - load(work.gram, up * size + at, LANES) * 2.0
+        )
+        falls = slopes * slopes / where(curvatures > 0.0, curvatures, _LEAST_CURVATURE)
+        better = (slopes > 0.0) & (falls > best)
+        chosen, best = where(better, places, chosen), where(better, falls, best)
+        places = places + LANES
+    return _best_lane(best, chosen)[0]
+
+
+@helper
+def _best_lane(values: Vector, places: Vector) -> tuple[int, float]:
+    place, best = places[0], values[0]
+    for lane in range(1, LANES):
+        better = values[lane] > best
+        place, best = (places[lane] if better else place), (values[lane] if better else best)
+    return int(place), best
+
+
+@helper
+def _move_pair(dual: Dual, up: int, down: int, wanted: float) -> float:
+    """Raise one coefficient and lower another, no further than a bound or the kink at 0."""
+    raised, lowered = dual.coefficients[up], dual.coefficients[down]
+    ceiling = 0.0 if raised < 0.0 else dual.upper[up]
+    floor = 0.0 if lowered > 0.0 else dual.lower[down]
+    step = min(wanted, ceiling - raised, lowered - floor)
+    dual.coefficients[up] = ceiling if step >= (ceiling - raised) * _ALL else raised + step
+    dual.coefficients[down] = floor if step >= (lowered - floor) * _ALL else lowered - step
+    return float(step)
+
+
+@kernel
+def update_residuals(
+    function: Any,
+    cache: Array,
+    slots: Ints,
+    changes: Floats,
+    residuals: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    """Apply the members' changes to the residuals from `start` to `stop`."""
+    width = cache.shape[1]
+    for first in range(start, stop, _CHUNK):
+        for place in range(len(slots)):
+            change, row = -changes[place], slots[place] * width
+            if change != 0.0:
+                for at in range(first, min(first + _CHUNK, stop), STRIDE):
+                    prefetch(cache, row + at + _AHEAD)
+                    prefetch(cache, row + at + _AHEAD + STRIDE // 2)
+                    entries = converted(apply(function, load(cache, row + at, STRIDE)), residuals)
+                    store(residuals, at, multiply_add(entries, change, load(residuals, at, STRIDE)))
