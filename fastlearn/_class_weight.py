@@ -8,6 +8,13 @@ from sklearn.utils.class_weight import compute_sample_weight
 from fastlearn_kernels.arrays import Array, Floats, Indices
 
 
+def balanced_weights(codes: Indices, counts: Array) -> Floats:
+    """Return the weights that give the same total to each class among the counted rows."""
+    sizes = np.bincount(codes, counts)
+    weights: Floats = sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
+    return weights
+
+
 class RowWeights:
     """Each row's sample weight times its class weight."""
 
@@ -29,6 +36,5 @@ class RowWeights:
             return self._fixed
         weights = np.ones(len(counts))
         for codes in self._balanced_codes:
-            sizes = np.bincount(codes, counts)
-            weights *= (sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1)))[codes]
+            weights *= balanced_weights(codes, counts)[codes]
         return weights if self._fixed is None else weights * self._fixed

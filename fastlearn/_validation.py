@@ -27,9 +27,12 @@ def check_features(
     """
     finite = "allow-nan" if allow_nan and not sparse.issparse(X) else True
     checked = check_matrix(X, "X", sparse_format=sparse_format, finite=finite, estimator=estimator)
-    validate_data(
-        estimator, X if hasattr(X, "columns") else checked, reset=reset, skip_check_array=True
-    )
+    is_nameless = checked is X and not hasattr(estimator, "feature_names_in_")
+    if is_nameless and reset:
+        estimator.n_features_in_ = X.shape[1]
+    elif not (is_nameless and X.shape[1] == estimator.n_features_in_):
+        named = X if hasattr(X, "columns") else checked
+        validate_data(estimator, named, reset=reset, skip_check_array=True)
     return checked
 
 

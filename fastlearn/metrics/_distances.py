@@ -71,8 +71,9 @@ def pairwise_distances(
     measure = Metric(metric, kwds, feature_weights, np.vstack([X, Y]) if metric == "gower" else Y)
     out = allocate(X, Y)
     rows = prepare_rows(measure, Y)
-    use_tile = isinstance(measure.terms, Squares)
-    source = Products(measure.terms, rows) if use_tile else Rows(measure, rows)
+    source = (
+        Products(measure.terms, rows) if isinstance(measure.terms, Squares) else Rows(measure, rows)
+    )
 
     def fill(part: slice) -> None:
         queries = prepare_queries(measure, X[part], rows)
@@ -85,8 +86,8 @@ def pairwise_distances(
 
     # A callable holds the GIL, and need not be safe to call from two threads.
     fill_in_blocks(fill, out, X.shape[1], n_jobs if measure.name else 1)
-    if is_square and metric == "cosine":
-        np.fill_diagonal(out, 0)  # for rows of zeros too, as in scikit-learn
+    if is_square and measure.name:
+        np.fill_diagonal(out, 0)  # despite rounding, and for rows of zeros too, as in scikit-learn
     return out
 
 

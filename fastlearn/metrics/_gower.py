@@ -18,9 +18,18 @@ def find_categories(tables: Sequence[Any]) -> Categories:
     import pandas as pd
 
     categories: Categories = []
-    for parts in zip(*map(_columns, tables), strict=True):
+    columns = [_columns(table) for table in tables]
+    names = [[column.name for column in each] for each in columns]
+    if len(names[0]) != len(names[-1]) or (
+        names[0] != names[-1] and all(hasattr(each, "columns") for each in tables)
+    ):
+        raise ValueError(
+            f"X and Y must have the same columns, in order: {names[0]} and {names[-1]}."
+        )
+    for parts in zip(*columns, strict=True):
         values = [part.dropna() for part in parts]
-        if all(map(_is_numeric, values)):
+        filled = [part for part in values if len(part)]
+        if filled and all(map(_is_numeric, filled)):
             categories.append(None)
         else:
             categories.append(pd.unique(np.concatenate([part.to_numpy(object) for part in values])))

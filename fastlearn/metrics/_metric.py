@@ -52,11 +52,11 @@ class Metric:
             if self.name in (None, "precomputed", "seuclidean", "mahalanobis", *_NOT_IN_SCIPY):
                 raise ValueError(f"feature_weights cannot be used with metric={metric!r}.")
             self._params["w"] = self._weights
-        if self.name == "seuclidean" and "V" not in params:
-            self._params["V"] = np.var(self.prepare(rows), axis=0, ddof=1)
-        if self.name == "mahalanobis" and "VI" not in params:
-            covariance = self._params.pop("V") if "V" in params else np.cov(self.prepare(rows).T)
-            self._params["VI"] = np.linalg.inv(np.atleast_2d(covariance))
+        if self.name == "seuclidean":
+            self._params["V"] = _variances(params.get("V"), self.prepare(rows))
+        if self.name == "mahalanobis":
+            given = self._params.pop("V", None), self._params.get("VI")
+            self._params["VI"] = _inverse_covariance(*given, self.prepare(rows))
 
     @staticmethod
     def depends_on_rows(metric: Any, params: dict[str, Any] | None) -> bool:
@@ -138,6 +138,32 @@ class Metric:
         else:
             distances = cdist(queries, rows, self._metric, **self._params)
         return distances
+
+
+def _variances(given: Any, rows: Floats) -> Floats:
+    variances = np.asarray(np.var(rows, axis=0, ddof=1) if given is None else given, np.float64)
+    if variances.shape != rows.shape[1:]:
+        raise ValueError(f"V must have shape {rows.shape[1:]}, got {variances.shape}.")
+    if not (variances > 0).all():
+        raise ValueError(
+            f"metric='seuclidean' needs variance, and feature {np.argmin(variances > 0)} has none."
+        )
+    return variances
+
+
+def _inverse_covariance(covariance: Any, inverse: Any, rows: Floats) -> Array:
+    shape = (rows.shape[1], rows.shape[1])
+    for name, given in (("V", covariance), ("VI", inverse)):
+        if given is not None and np.shape(given) != shape:  # SciPy would read out of bounds
+            raise ValueError(f"{name} must have shape {shape}, got {np.shape(given)}.")
+    if inverse is not None:
+        return np.asarray(inverse, np.float64)
+    try:
+        return np.linalg.inv(np.cov(rows.T).reshape(shape) if covariance is None else covariance)
+    except np.linalg.LinAlgError:
+        raise ValueError(
+            "metric='mahalanobis' needs an invertible covariance. Drop constant and repeated features."
+        ) from None
 
 
 def _check_weights(weights: Any, n_features: int, name: str) -> Floats | None:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from fastlearn._fitting import fit_method
 from fastlearn._replicates import Pool
-from fastlearn._sklearn import fit_context
 from fastlearn._threads import Workers
 from fastlearn.neighbors._pool import PreparedNeighbors, prepare_neighbors
 from fastlearn.neighbors._supervised import Classifier, Regressor, Supervised
@@ -34,7 +34,7 @@ class _GivenCount(Supervised):
         self.feature_weights = feature_weights
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=False)
+    @fit_method
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the training data.
 

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 
-from fastlearn._sklearn import Interval, fit_context
+from fastlearn._fitting import fit_method
+from fastlearn._sklearn import Interval
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._supervised import Classifier, Regressor, Supervised
 from fastlearn_kernels.arrays import Floats, Ints
@@ -47,7 +48,7 @@ class _ChosenCount(Supervised):
         self.feature_weights = feature_weights
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=False)
+    @fit_method
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Keep the training data, and choose k.
 

@@ -36,6 +36,15 @@ _TRIAL_GROWTH = 2.5
 _MAX_TREE_FEATURES = 64
 
 
+def require_finite(distances: Floats) -> None:
+    """Among rows that are all infinitely far, the "nearest" would just be the first."""
+    if not np.isfinite(distances).all():
+        raise ValueError(
+            "The distance to a neighbor is NaN or infinite: the metric is not defined for some row, "
+            "or the features are so large that it overflows."
+        )
+
+
 class _Route(Protocol):
     def search(self, queries: Any, heaps: Heaps, /) -> object: ...
 
@@ -50,16 +59,17 @@ class Index:
         self._tree_is_cheaper: dict[int, bool] = {}
         self._n_searched = 0
 
-    def nearest(self, X: Any, n_neighbors: int, n_jobs: int | None) -> Heaps:
-        """Return each row's `n_neighbors` nearest training rows, which must exist."""
+    def nearest(
+        self, X: Any, n_neighbors: int, n_jobs: int | None, *, spare: bool = False
+    ) -> Heaps:
+        """Return each row's nearest training rows. `spare` lets unneeded ones be infinitely far."""
         found = self._search(X, n_neighbors, np.full(X.shape[0], math.inf), n_jobs)
-        if (found.rows[:, -1] == NO_ROW).any():
-            if self._metric.name != "precomputed":
-                raise ValueError("Some distances overflow float64. Scale the features down.")
+        if (found.rows[:, -1] == NO_ROW).any() and self._metric.name == "precomputed":
             raise ValueError(
                 f"{n_neighbors} neighbors per samples are required, but some samples have only "
                 f"{np.diff(X.indptr).min()} neighbors in precomputed graph matrix."
             )
+        require_finite(found.distances[found.rows == NO_ROW] if spare else found.distances[:, -1])
         return found
 
     def within(self, X: Any, radii: Floats, n_jobs: int | None) -> tuple[list[Floats], list[Ints]]:

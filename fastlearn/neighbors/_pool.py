@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
 from fastlearn._replicates import Pool, Replicate
 from fastlearn._threads import Workers, blocks
 from fastlearn.metrics._metric import Metric
 from fastlearn.neighbors import _voting
+from fastlearn.neighbors._index import require_finite
 from fastlearn_kernels.arrays import Array, Indices, readonly
 from fastlearn_kernels.neighbors.heaps import Heaps
 from fastlearn_kernels.neighbors.voting import walk_lists
@@ -36,6 +38,9 @@ def prepare_neighbors(
     first = settings[0]
     if (
         Metric.depends_on_rows(first.metric, first.metric_params)
+        or (
+            first.metric == "precomputed" and sparse.issparse(pool.X)
+        )  # its lists cannot be extended
         or any(each.n_neighbors is None for each in settings)
         or not all(
             np.array_equal(each[name], searches[0][name]) for each in searches[1:] for name in each
@@ -90,11 +95,12 @@ class PreparedNeighbors:
                 found.distances[queries], found.rows[queries] = more
                 still_short.append(queries[ran_out])
             short = np.concatenate(still_short)
+        require_finite(found.distances[:, -1])
         return found
 
     def _search(self, queries: Any, length: int, n_jobs: int) -> Heaps:
         index = self._fitted._index
-        lists: Heaps = index.nearest(queries, min(length, index.n_rows), n_jobs)
+        lists: Heaps = index.nearest(queries, min(length, index.n_rows), n_jobs, spare=True)
         return lists
 
     def _walk(self, lists: Heaps, counts: Indices) -> tuple[Heaps, Array]:

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastlearn._sklearn import Interval, fit_context
+from fastlearn._fitting import fit_method
+from fastlearn._sklearn import Interval
 from fastlearn.neighbors._base import NeighborsBase
 from fastlearn_kernels.arrays import Array
 
@@ -57,7 +58,7 @@ class NearestNeighbors(NeighborsBase):
         self.feature_weights = feature_weights
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=False)
+    @fit_method
     def fit(self, X: Any, y: Any = None) -> Self:
         """Keep the rows to search.
 

@@ -141,6 +141,8 @@ class SupportVectorMachine(BaseEstimator):
             self.support_vectors_ = sparse_output(sparse.csr_array(self.support_vectors_))
             self.dual_coef_ = sparse_output(sparse.csr_array(self.dual_coef_))
         self.fit_status_, self.shape_fit_ = int(not trained.converged), X.shape
+        if callable(self.kernel):
+            self.shape_fit_ = getattr(self._fit_X, "shape", (n_rows,))
         if self.verbose:
             print(f"[SMO] {sum(trained.n_steps):,} steps, {len(machine.support):,} support vectors")
         return trained

@@ -51,11 +51,10 @@ class RowCache:
 
     def adapt(self, function: Any) -> Any:
         """Return the kernel function as it applies to the cached values."""
-        return (
-            Gaussian32(function.gamma / self._scale.factor)
-            if isinstance(function, Gaussian)
-            else function
-        )
+        if not isinstance(function, Gaussian):
+            return function
+        # Within these, no product of gamma and a distance is 0 × ∞.
+        return Gaussian32(min(max(function.gamma / self._scale.factor, 1e-37), 1e38))
 
     @contextlib.contextmanager
     def holding(self, rows: Ints, workers: Workers) -> Iterator[Ints]:

@@ -18,13 +18,20 @@ from fastlearn_kernels.arrays import Array, Ints
 def prepare_machines(
     settings: Sequence[Any], pool: Pool, workers: Workers
 ) -> "PreparedMachines | None":
-    """Share one cache, unless the answer depends on the solver's path or on a user's function."""
+    """Share one cache, unless the answer depends on the solver's path."""
     for setting in settings:
         setting._validate_params()
     kernel = settings[0].kernel
-    if callable(kernel) or any(each.kernel != kernel or each.max_iter >= 0 for each in settings):
+    if any(
+        each.kernel != kernel or each.max_iter >= 0 or not _is_convex(each) for each in settings
+    ):
         return None
     return PreparedMachines(settings, pool, workers)
+
+
+def _is_convex(setting: Any) -> bool:
+    """Where the kernel may be indefinite, counts and repeats can lead to different local optima."""
+    return setting.kernel in ("rbf", "linear") or (setting.kernel == "poly" and setting.coef0 >= 0)
 
 
 class PreparedMachines:
@@ -41,7 +48,7 @@ class PreparedMachines:
         # Each pair of classes has its own cache, with a packed copy of its rows. If those alone would
         # outgrow the budget, every solve starts a cache of its own.
         budget, n_copies = cache_budget(pool.memory_limit), max(training.n_classes - 1, 1)
-        packed = 0 if training.kernel == "precomputed" else 16 * n_copies * training.X.size
+        packed = 16 * n_copies * training.X.size
         least = 8 * n_copies * len(training.targets) * WORKING_SET * workers.n_threads
         self._private_bytes = budget / workers.n_threads
         self._caches: dict[tuple[int, ...], RowCache] = {}
@@ -71,7 +78,7 @@ class PreparedMachines:
         trained = training.train(
             setting, replicate.counts, class_weight, self._cache_for, Workers(1)
         )
-        vectors = None if training.kernel == "precomputed" else training.X[trained.machine.support]
+        vectors = training.X[trained.machine.support]
         decisions: Array = trained.machine.decide(
             training.kernel, trained.function, vectors, self._queries, 1
         )

@@ -22,12 +22,16 @@ _MOST_STEPS = 5 * 10**7
 _THREADED_VALUES = 2**19
 
 
-class Solution(NamedTuple):
-    coefficients: Floats
+class Outcome(NamedTuple):
     intercept: float
-    decisions: Floats  # for every row of the cache, those outside the problem too
     n_steps: int
     converged: bool
+
+
+class Solution(NamedTuple):
+    coefficients: Floats
+    decisions: Floats  # for every row of the cache, those outside the problem too
+    outcome: Outcome
 
 
 class Solver(NamedTuple):
@@ -76,7 +80,7 @@ class Solver(NamedTuple):
         _require_finite(residuals)
         intercept = _intercept(dual, gain, cost)
         decisions = targets - residuals[: cache.size] + intercept
-        return Solution(dual.coefficients, intercept, decisions, n_steps, gap < self.tol)
+        return Solution(dual.coefficients, decisions, Outcome(intercept, n_steps, gap < self.tol))
 
 
 def _require_finite(values: Floats) -> None:

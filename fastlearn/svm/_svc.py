@@ -9,9 +9,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
+from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed, stream_key
 from fastlearn._replicates import Pool
-from fastlearn._sklearn import StrOptions, fit_context, ovr_decisions
+from fastlearn._sklearn import StrOptions, ovr_decisions
 from fastlearn._threads import Workers
 from fastlearn._validation import encode_labels
 from fastlearn.svm._base import SupportVectorMachine
@@ -116,7 +117,7 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=True)
+    @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the support vectors.
 
@@ -137,8 +138,7 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         sigmoids: dict[int, tuple[float, float]] = {}
         seed = as_seed(self.random_state) if self._has_probabilities() else None
 
-        def calibrate(position: int, *pair: Any) -> None:
-            solve, signs, box = pair
+        def calibrate(position: int, solve: Any, signs: Floats, box: Floats) -> None:
             sigmoids[position] = fit_platt(
                 solve, signs, box, stream_key(seed or 0, "folds", position)
             )

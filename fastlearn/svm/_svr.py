@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 
+from fastlearn._fitting import fit_method
 from fastlearn._replicates import Pool
-from fastlearn._sklearn import Interval, fit_context
+from fastlearn._sklearn import Interval
 from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets
 from fastlearn.svm._base import SupportVectorMachine
@@ -68,7 +69,7 @@ class SVR(RegressorMixin, SupportVectorMachine):
         self.max_iter = max_iter
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=True)
+    @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the support vectors. The parameters are as for `SVC.fit`, with numbers in y."""
         self.n_iter_ = self._train(*self._start_training(X, y, sample_weight)).n_steps[0]

@@ -10,12 +10,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
+from fastlearn._class_weight import balanced_weights
 from fastlearn._threads import Workers
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.metrics._rows import densified
 from fastlearn.svm._cache import RowCache
 from fastlearn.svm._machine import Machine
-from fastlearn.svm._solver import WORKING_SET, Solution, Solver
+from fastlearn.svm._solver import WORKING_SET, Outcome, Solution, Solver
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
 # Given a pair of classes, or () for regression, and its rows: the cache for them.
@@ -47,7 +48,10 @@ class Training:
         self._unit = 1.0
         if kernel != "precomputed":
             self._row_means, self._row_variances = _row_moments(self.X)
-            self._unit = self._spread(np.ones(len(targets)))
+            with np.errstate(over="ignore", invalid="ignore"):
+                # A typical row's, so that an outlier cannot push the others out of float32's range.
+                offsets = self._row_means - _middle(self._row_means)
+                self._unit = X.shape[1] * _middle(self._row_variances + offsets**2)
 
     def rows_of(self, pair: tuple[int, ...]) -> Ints:
         """Return the rows of a pair's cache. With few rows, all pairs share one that has them all."""
@@ -67,9 +71,7 @@ class Training:
         """Return the weight of each class: as given, or for None, balanced among the rows present."""
         if class_weight is not None:
             return class_weight
-        sizes = np.bincount(self.targets, counts * (self.weights > 0), self.n_classes)
-        balanced: Floats = sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
-        return balanced
+        return balanced_weights(self.targets, counts * (self.weights > 0))
 
     def train(
         self,
@@ -95,65 +97,72 @@ class Training:
             float(setting.tol),
             int(setting.max_iter),
         )
-        if not self.n_classes:
-            classes, rows = np.empty(0, np.int64), self.rows_of(())
-            solutions = [solver.solve(cache_for((), rows), self.targets, -boxes, boxes, workers)]
-            coefficients = solutions[0].coefficients[None]
-            support = np.flatnonzero(coefficients[0])
-            group_sizes = np.array([len(support)])
-        else:
+        if self.n_classes:
             classes = np.flatnonzero(np.bincount(self.targets, shares))
-            if len(classes) < 2:
-                raise ValueError(
-                    "The number of classes has to be greater than one; got 1 class with weight."
-                )
-            coefficients = np.zeros((len(classes) - 1, len(boxes)))
-            pairs = list(itertools.combinations(range(len(classes)), 2))
-
-            def solve_pair(position: int) -> Solution:
-                first, second = pairs[position]
-                pair = int(classes[first]), int(classes[second])
-                rows, inner = self.rows_of(pair), workers if len(pairs) == 1 else Workers(1)
-                cache, is_first = cache_for(pair, rows), self.targets[rows] == pair[0]
-                signs = np.where(is_first, 1.0, -1.0)
-
-                def solve(box: Floats) -> Solution:
-                    return solver.solve(
-                        cache, signs, np.where(is_first, 0, -box), np.where(is_first, box, 0), inner
-                    )
-
-                in_pair = is_first | (self.targets[rows] == pair[1])
-                box = np.where(in_pair, boxes[rows], 0)
-                solution = solve(box)
-                places = np.where(is_first, second - 1, first)[in_pair], rows[in_pair]
-                coefficients[places] = solution.coefficients[in_pair]
-                if after_pair is not None:
-                    after_pair(position, solve, signs, box)
-                return solution._replace(coefficients=np.empty(0), decisions=np.empty(0))
-
-            solutions = (Workers(1) if len(pairs) == 1 else workers).map(
-                solve_pair, range(len(pairs))
+            coefficients, outcomes = self._solve_pairs(
+                solver, classes, boxes, cache_for, workers, after_pair
             )
             support = np.flatnonzero(coefficients.any(axis=0))
             support = support[np.argsort(self.targets[support], kind="stable")]
             group_sizes = np.bincount(self.targets[support], minlength=self.n_classes)[classes]
+        else:
+            solution = solver.solve(
+                cache_for((), self.rows_of(())), self.targets, -boxes, boxes, workers
+            )
+            classes, coefficients, outcomes = (
+                np.empty(0, np.int64),
+                solution.coefficients[None],
+                [solution.outcome],
+            )
+            support = np.flatnonzero(solution.coefficients)
+            group_sizes = np.array([len(support)])
 
-        intercepts = np.array([each.intercept for each in solutions])
-        machine = Machine(support, group_sizes, coefficients[:, support], intercepts)
-        converged = all(each.converged for each in solutions)
-        if not converged:
-            reason = (
-                f"max_iter={setting.max_iter}" if setting.max_iter >= 0 else "it made no progress"
+        intercepts, n_steps, converged = zip(*outcomes, strict=True)
+        if not all(converged):
+            _warn_of_early_end(setting.max_iter)
+        machine = Machine(support, group_sizes, coefficients[:, support], np.array(intercepts))
+        return Trained(machine, classes, gamma, function, list(n_steps), all(converged))
+
+    def _solve_pairs(
+        self,
+        solver: Solver,
+        classes: Ints,
+        boxes: Floats,
+        cache_for: CacheSource,
+        workers: Workers,
+        after_pair: Callable[..., None] | None,
+    ) -> tuple[Floats, list[Outcome]]:
+        """Return every row's coefficients in `Machine`'s layout, and each pair's outcome."""
+        if len(classes) < 2:
+            raise ValueError(
+                "The number of classes has to be greater than one; got 1 class with weight."
             )
-            warnings.warn(
-                f"Solver terminated early ({reason}). Consider scaling your data with StandardScaler or "
-                "MinMaxScaler, or a lower C or a higher tol.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-        return Trained(
-            machine, classes, gamma, function, [each.n_steps for each in solutions], converged
-        )
+        coefficients = np.zeros((len(classes) - 1, len(boxes)))
+        pairs = list(itertools.combinations(range(len(classes)), 2))
+        # The threads go to the pairs, or else into the one solve.
+        across, within = (Workers(1), workers) if len(pairs) == 1 else (workers, Workers(1))
+
+        def solve_pair(position: int) -> Outcome:
+            first, second = pairs[position]
+            pair = int(classes[first]), int(classes[second])
+            rows = self.rows_of(pair)
+            cache, is_first = cache_for(pair, rows), self.targets[rows] == pair[0]
+            in_pair = is_first | (self.targets[rows] == pair[1])
+            signs, box = np.where(is_first, 1.0, -1.0), np.where(in_pair, boxes[rows], 0)
+
+            def solve(box: Floats) -> Solution:
+                return solver.solve(
+                    cache, signs, np.where(is_first, 0, -box), np.where(is_first, box, 0), within
+                )
+
+            solution = solve(box)
+            places = np.where(is_first, second - 1, first)[in_pair], rows[in_pair]
+            coefficients[places] = solution.coefficients[in_pair]
+            if after_pair is not None:
+                after_pair(position, solve, signs, box)
+            return solution.outcome
+
+        return coefficients, across.map(solve_pair, range(len(pairs)))
 
     def _gamma(self, gamma: float | str, counts: Indices) -> float:
         if self.kernel == "precomputed":
@@ -168,13 +177,28 @@ class Training:
     def _spread(self, counts: Array) -> float:
         """Return the number of features times the variance of all entries of the counted rows."""
         with np.errstate(over="ignore", invalid="ignore"):
-            offsets = self._row_means - self._row_means[np.argmax(counts)]
-            shares = counts / counts.sum()
+            counted = np.flatnonzero(counts)
+            shares = counts[counted] / counts.sum()
+            offsets = self._row_means[counted] - self._row_means[counted[0]]
             offsets -= (offsets * shares).sum()
-            spread = self.X.shape[1] * ((self._row_variances + offsets**2) * shares).sum()
+            spread = self.X.shape[1] * ((self._row_variances[counted] + offsets**2) * shares).sum()
         if not math.isfinite(spread):
             raise ValueError("The input data contains large values and needs to be scaled down.")
         return float(spread)
+
+
+def _warn_of_early_end(max_iter: int) -> None:
+    reason = f"max_iter={max_iter}" if max_iter >= 0 else "it made no progress"
+    warnings.warn(
+        f"Solver terminated early ({reason}). Consider scaling your data with StandardScaler or "
+        "MinMaxScaler, or a lower C or a higher tol.",
+        ConvergenceWarning,
+        stacklevel=6,
+    )
+
+
+def _middle(values: Floats) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
 def _row_moments(X: Any) -> tuple[Floats, Floats]:

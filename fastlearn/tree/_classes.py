@@ -14,9 +14,10 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed
 from fastlearn._replicates import Pool
-from fastlearn._sklearn import StrOptions, fit_context
+from fastlearn._sklearn import StrOptions
 from fastlearn._threads import Workers
 from fastlearn._validation import check_features
 from fastlearn.tree._builder import Crew, Grower
@@ -231,7 +232,7 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
         )
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=True)
+    @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree.
 
@@ -350,7 +351,7 @@ class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
         )
         self.n_jobs = n_jobs
 
-    @fit_context(prefer_skip_nested_validation=True)
+    @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree.
 

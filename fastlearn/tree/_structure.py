@@ -35,9 +35,9 @@ class Queries:
         nodes, leaves = readonly(nodes), np.empty(self.n_rows, np.int64)
 
         def descend(part: slice) -> None:
-            active = np.empty(traversal.BLOCK_ROWS, np.uint32)
+            scratch = np.empty((3, traversal.BLOCK_ROWS), np.uint32)
             traversal.find_leaves(
-                nodes, self._rows, self.n_features, part.start, part.stop, leaves, active
+                nodes, self._rows, self.n_features, part.start, part.stop, leaves, scratch
             )
 
         with Workers(n_jobs, worthwhile=self.n_rows > 2 * _ROWS_PER_TASK) as workers:

@@ -88,6 +88,17 @@ def test_a_square_matrix_is_symmetric_with_repeats_at_zero_for_any_n_jobs(dtype)
     np.testing.assert_array_equal(distances, euclidean_distances(rows, n_jobs=1).T)
 
 
+@pytest.mark.parametrize("metric", ["correlation", "nan_euclidean", "cosine"])
+def test_the_diagonal_is_zero(metric):
+    assert not pairwise_distances(RNG.normal(size=(50, 4)), metric=metric).diagonal().any()
+
+
+def test_gower_needs_the_same_columns():
+    table = mixed_table(5, 0)
+    with pytest.raises(ValueError, match="same columns"):
+        pairwise_distances(table, table.iloc[:, ::-1], "gower")
+
+
 def mixed_table(n_rows, seed):
     rng = np.random.default_rng(seed)
     table = pd.DataFrame(

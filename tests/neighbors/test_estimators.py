@@ -154,6 +154,14 @@ def test_a_query_too_far_for_float32():
     )
 
 
+def test_gower_with_a_column_that_is_empty_in_training():
+    table = pd.DataFrame({"size": [1.0, 2, 3], "note": [None] * 3})
+    assert (
+        NearestNeighbors(metric="gower").fit(table).kneighbors(table.assign(note="a"), 1)[0].max()
+        == 0
+    )
+
+
 def test_the_fit_keeps_its_own_rows():
     rows = X.copy()
     model = NearestNeighbors().fit(rows)
@@ -225,6 +233,15 @@ def test_the_default_grid_stops_at_the_rows_there_are():
         (KNeighborsRegressor(metric="precomputed"), abs(X), "must be square"),
         (KNeighborsRegressor(metric="precomputed"), -np.ones((150, 150)), "Negative"),
         (KNeighborsRegressor(metric="canberra"), sparse.csr_array(X), "sparse"),
+        (KNeighborsRegressor(), X * 1e160, "overflows"),
+        (KNeighborsRegressor(metric="correlation"), X * 0, "NaN or infinite"),
+        (KNeighborsRegressor(metric="seuclidean"), X * [1, 1, 0, 1], "feature 2 has none"),
+        (KNeighborsRegressor(metric="mahalanobis"), X * [1, 1, 0, 1], "invertible"),
+        (
+            KNeighborsRegressor(metric="mahalanobis", metric_params={"VI": np.eye(2)}),
+            X,
+            "VI must have shape",
+        ),
         (KNeighborsRegressorCV([3, 150]), X, "a fold trains on 149"),
         (KNeighborsRegressorCV([0, 3]), X, "positive integers"),
     ],

@@ -104,7 +104,7 @@ def test_support_vector_machines(seed):
     X = rng.normal(size=(rng.choice([40, 700]), 3)) * [1, 2, 0.5]
     y = X[:, 0] * X[:, 1] + rng.normal(size=len(X))
     params = {
-        "kernel": str(rng.choice(["rbf", "rbf", "linear"])),
+        "kernel": str(rng.choice(["rbf", "rbf", "linear", "poly"])),
         "C": rng.choice([0.1, 2]),
         "tol": 1e-7,
     }
@@ -136,7 +136,15 @@ def test_a_small_memory_limit_changes_nothing(memory_limit):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("params", [{"max_iter": 9}, {"probability": True}])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"max_iter": 9},
+        {"probability": True},
+        {"kernel": "sigmoid"},
+        {"kernel": "poly", "coef0": -1},
+    ],
+)
 def test_an_svm_declines_where_repeats_would_differ_from_counts(params):
     X = np.random.default_rng(0).normal(size=(80, 2))
     result = bias_variance(
@@ -144,6 +152,16 @@ def test_an_svm_declines_where_repeats_would_differ_from_counts(params):
     )
     assert result.path == "refit"
     assert_law(result, X, X[:, 0] > 0)
+
+
+def test_a_sparse_graph_is_refitted():
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    graph = KNeighborsClassifier(22).fit(X, X[:, 0] > 0).kneighbors_graph(X, mode="distance")
+    options = {"n_replicates": 3, "random_state": 0}
+    result = bias_variance(
+        KNeighborsClassifier(1, metric="precomputed"), graph, X[:, 0] > 0, **options
+    )
+    assert result.loss == bias_variance(KNeighborsClassifier(1), X, X[:, 0] > 0, **options).loss
 
 
 def test_a_subclass_is_refitted():

@@ -197,6 +197,17 @@ def test_the_rbf_kernel_ignores_offset_and_scale(offset, scale):
     np.testing.assert_allclose(moved, plain, atol=1e-4)
 
 
+@pytest.mark.parametrize(("gamma", "weight"), [(0.5, 1), ("scale", 0), (1e40, 1)])
+def test_one_huge_value_does_not_disturb_the_other_rows(gamma, weight):
+    rows, weights = X[:300].copy(), np.append(weight, np.ones(299))
+    results = []
+    for rows[0, 0] in (1e3, 1e22):
+        results.append(
+            SVC(gamma=gamma, tol=1e-6).fit(rows, Y[:300] > 1, weights).decision_function(X[1:])
+        )
+    np.testing.assert_allclose(*results, atol=1e-4)
+
+
 def test_huge_kernel_values_end_promptly(recwarn):
     model = SVC(kernel="poly", degree=2, gamma="auto").fit([[1, 99999], [2, 99999]], [0, 1])
     warned = any("scaling" in str(each.message) for each in recwarn)

@@ -39,8 +39,6 @@ _CACHED_VALUES = 2**15
 class Dots(NamedTuple):
     """Asks for dot products, where a metric would give squared distances."""
 
-    is_centred: bool = False
-
 
 class Packed(NamedTuple):
     """Rows as given, and centred and packed for the register tile."""

@@ -59,24 +59,28 @@ def _child(node: Record, value: float) -> int:
 
 @kernel
 def find_leaves(
-    nodes: Array, rows: Any, n_features: int, start: int, stop: int, leaves: Ints, active: Indices
+    nodes: Array, rows: Any, n_features: int, start: int, stop: int, leaves: Ints, scratch: Indices
 ) -> None:
-    """Write the leaf of rows `start` to `stop`. `active` is scratch for a block of rows."""
+    """Write the leaf of rows `start` to `stop`. `scratch` has three numbers for each row of a block."""
+    active, reached, goes_on = scratch[0], scratch[1], scratch[2]
     for first in range(start, stop, BLOCK_ROWS):
         n_active = min(BLOCK_ROWS, stop - first)
         for at in range(n_active):
-            active[at], leaves[first + at] = first + at, 0
-        if not _is_split(nodes, 0, n_features):
-            continue
+            active[at], reached[at] = first + at, 0
         while n_active > 0:
+            # Three loops, so that no load that may miss waits for the address of a store.
+            for at in range(n_active):
+                goes_on[at] = _is_split(nodes, reached[at], n_features)
             n_left = 0
             for at in range(n_active):
-                row = active[at]
-                node = nodes[np.uint64(leaves[row])]
-                leaves[row] = child = _child(node, _value(rows, row, node.feature))
-                active[np.uint64(n_left)] = row
-                n_left += _is_split(nodes, child, n_features)
+                row, index, is_split = active[at], reached[at], goes_on[at]
+                leaves[row] = index
+                active[np.uint64(n_left)], reached[np.uint64(n_left)] = row, index
+                n_left += is_split
             n_active = n_left
+            for at in range(n_active):
+                node = nodes[reached[at]]
+                reached[at] = _child(node, _value(rows, active[at], node.feature))
 
 
 @kernel
