@@ -41,11 +41,16 @@ def peer(module):
     return pytest.importorskip(module, reason=f"the peer {module} is not installed")
 
 
+def source_of(module):
+    """A missing peer is skipped, but a missing module of ours is an error."""
+    return importlib.import_module(module) if module.startswith(OURS) else peer(module)
+
+
 def learner(module, family, **params):
     """Return a function that makes the family's classifier or regressor for a workload."""
 
     def make(data):
-        source = importlib.import_module(module) if module.startswith(OURS) else peer(module)
+        source = source_of(module)
         kind = "Regressor" if data.is_regression else "Classifier"
         return getattr(source, family + kind)(**params)
 
@@ -166,7 +171,7 @@ def refit_loop(make, n_replicates):
 
 def svm(module):
     def make(data):
-        source = importlib.import_module(module) if module.startswith(OURS) else peer(module)
+        source = source_of(module)
         return source.SVR() if data.is_regression else source.SVC()
 
     return make

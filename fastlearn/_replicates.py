@@ -5,8 +5,9 @@ A learner that can share work between replicates defines, in its own class body,
     @classmethod
     def _prepare_pool(cls, settings, pool, workers) -> PreparedPool | None
 
-where `settings` are unfitted instances of the class. It returns None to decline, and is then
-cloned and refitted. A subclass does not inherit the offer, since it may fit or predict differently.
+where `settings` are unfitted instances of the class, with checked parameters. It returns None to
+decline, and is then cloned and refitted. A subclass does not inherit the offer, since it may fit or
+predict differently.
 
 The law of replicates: a prepared pool predicts what `replicate.seeded(setting)` predicts after a
 fit on the pool's rows, each repeated `replicate.counts` times.
@@ -84,5 +85,7 @@ def prepare_pool(settings: Sequence[Any], pool: Pool, workers: Workers) -> Prepa
     learner = type(settings[0])
     if "_prepare_pool" not in vars(learner):
         return None
+    for setting in settings:
+        setting._validate_params()
     prepared: PreparedPool | None = learner._prepare_pool(settings, pool, workers)
     return prepared

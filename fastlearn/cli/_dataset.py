@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastlearn.cli._reading import is_unnamed
 from fastlearn_kernels.arrays import Array, Floats
 
 _MAX_INTEGER_CLASSES = 30
@@ -38,7 +39,7 @@ def make_dataset(table: pd.DataFrame, task: str | None) -> Dataset:
         f"{len(table):,} rows and {features.shape[1]:,} features. "
         f"The target is {target!r}: {task}, {reason}."
     ]
-    if table.columns.str.fullmatch(r"column\d+").all():
+    if is_unnamed(table).all():
         notes.append("The file has no header: its first row is data.")
     if len(labelled) < len(table):
         notes.append(f"Rows without a target are left out: {len(table) - len(labelled):,}.")

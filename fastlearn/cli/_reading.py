@@ -7,7 +7,6 @@ from typing import Any
 import duckdb
 import pandas as pd
 
-_UNNAMED = r"column\d+"  # what DuckDB calls a column without a header
 _MAX_TITLE_LINES = 10
 _MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
 # Digits as people and spreadsheets dress them: 1,5 and 1 000 and $3 and 4% and (5).
@@ -22,7 +21,7 @@ def read_table(path: Path) -> pd.DataFrame:
     """Return the table in a delimited file: columns of float64 or text, with NaN for gaps."""
     table = _read(path)
     names = [str(position) for position in range(table.shape[1])]
-    if table.columns.str.fullmatch(_UNNAMED).all() and len(table):
+    if is_unnamed(table).all() and len(table):
         if len(names) > 2 and _read(path, all_varchar=True).iloc[0].tolist() == names:
             table = _read(path, header=True)  # what pandas writes for unnamed columns
     elif all((table[name] == name).any() for name in table):
@@ -32,10 +31,15 @@ def read_table(path: Path) -> pd.DataFrame:
             table[name] = _numbers_or_text(table[name])
     table = table.dropna(how="all")
     # A separator at the end of each line makes an empty column.
-    table = table.loc[:, table.notna().any() | ~table.columns.str.fullmatch(_UNNAMED)]
+    table = table.loc[:, table.notna().any() | ~is_unnamed(table)]
     if table.empty:
         raise ValueError(f"{path.name} holds no data.")
     return table
+
+
+def is_unnamed(table: pd.DataFrame) -> Any:
+    """Mark the columns that had no header, which DuckDB names by their number."""
+    return table.columns.str.fullmatch(r"column\d+")
 
 
 def _read(path: Path, **options: Any) -> pd.DataFrame:
@@ -71,7 +75,7 @@ def _check_shape(path: Path, table: pd.DataFrame, n_skipped: int) -> None:
             f"{path.name} reads as only one column. Every row needs the same number of fields, "
             "separated by commas, semicolons or tabs: features, and then the target."
         )
-    if n_skipped > _MAX_TITLE_LINES or (n_skipped and table.columns.str.fullmatch(_UNNAMED).all()):
+    if n_skipped > _MAX_TITLE_LINES or (n_skipped and is_unnamed(table).all()):
         raise ValueError(
             f"Line {n_skipped + 1} of {path.name} has {table.shape[1]} fields, and those before it have "
             "fewer. Every row needs the same number."

@@ -25,8 +25,6 @@ def prepare_neighbors(
     settings: Sequence[Any], pool: Pool, workers: Workers
 ) -> "PreparedNeighbors | None":
     """Share one search, unless a replicate or a setting would change the distances."""
-    for setting in settings:
-        setting._validate_params()
     searches = [
         {
             name: value

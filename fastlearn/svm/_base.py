@@ -20,7 +20,7 @@ from fastlearn._validation import (
     check_weights,
 )
 from fastlearn.metrics._kernels import kernel_function
-from fastlearn.svm._machine import Machine
+from fastlearn.svm._machine import Machine, pairs_of
 from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -169,11 +169,7 @@ class SupportVectorMachine(BaseEstimator):
         n_groups, public = len(self.n_support_), sparse.csr_array(self.dual_coef_).toarray()
         if n_groups > 2:
             group = np.repeat(np.arange(n_groups), self.n_support_)
-            pairs = [
-                (first, second)
-                for first in range(n_groups)
-                for second in range(first + 1, n_groups)
-            ]
+            pairs = zip(*pairs_of(n_groups), strict=True)
             public = np.array(
                 [public[j - 1] * (group == i) + public[i] * (group == j) for i, j in pairs]
             )

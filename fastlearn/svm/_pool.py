@@ -19,8 +19,6 @@ def prepare_machines(
     settings: Sequence[Any], pool: Pool, workers: Workers
 ) -> "PreparedMachines | None":
     """Share one cache, unless the answer depends on the solver's path."""
-    for setting in settings:
-        setting._validate_params()
     kernel = settings[0].kernel
     if any(
         each.kernel != kernel or each.max_iter >= 0 or not _is_convex(each) for each in settings

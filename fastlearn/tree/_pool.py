@@ -26,8 +26,6 @@ class PreparedTrees:
 
     def __init__(self, settings: Sequence[Any], pool: Pool, workers: Workers) -> None:
         self._settings = settings
-        for setting in settings:
-            setting._validate_params()
         checker = clone(settings[0])
         X = checker._check_features(pool.X, reset=True)
         self._queries = Queries(checker._check_features(pool.X_test, reset=False))
