@@ -7,7 +7,8 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from bench.races import OURS, RACES
+from bench.contenders import OURS
+from bench.races import RACES
 
 
 def table(header, rows):

@@ -1,7 +1,9 @@
-"""Clone and refit: the `PreparedPool` that serves any estimator."""
+"""Clone and refit: the `Family` that serves any estimator."""
 
+import contextlib
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import joblib
@@ -10,54 +12,101 @@ import sklearn
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from fastlearn._replicates import Pool, Replicate
+from fastlearn._replicates import Pool, Replicate, Rows
 from fastlearn._sklearn import count_rows, take_rows
 from fastlearn._threads import serial
-from fastlearn_kernels.arrays import Array
+from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
 class Refit:
-    """Fits a fresh clone on a copy of each replicate's rows."""
+    """Fits a fresh clone of one setting on a copy of each replicate's rows."""
 
     block_size = 1
 
-    def __init__(self, settings: Sequence[Any], pool: Pool) -> None:
-        self._settings, self._pool = settings, pool
-        weighted = pool.sample_weight is not None
-        self._weight_names = [_weight_parameter(each) if weighted else "" for each in settings]
+    def __init__(self, setting: Any, position: int, pool: Pool) -> None:
+        self.positions, self._setting, self._pool = [position], setting, pool
+        self._weight_name = "" if pool.sample_weight is None else _weight_parameter(setting)
 
-    def predict(self, replicates: Sequence[Replicate]) -> list[list[Array]]:
-        with serial(), joblib.parallel_config(backend="sequential"):
-            return [
-                [self._predict(position, replicate) for position in range(len(self._settings))]
-                for replicate in replicates
-            ]
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Refitted"]:
+        return [self._fit(replicate) for replicate in replicates]
 
-    def _predict(self, position: int, replicate: Replicate) -> Array:
-        pool, estimator = self._pool, replicate.seeded(self._settings[position])
+    def _fit(self, replicate: Replicate) -> "_Refitted":
+        pool, estimator = self._pool, replicate.seeded(self._setting)
         rows = np.repeat(np.arange(len(replicate.counts)), replicate.counts)
-        # The test rows are copied too: a step with `copy=False` would change them for good.
-        X, X_test = (
-            take_rows(pool.X, rows),
-            take_rows(pool.X_test, np.arange(count_rows(pool.X_test))),
-        )
+        X, weights = take_rows(pool.X, rows), {}
         if is_pairwise(estimator):
-            X, X_test = take_rows(X, rows, axis=1), take_rows(X_test, rows, axis=1)
-        weights = {}
+            X = take_rows(X, rows, axis=1)
         if pool.sample_weight is not None:
-            weights[self._weight_names[position]] = pool.sample_weight[rows]
-        estimator.fit(X, pool.y[rows], **weights)
-        predictions = np.asarray(estimator.predict(X_test))
+            weights[self._weight_name] = pool.sample_weight[rows]
+        with _alone():
+            estimator.fit(X, pool.y[rows], **weights)
+        return _Refitted(estimator, pool, rows)
 
-        shape = (count_rows(X_test), *pool.y.shape[1:])
+
+@dataclass(frozen=True)
+class _Refitted:
+    estimator: Any
+    pool: Pool
+    training_rows: Ints
+
+    def sizes(self) -> list[float]:
+        return [model_size(self.estimator)]
+
+    def predict(self, rows: Rows) -> list[Array]:
+        X = self._queries(rows)
+        with _alone():
+            predictions = np.asarray(self.estimator.predict(X))
+        shape = (count_rows(X), *self.pool.y.shape[1:])
         if predictions.shape not in (shape, (*shape, 1)):
             raise ValueError(f"Expected predictions of shape {shape}, got {predictions.shape}.")
-        return pool.encode(predictions.reshape(shape))
+        return [self.pool.encode(predictions.reshape(shape))]
+
+    def predict_proba(self, rows: Rows) -> list[Floats]:
+        with _alone():
+            shares, classes = self.estimator.predict_proba(self._queries(rows)), self._classes()
+        by_output = shares if isinstance(shares, list) else [np.asarray(shares, np.float64)]
+        return [self.pool.spread(by_output, [self.pool.encode(each) for each in classes])]
+
+    def _classes(self) -> list[Array]:
+        classes = self.estimator.classes_
+        return [np.asarray(each) for each in (classes if self.pool.y.ndim == 2 else [classes])]
+
+    def _queries(self, rows: Rows) -> Any:
+        # Always a copy: a step with `copy=False` would change the pool's for good.
+        X = self.pool.queries[rows.matrix]
+        X = take_rows(X, np.arange(count_rows(X)) if rows.positions is None else rows.positions)
+        return take_rows(X, self.training_rows, axis=1) if is_pairwise(self.estimator) else X
+
+
+@contextlib.contextmanager
+def _alone() -> Iterator[None]:
+    with serial(), joblib.parallel_config(backend="sequential"):
+        yield
 
 
 def is_pairwise(estimator: Any) -> bool:
     """Say whether the estimator takes a precomputed kernel or distance matrix."""
     return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.pairwise
+
+
+def model_size(estimator: Any) -> float:
+    """Return a fitted estimator's leaves, support vectors, stored rows or fitted numbers, or NaN."""
+    if isinstance(estimator, Pipeline):
+        return model_size(estimator[-1])
+    if hasattr(estimator, "best_estimator_"):
+        return model_size(estimator.best_estimator_)
+    if hasattr(estimator, "estimators_"):
+        members = estimator.estimators_
+        return sum(map(model_size, members.flat if isinstance(members, np.ndarray) else members))
+    if hasattr(estimator, "get_n_leaves"):
+        return float(estimator.get_n_leaves())
+    if hasattr(estimator, "n_samples_fit_"):
+        return float(estimator.n_samples_fit_)
+    if hasattr(estimator, "support_"):
+        return float(len(estimator.support_))
+    if hasattr(estimator, "coef_"):
+        return float(np.prod(np.shape(estimator.coef_)))
+    return np.nan
 
 
 def _weight_parameter(estimator: Any) -> str:

@@ -7,6 +7,7 @@ from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
 from sklearn.utils.multiclass import _ovr_decision_function as ovr_decisions
+from sklearn.utils.validation import _check_categorical_features as find_categorical_features
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 from sklearn.utils.validation import _num_samples as count_rows
 
@@ -15,6 +16,7 @@ __all__ = [
     "StrOptions",
     "check_sample_weight",
     "count_rows",
+    "find_categorical_features",
     "fit_context",
     "fit_sigmoid",
     "ovr_decisions",

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fastlearn import _columns
 from fastlearn._validation import check_matrix
-from fastlearn.metrics import _gower
 from fastlearn.metrics._matrix import allocate, check_pair, fill_in_blocks
 from fastlearn.metrics._metric import TAKES_NAN, Metric
 from fastlearn.metrics._products import Products
@@ -52,8 +52,8 @@ def pairwise_distances(
     is_square = Y is None or Y is X
     if metric == "gower":
         tables = [X] if is_square else [X, Y]
-        categories = _gower.find_categories(tables)
-        X, Y = (_gower.encode(table, categories) for table in (tables[0], tables[-1]))
+        categories = _columns.find_categories(tables)
+        X, Y = (_columns.encode(table, categories, unseen=-1) for table in (tables[0], tables[-1]))
         kwds["_is_categorical"] = [each is not None for each in categories]
     if metric in TAKES_NAN and ensure_all_finite is True:
         ensure_all_finite = "allow-nan"

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.metrics import DistanceMetric
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
+from fastlearn import _columns
 from fastlearn._sklearn import Interval, StrOptions, sparse_output
 from fastlearn._validation import check_features, check_state_version, trusted_copy
-from fastlearn.metrics import _gower
 from fastlearn.metrics._metric import METRIC_NAMES, TAKES_NAN, Metric
-from fastlearn.neighbors._index import Index
+from fastlearn.neighbors._index import Index, require_enough_rows
 from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.neighbors.heaps import Heaps
 
@@ -46,7 +46,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
     n_jobs: int | None
 
     def _fit_rows(self, X: Any) -> None:
-        self._categories = _gower.find_categories([X]) if self.metric == "gower" else None
+        self._categories = _columns.find_categories([X]) if self.metric == "gower" else None
         X = self._check_rows(X, reset=True)
         if self.metric == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(
@@ -85,7 +85,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if self._categories is not None:
-            encoded = _gower.encode(X, self._categories)
+            encoded = _columns.encode(X, self._categories, unseen=-1)
             validate_data(self, X, reset=reset, skip_check_array=True)
             return encoded
         if (
@@ -119,11 +119,7 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
         if count <= 0:
             raise ValueError(f"Expected n_neighbors > 0. Got {count}")
         queries = self._fit_X if X is None else self._check_rows(X, reset=False)
-        if count + (X is None) > self.n_samples_fit_:
-            raise ValueError(
-                f"Expected n_neighbors {'<' if X is None else '<='} n_samples_fit, but n_neighbors = "
-                f"{count}, n_samples_fit = {self.n_samples_fit_}, n_samples = {queries.shape[0]}"
-            )
+        require_enough_rows(count, self.n_samples_fit_, queries.shape[0], without_self=X is None)
         found = self._index.nearest(queries, count + (X is None), self.n_jobs)
         if X is not None:
             return found

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from fastlearn._fitting import fit_method
-from fastlearn._replicates import Pool
+from fastlearn._replicates import Family, Pool
 from fastlearn._threads import Workers
-from fastlearn.neighbors._pool import PreparedNeighbors, prepare_neighbors
+from fastlearn.neighbors._pool import prepare_neighbors
 from fastlearn.neighbors._supervised import Classifier, Regressor, Supervised
 
 
@@ -90,9 +90,7 @@ class KNeighborsClassifier(_GivenCount, Classifier):
     """
 
     @classmethod
-    def _prepare_pool(
-        cls, settings: Sequence[Self], pool: Pool, workers: Workers
-    ) -> PreparedNeighbors | None:
+    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
         return prepare_neighbors(settings, pool, workers)
 
 
@@ -111,7 +109,5 @@ class KNeighborsRegressor(_GivenCount, Regressor):
     """
 
     @classmethod
-    def _prepare_pool(
-        cls, settings: Sequence[Self], pool: Pool, workers: Workers
-    ) -> PreparedNeighbors | None:
+    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
         return prepare_neighbors(settings, pool, workers)

@@ -36,6 +36,16 @@ _TRIAL_GROWTH = 2.5
 _MAX_TREE_FEATURES = 64
 
 
+def require_enough_rows(
+    count: int, n_rows: int, n_queries: int, *, without_self: bool = False
+) -> None:
+    if count + without_self > n_rows:
+        raise ValueError(
+            f"Expected n_neighbors {'<' if without_self else '<='} n_samples_fit, but n_neighbors = "
+            f"{count}, n_samples_fit = {n_rows}, n_samples = {n_queries}"
+        )
+
+
 def require_finite(distances: Floats) -> None:
     """Among rows that are all infinitely far, the "nearest" would just be the first."""
     if not np.isfinite(distances).all():

@@ -8,103 +8,122 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from fastlearn._replicates import Pool, Replicate
+from fastlearn._replicates import Family, Pool, Replicate, Rows, group_settings
 from fastlearn._threads import Workers, blocks
 from fastlearn.metrics._metric import Metric
 from fastlearn.neighbors import _voting
-from fastlearn.neighbors._index import require_finite
-from fastlearn_kernels.arrays import Array, Indices, readonly
+from fastlearn.neighbors._index import require_enough_rows, require_finite
+from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 from fastlearn_kernels.neighbors.heaps import Heaps
 from fastlearn_kernels.neighbors.voting import walk_lists
 
 # Entries of the longer lists that are held at once, for the queries whose list ran out.
 _EXTENDED_ENTRIES = 2**21
+# Shared lists grow to this many entries in all, to suit replicates that hold few of the rows.
+_SHARED_ENTRIES = 2**26
 
 
-def prepare_neighbors(
-    settings: Sequence[Any], pool: Pool, workers: Workers
-) -> "PreparedNeighbors | None":
-    """Share one search, unless a replicate or a setting would change the distances."""
-    searches = [
-        {
-            name: value
-            for name, value in each.get_params().items()
-            if name not in ("n_neighbors", "weights")
-        }
-        for each in settings
+def prepare_neighbors(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+    """Share a search among settings with the same distances, unless a replicate changes those."""
+    return [
+        _Neighborhoods([settings[at] for at in positions], positions, pool, workers)
+        for positions in group_settings(settings, ignoring=("n_neighbors", "weights"))
+        if all(_can_share(settings[at], pool) for at in positions)
     ]
-    first = settings[0]
-    if (
-        Metric.depends_on_rows(first.metric, first.metric_params)
-        or (
-            first.metric == "precomputed" and sparse.issparse(pool.X)
-        )  # its lists cannot be extended
-        or any(each.n_neighbors is None for each in settings)
-        or not all(
-            np.array_equal(each[name], searches[0][name]) for each in searches[1:] for name in each
-        )
+
+
+def _can_share(setting: Any, pool: Pool) -> bool:
+    return not (
+        Metric.depends_on_rows(setting.metric, setting.metric_params)
+        or (setting.metric == "precomputed" and sparse.issparse(pool.X))  # cannot be extended
+        or setting.n_neighbors is None
         or pool.sample_weight is not None  # refitting explains that k-NN takes no weights
-    ):
-        return None
-    return PreparedNeighbors(settings, pool, workers)
+    )
 
 
-class PreparedNeighbors:
-    """A `PreparedPool` for settings that differ at most in `n_neighbors` and `weights`."""
+class _Neighborhoods:
+    """The `Family` of settings that differ at most in `n_neighbors` and `weights`."""
 
     block_size = 1
 
-    def __init__(self, settings: Sequence[Any], pool: Pool, workers: Workers) -> None:
-        self._settings = settings
-        self._fitted = fitted = clone(settings[0]).fit(pool.X, pool.y)
-        self._queries = fitted._check_rows(pool.X_test, reset=False)
-        self._outcomes = [pool.encode(classes) for classes in fitted._classes]
+    def __init__(
+        self, settings: Sequence[Any], positions: list[int], pool: Pool, workers: Workers
+    ) -> None:
+        self.settings, self.positions, self.pool = settings, positions, pool
+        self.fitted = fitted = clone(settings[0]).fit(pool.X, pool.y)
+        self.outcomes = [pool.encode(classes) for classes in fitted._classes]
+        self._queries = [fitted._check_rows(each, reset=False) for each in pool.queries]
         self._most = max(int(each.n_neighbors) for each in settings)
-        # A bootstrap sample has about as many rows on a list as the list is long, give or take the
-        # square root. At this length, about one walk in a million runs out.
-        self._lists = self._search(
-            self._queries, self._most + math.ceil(5 * math.sqrt(self._most)) + 8, workers.n_threads
-        )
+        length = self._length(pool.train_share)
+        self._lists = [self._search(each, length, workers.n_threads) for each in self._queries]
 
-    def predict(self, replicates: Sequence[Replicate]) -> list[list[Array]]:
-        return [self._predict(self._neighbors(replicate.counts)) for replicate in replicates]
+    def _length(self, share: float) -> int:
+        """Return a length of list at which about one walk in a million runs out.
 
-    def _predict(self, found: Heaps) -> list[Array]:
-        targets, is_flat = self._fitted._targets, self._fitted._is_flat
-        predictions = (
-            _voting.predict(found, int(each.n_neighbors), each.weights, targets, self._outcomes)
-            for each in self._settings
-        )
-        return [each[:, 0] if is_flat else each for each in predictions]
+        A replicate has `share` times as many rows on a list as the list is long, give or take the
+        square root.
+        """
+        usual = self._most + math.ceil(5 * math.sqrt(self._most)) + 8
+        affordable = _SHARED_ENTRIES // sum(each.shape[0] for each in self._queries)
+        return max(min(math.ceil(usual / share), affordable), usual)
 
-    def _neighbors(self, counts: Indices) -> Heaps:
-        if (n_rows := int(counts.sum())) < self._most:
-            raise ValueError(
-                f"Expected n_neighbors <= n_samples_fit, but n_neighbors = {self._most}, "
-                f"n_samples_fit = {n_rows}."
-            )
-        found, short = self._walk(self._lists, counts)
-        length = self._lists.rows.shape[1]
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Voters"]:
+        return [_Voters(self, replicate.counts) for replicate in replicates]
+
+    def neighbors(self, counts: Indices, rows: Rows) -> Heaps:
+        lists = Heaps(*(rows.of(part) for part in zip(*self._lists, strict=True)))
+        require_enough_rows(self._most, int(counts.sum()), len(lists.rows))
+        found, short = self._walk(lists, counts)
+        length = lists.rows.shape[1]
         while len(short):
             length, still_short = 4 * length, []
             for part in blocks(len(short), _EXTENDED_ENTRIES // length):
-                queries = short[part]
-                more, ran_out = self._walk(self._search(self._queries[queries], length, 1), counts)
-                found.distances[queries], found.rows[queries] = more
-                still_short.append(queries[ran_out])
+                at = short[part]
+                queries = Rows(rows.matrix, at if rows.positions is None else rows.positions[at])
+                more, ran_out = self._walk(
+                    self._search(queries.of(self._queries), length, 1), counts
+                )
+                found.distances[at], found.rows[at] = more
+                still_short.append(at[ran_out])
             short = np.concatenate(still_short)
         require_finite(found.distances[:, -1])
         return found
 
     def _search(self, queries: Any, length: int, n_jobs: int) -> Heaps:
-        index = self._fitted._index
+        index = self.fitted._index
         lists: Heaps = index.nearest(queries, min(length, index.n_rows), n_jobs, spare=True)
         return lists
 
     def _walk(self, lists: Heaps, counts: Indices) -> tuple[Heaps, Array]:
         shape = (len(lists.rows), self._most)
-        found, short = (
-            Heaps(np.empty(shape), np.empty(shape, np.int64)),
-            np.empty(shape[0], np.int64),
-        )
+        found = Heaps(np.empty(shape), np.empty(shape, np.int64))
+        short = np.empty(shape[0], np.int64)
         return found, short[: walk_lists(lists, readonly(counts), found, short)]
+
+
+class _Voters:
+    def __init__(self, family: _Neighborhoods, counts: Indices) -> None:
+        self._family, self._counts = family, counts
+
+    def sizes(self) -> list[float]:
+        return [float(self._counts.sum())] * len(self._family.settings)
+
+    def predict(self, rows: Rows) -> list[Array]:
+        family, found = self._family, self._family.neighbors(self._counts, rows)
+        targets, is_flat = family.fitted._targets, family.fitted._is_flat
+        predictions = (
+            _voting.predict(found, int(each.n_neighbors), each.weights, targets, family.outcomes)
+            for each in family.settings
+        )
+        return [each[:, 0] if is_flat else each for each in predictions]
+
+    def predict_proba(self, rows: Rows) -> list[Floats]:
+        family, found = self._family, self._family.neighbors(self._counts, rows)
+        targets, classes = family.fitted._targets, family.outcomes
+        return [
+            family.pool.spread(
+                _voting.shares(found, int(each.n_neighbors), each.weights, targets, classes),
+                classes,
+            )
+            for each in family.settings
+        ]

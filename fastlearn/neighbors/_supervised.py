@@ -94,11 +94,9 @@ class Classifier(ClassifierMixin, Supervised):
             Columns follow `classes_`.
         """
         found = self._nearest(X)
-        n_voters = found.rows.shape[1]
-        weights, shares = _voting.weigh(found, n_voters, self.weights), []
-        for codes, classes in zip(self._targets, self._classes, strict=True):
-            _, votes = _voting.vote(found, n_voters, weights, codes, len(classes), keep=True)
-            shares.append(votes / votes.sum(axis=1, keepdims=True))
+        shares = _voting.shares(
+            found, found.rows.shape[1], self.weights, self._targets, self._classes
+        )
         return shares[0] if self._is_flat else shares
 
     def __sklearn_tags__(self) -> Any:

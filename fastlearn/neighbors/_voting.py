@@ -65,3 +65,15 @@ def predict(
         for codes, known in zip(targets, classes, strict=True)
     ]
     return np.stack(labels, axis=1)
+
+
+def shares(
+    found: Heaps, n_voters: int, weights: Any, targets: Array, classes: list[Array]
+) -> list[Floats]:
+    """Return each class's share of the vote, by output."""
+    by_voter = weigh(found, n_voters, weights)
+    votes = (
+        vote(found, n_voters, by_voter, codes, len(known), keep=True)[1]
+        for codes, known in zip(targets, classes, strict=True)
+    )
+    return [each / each.sum(axis=1, keepdims=True) for each in votes]

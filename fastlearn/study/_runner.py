@@ -10,7 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from fastlearn._refit import Refit
-from fastlearn._replicates import PreparedPool, Replicate, prepare_pool
+from fastlearn._replicates import Family, Replicate, Rows, prepare_pool
 from fastlearn._threads import Workers, blocks
 from fastlearn.study._samplers import Bootstrap
 from fastlearn.study._split import Split
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 class _Job:
     """Everything that a thread or process needs to run a block of replicates."""
 
-    prepared: PreparedPool
+    prepared: Family
     sampler: Bootstrap
     labels: Array | None
     weights: Floats | None
@@ -45,7 +45,7 @@ class _Job:
             sound = [
                 each for each, only in zip(replicates, only_classes, strict=True) if only is None
             ]
-            fitted = iter(self.prepared.predict(sound))
+            fitted = (model.predict(Rows()) for model in self.prepared.fit(sound))
             return [
                 Outcome(self._checked(next(fitted)[0]), False)
                 if only is None
@@ -85,10 +85,10 @@ class Runner:
     def __init__(self, estimator: Any, split: Split, sampler: Bootstrap, workers: Workers) -> None:
         pool = split.pool
         shared = prepare_pool([estimator], pool, workers)
-        self.path = "refit" if shared is None else "shared"
+        self.path = "shared" if shared else "refit"
         self._workers = workers
         self._job = _Job(
-            prepared=shared or Refit([estimator], pool),
+            prepared=shared[0] if shared else Refit(estimator, 0, pool),
             sampler=sampler,
             labels=None if pool.classes is None else split.pool_truth,
             weights=pool.sample_weight,

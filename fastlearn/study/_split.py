@@ -63,7 +63,7 @@ def split_data(
     else:
         truths = [as_numbers(values, name) for name, values in targets.items()]
     if X_test is not None:
-        pool = Pool(X, y, weights, X_test, classes)
+        pool = Pool(X, y, weights, [X_test], classes)
         return Split(pool, truths[0], np.arange(len(y)), truths[1], None, None)
 
     truth = truths[0]
@@ -78,7 +78,7 @@ def split_data(
     )
     if test_weights is not None and not test_weights.any():
         raise ValueError("Every held-out row has a sample_weight of zero.")
-    pool = Pool(X, y[kept], pool_weights, X_test, classes)
+    pool = Pool(X, y[kept], pool_weights, [X_test], classes)
     return Split(pool, truth[kept], kept, truth[tested], test_weights, tested)
 
 

@@ -61,6 +61,9 @@ class SupportVectorMachine(BaseEstimator):
         """Return the weight of each class, or None if they are to be balanced."""
         return None
 
+    def _has_probabilities(self) -> bool:
+        return False
+
     def _start_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Training, Array]:
         """Return the checked X, the training data and the classes."""
         if callable(self.kernel):

@@ -1,59 +1,59 @@
 """SVMs in a study: replicates share the cached kernel arguments, and solve with the box C × count."""
 
-import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from fastlearn._memory import cache_budget
-from fastlearn._replicates import Pool, Replicate
+from fastlearn._replicates import Family, Pool, Replicate, Rows
 from fastlearn._threads import Workers
 from fastlearn.svm._cache import RowCache
+from fastlearn.svm._machine import pairs_of
 from fastlearn.svm._solver import WORKING_SET
-from fastlearn_kernels.arrays import Array, Ints
+from fastlearn.svm._training import Trained
+from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
-def prepare_machines(
-    settings: Sequence[Any], pool: Pool, workers: Workers
-) -> "PreparedMachines | None":
-    """Share one cache, unless the answer depends on the solver's path."""
-    kernel = settings[0].kernel
-    if any(
-        each.kernel != kernel or each.max_iter >= 0 or not _is_convex(each) for each in settings
-    ):
-        return None
-    return PreparedMachines(settings, pool, workers)
+def prepare_machines(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+    """Share a cache for each kind of kernel, unless the answer depends on the solver's path."""
+    sharing = {at: each for at, each in enumerate(settings) if _can_share(each)}
+    examples = {each.kernel: each for each in sharing.values()}
+    budget = cache_budget(pool.memory_limit) / max(len(examples), 1)
+    shared = {name: _Shared(each, pool, budget, workers) for name, each in examples.items()}
+    return [_Machines(shared[each.kernel], each, [at]) for at, each in sharing.items()]
 
 
-def _is_convex(setting: Any) -> bool:
-    """Where the kernel may be indefinite, counts and repeats can lead to different local optima."""
-    return setting.kernel in ("rbf", "linear") or (setting.kernel == "poly" and setting.coef0 >= 0)
+def _can_share(setting: Any) -> bool:
+    # Where the kernel may be indefinite, counts and repeats can lead to different local optima.
+    convex = setting.kernel in ("rbf", "linear") or (
+        setting.kernel == "poly" and setting.coef0 >= 0
+    )
+    return convex and setting.max_iter < 0 and not setting._has_probabilities()
 
 
-class PreparedMachines:
-    """A `PreparedPool` for settings with one kind of kernel."""
+class _Shared:
+    """The checked rows and the caches of one kind of kernel."""
 
-    block_size = 1
-
-    def __init__(self, settings: Sequence[Any], pool: Pool, workers: Workers) -> None:
-        self._settings, checker = settings, clone(settings[0])
-        _, training, self._classes = checker._start_training(pool.X, pool.y, pool.sample_weight)
-        self._training, self._queries = training, checker._check_rows(pool.X_test, reset=False)
-        self._outcomes = pool.encode(self._classes) if len(self._classes) else None
+    def __init__(self, setting: Any, pool: Pool, budget: float, workers: Workers) -> None:
+        checker = clone(setting)
+        self.X, training, self.classes = checker._start_training(pool.X, pool.y, pool.sample_weight)
+        self.training, self.checker = training, checker
+        self.queries = [checker._check_rows(each, reset=False) for each in pool.queries]
+        self.outcomes = pool.encode(self.classes) if len(self.classes) else None
 
         # Each pair of classes has its own cache, with a packed copy of its rows. If those alone would
         # outgrow the budget, every solve starts a cache of its own.
-        budget, n_copies = cache_budget(pool.memory_limit), max(training.n_classes - 1, 1)
+        n_copies = max(training.n_classes - 1, 1)
         packed = 16 * n_copies * training.X.size
         least = 8 * n_copies * len(training.targets) * WORKING_SET * workers.n_threads
         self._private_bytes = budget / workers.n_threads
         self._caches: dict[tuple[int, ...], RowCache] = {}
         if packed + least <= budget and math.comb(training.n_classes, 2) <= len(training.targets):
-            pairs: list[tuple[int, ...]] = list(
-                itertools.combinations(range(training.n_classes), 2)
-            )
+            pairs = [tuple(pair) for pair in np.transpose(pairs_of(training.n_classes)).tolist()]
             rows = {pair: training.rows_of(pair) for pair in pairs or [()]}
             total = sum(len(each) for each in rows.values())
             self._caches = {
@@ -63,26 +63,49 @@ class PreparedMachines:
                 for pair, each in rows.items()
             }
 
-    def predict(self, replicates: Sequence[Replicate]) -> list[list[Array]]:
-        return [
-            [self._predict(each, replicate) for each in self._settings] for replicate in replicates
-        ]
+    def cache_for(self, pair: tuple[int, ...], rows: Ints) -> RowCache:
+        return self._caches.get(pair) or self.training.new_cache(rows, self._private_bytes)
 
-    def _cache_for(self, pair: tuple[int, ...], rows: Ints) -> RowCache:
-        return self._caches.get(pair) or self._training.new_cache(rows, self._private_bytes)
 
-    def _predict(self, setting: Any, replicate: Replicate) -> Array:
-        training, class_weight = self._training, setting._class_weight_of(self._classes)
-        trained = training.train(
-            setting, replicate.counts, class_weight, self._cache_for, Workers(1)
+@dataclass(frozen=True)
+class _Machines:
+    """The `Family` of one setting."""
+
+    shared: _Shared
+    setting: Any
+    positions: list[int]
+    block_size = 1
+
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Solved"]:
+        return [_Solved(self.shared, self.setting, each) for each in replicates]
+
+
+class _Solved:
+    def __init__(self, shared: _Shared, setting: Any, replicate: Replicate) -> None:
+        self._shared, self._setting = shared, setting
+        self._counts, weights = replicate.counts, replicate.weights
+        if replicate.bag is not None:
+            self._counts = replicate.bag.n_drawn
+            weights = replicate.bag.draws / np.maximum(self._counts, 1)
+        self._training = shared.training.reweighted(weights)
+        class_weight = setting._class_weight_of(shared.classes)
+        self._trained: Trained = self._training.train(
+            setting, self._counts, class_weight, shared.cache_for, Workers(1)
         )
-        vectors = training.X[trained.machine.support]
+
+    def sizes(self) -> list[float]:
+        return [float(len(self._trained.machine.support))]
+
+    def predict(self, rows: Rows) -> list[Array]:
+        shared, trained = self._shared, self._trained
+        vectors = shared.training.X[trained.machine.support]
         decisions: Array = trained.machine.decide(
-            training.kernel, trained.function, vectors, self._queries, 1
+            shared.training.kernel, trained.function, vectors, rows.of(shared.queries), 1
         )
-        if self._outcomes is None:
-            return decisions[:, 0]
-        labels: Array = self._outcomes[trained.classes][
-            setting._elect(decisions, len(trained.classes))
-        ]
-        return labels
+        if shared.outcomes is None:
+            return [decisions[:, 0]]
+        winners = self._setting._elect(decisions, len(trained.classes))
+        return [shared.outcomes[trained.classes][winners]]
+
+    def predict_proba(self, rows: Rows) -> list[Floats]:
+        raise AttributeError("An SVM that gives probabilities is refitted.")

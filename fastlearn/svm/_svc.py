@@ -11,13 +11,13 @@ from sklearn.utils.metaestimators import available_if
 
 from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed, stream_key
-from fastlearn._replicates import Pool
+from fastlearn._replicates import Family, Pool
 from fastlearn._sklearn import StrOptions, ovr_decisions
 from fastlearn._threads import Workers
 from fastlearn._validation import encode_labels
 from fastlearn.svm._base import SupportVectorMachine
 from fastlearn.svm._machine import count_votes
-from fastlearn.svm._pool import PreparedMachines, prepare_machines
+from fastlearn.svm._pool import prepare_machines
 from fastlearn.svm._probability import couple, fit_platt
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
@@ -226,9 +226,5 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         return logarithms
 
     @classmethod
-    def _prepare_pool(
-        cls, settings: Sequence[Self], pool: Pool, workers: Workers
-    ) -> PreparedMachines | None:
-        if any(each._has_probabilities() for each in settings):
-            return None
+    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
         return prepare_machines(settings, pool, workers)

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from fastlearn._fitting import fit_method
-from fastlearn._replicates import Pool
+from fastlearn._replicates import Family, Pool
 from fastlearn._sklearn import Interval
 from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets
 from fastlearn.svm._base import SupportVectorMachine
-from fastlearn.svm._pool import PreparedMachines, prepare_machines
+from fastlearn.svm._pool import prepare_machines
 from fastlearn_kernels.arrays import Array, Floats
 
 
@@ -83,7 +83,5 @@ class SVR(RegressorMixin, SupportVectorMachine):
         return self._decide(X)[:, 0]
 
     @classmethod
-    def _prepare_pool(
-        cls, settings: Sequence[Self], pool: Pool, workers: Workers
-    ) -> PreparedMachines | None:
+    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
         return prepare_machines(settings, pool, workers)

@@ -1,6 +1,6 @@
 """From rows with counts to a solved machine. A plain fit has all counts 1."""
 
-import itertools
+import copy
 import math
 import warnings
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from fastlearn._threads import Workers
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.metrics._rows import densified
 from fastlearn.svm._cache import RowCache
-from fastlearn.svm._machine import Machine
+from fastlearn.svm._machine import Machine, pairs_of
 from fastlearn.svm._solver import WORKING_SET, Outcome, Solution, Solver
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
@@ -52,6 +52,14 @@ class Training:
                 # A typical row's, so that an outlier cannot push the others out of float32's range.
                 offsets = self._row_means - _middle(self._row_means)
                 self._unit = X.shape[1] * _middle(self._row_variances + offsets**2)
+
+    def reweighted(self, weights: Floats | None) -> "Training":
+        """Return the same rows with other weights, if any are given."""
+        if weights is None:
+            return self
+        twin = copy.copy(self)
+        twin.weights = weights
+        return twin
 
     def rows_of(self, pair: tuple[int, ...]) -> Ints:
         """Return the rows of a pair's cache. With few rows, all pairs share one that has them all."""
@@ -138,7 +146,7 @@ class Training:
                 "The number of classes has to be greater than one; got 1 class with weight."
             )
         coefficients = np.zeros((len(classes) - 1, len(boxes)))
-        pairs = list(itertools.combinations(range(len(classes)), 2))
+        pairs = np.transpose(pairs_of(len(classes))).tolist()
         # The threads go to the pairs, or else into the one solve.
         across, within = (Workers(1), workers) if len(pairs) == 1 else (workers, Workers(1))
 

@@ -16,12 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed
-from fastlearn._replicates import Pool
+from fastlearn._replicates import Family, Pool
 from fastlearn._sklearn import StrOptions
 from fastlearn._threads import Workers
 from fastlearn._validation import check_features
 from fastlearn.tree._builder import Crew, Grower
-from fastlearn.tree._pool import PreparedTrees
+from fastlearn.tree._pool import prepare_trees
 from fastlearn.tree._prediction import leaf_predictions
 from fastlearn.tree._pruning import in_preorder, prune, pruning_path
 from fastlearn.tree._ranking import rank_features
@@ -288,8 +288,8 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
         return [self.classes_] if self.n_outputs_ == 1 else list(self.classes_)
 
     @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> PreparedTrees:
-        return PreparedTrees(settings, pool, workers)
+    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
+        return prepare_trees(settings, pool, workers)
 
 
 class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
@@ -375,5 +375,5 @@ class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
         return means
 
     @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> PreparedTrees:
-        return PreparedTrees(settings, pool, workers)
+    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
+        return prepare_trees(settings, pool, workers)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fastlearn import bias_variance
-from fastlearn._replicates import Pool, Replicate, prepare_pool
+from fastlearn._replicates import Pool, Replicate, Rows, prepare_pool
 from fastlearn._threads import Workers
 from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.svm import SVC, SVR
@@ -90,8 +90,8 @@ def test_neighbor_lists_that_run_out_are_extended(cloud):
     np.add.at(counts, rng.integers(len(X), size=7), 1)
     sweep = [KNeighborsRegressor(1), KNeighborsRegressor(1, weights="distance")]
     sweep += [KNeighborsRegressor(7, weights="distance")]
-    prepared = prepare_pool(sweep, Pool(X, y, None, X_test, None), Workers(1))
-    (predictions,) = prepared.predict([Replicate(counts, 0)])
+    (family,) = prepare_pool(sweep, Pool(X, y, None, [X_test], None), Workers(1))
+    predictions = family.fit([Replicate(counts, 0)])[0].predict(Rows())
     rows = np.repeat(np.arange(len(X)), counts)
     for setting, predicted in zip(sweep, predictions, strict=True):
         np.testing.assert_array_equal(predicted, setting.fit(X[rows], y[rows]).predict(X_test))

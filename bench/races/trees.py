@@ -1,0 +1,52 @@
+"""Decision trees."""
+
+from bench.contenders import (
+    OURS,
+    Race,
+    fit,
+    fit_and_predict,
+    learner,
+    mlxtend_study,
+    study,
+    weighted_loop,
+)
+from bench.workloads import THE_SIX
+
+our_tree = learner("fastlearn.tree", "DecisionTree", random_state=0)
+their_tree = learner("sklearn.tree", "DecisionTree", random_state=0)
+
+
+RACES = [
+    Race(
+        "Tree study",
+        "loss",
+        THE_SIX,
+        {
+            OURS: study(our_tree),
+            "mlxtend": mlxtend_study(their_tree, 4),
+            "weighted loop": weighted_loop(their_tree, 8),
+        },
+        {("mlxtend",): "60× on synth, 20× on each", ("weighted loop",): "10× on synth"},
+    ),
+    Race(
+        "Tree study, two threads",
+        "loss",
+        ("synth",),
+        {OURS: study(our_tree, n_jobs=2), "one thread": study(our_tree, n_jobs=1)},
+        {("one thread",): "1.8×"},
+    ),
+    Race(
+        "Tree fit",
+        "score",
+        THE_SIX,
+        {OURS: fit(our_tree), "scikit-learn": fit(their_tree)},
+        {("scikit-learn",): "15× on synth, mean 8×, none under 3×"},
+    ),
+    Race(
+        "Tree fit + predict",
+        "loss",
+        ("iris",),
+        {OURS: fit_and_predict(our_tree), "scikit-learn": fit_and_predict(their_tree)},
+        {("scikit-learn",): "1×"},
+    ),
+]
