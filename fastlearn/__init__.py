@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Decomposition", "__version__", "bias_variance", "decompose"]
 
-_SUBPACKAGES = ("metrics", "neighbors", "study", "svm", "tree")
+_SUBPACKAGES = ("ensemble", "metrics", "neighbors", "study", "svm", "tree")
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from fastlearn_kernels.arrays import Array, Floats, Indices
 def balanced_weights(codes: Indices, counts: Array) -> Floats:
     """Return the weights that give the same total to each class among the counted rows."""
     sizes = np.bincount(codes, counts)
-    weights: Floats = sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1))
+    weights: Floats = sizes.sum() / (np.count_nonzero(sizes) * np.where(sizes > 0, sizes, 1))
     return weights
 
 

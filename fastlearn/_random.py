@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastlearn_kernels.arrays import Ints
+from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.random import fill_stream
 
 
@@ -30,6 +30,11 @@ def stream_key(seed: int, *purpose: int | str) -> np.uint64:
 
 def permutation(key: np.uint64, size: int) -> Ints:
     """Return `range(size)` shuffled. Unlike NumPy's generators, this is fixed across versions."""
-    numbers = np.empty(size, np.uint64)
-    fill_stream(key, numbers)
-    return np.argsort(numbers, kind="stable")
+    return np.argsort(numbers_of(key, size), kind="stable")
+
+
+def numbers_of(key: np.uint64, size: int) -> Array:
+    """Return the first 64-bit numbers of a stream."""
+    bits = np.empty(size, np.uint64)
+    fill_stream(key, bits)
+    return bits

@@ -1,21 +1,19 @@
 """Clone and refit: the `Family` that serves any estimator."""
 
-import contextlib
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 import sklearn
+from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastlearn._replicates import Pool, Replicate, Rows
-from fastlearn._sklearn import count_rows, take_rows
-from fastlearn._threads import serial
-from fastlearn_kernels.arrays import Array, Floats, Ints
+from fastlearn._sklearn import count_rows, index_fit_params, take_rows
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
 
 class Refit:
@@ -28,42 +26,75 @@ class Refit:
         self._weight_name = "" if pool.sample_weight is None else _weight_parameter(setting)
 
     def fit(self, replicates: Sequence[Replicate]) -> list["_Refitted"]:
-        return [self._fit(replicate) for replicate in replicates]
+        pool = self._pool
+        weights = {} if pool.sample_weight is None else {self._weight_name: pool.sample_weight}
+        return [
+            _Refitted(fit_clone(self._setting, each, pool.X, pool.y, weights), pool, each.counts)
+            for each in replicates
+        ]
 
-    def _fit(self, replicate: Replicate) -> "_Refitted":
-        pool, estimator = self._pool, replicate.seeded(self._setting)
-        rows = np.repeat(np.arange(len(replicate.counts)), replicate.counts)
-        X, weights = take_rows(pool.X, rows), {}
-        if is_pairwise(estimator):
-            X = take_rows(X, rows, axis=1)
-        if pool.sample_weight is not None:
-            weights[self._weight_name] = pool.sample_weight[rows]
-        with _alone():
-            estimator.fit(X, pool.y[rows], **weights)
-        return _Refitted(estimator, pool, rows)
+    def estimator(self, model: "_Refitted") -> Any:
+        return model.estimator
+
+
+def fit_clone(
+    setting: Any, replicate: Replicate, X: Any, y: Array, fit_params: dict[str, Any]
+) -> Any:
+    """Return a seeded clone, fitted on a copy of the replicate's rows."""
+    estimator, rows = replicate.seeded(setting), _rows_of(replicate.counts)
+    fit_params = index_fit_params(X, params=fit_params, indices=rows)
+    if replicate.bag is not None or replicate.weights is not None:
+        fit_params["sample_weight"] = replicate.totals(None)[rows] / replicate.counts[rows]
+    X = take_rows(X, rows)
+    estimator.fit(
+        take_rows(X, rows, axis=1) if is_pairwise(estimator) else X, y[rows], **fit_params
+    )
+    return estimator
+
+
+def _rows_of(counts: Indices) -> Ints:
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+@dataclass(frozen=True)
+class Constant:
+    """The `Model` that always predicts one encoded label."""
+
+    pool: Pool
+    label: Array
+
+    def sizes(self) -> list[float]:
+        return [1.0]
+
+    def predict(self, rows: Rows) -> list[Array]:
+        whole = self.pool.queries[rows.matrix]
+        n_rows = count_rows(whole if rows.positions is None else rows.positions)
+        return [np.tile(self.label, (n_rows, *[1] * self.label.ndim))]
+
+    def predict_proba(self, rows: Rows) -> list[Floats]:
+        assert self.pool.classes is not None
+        return [np.eye(len(self.pool.classes))[self.predict(rows)[0]]]
 
 
 @dataclass(frozen=True)
 class _Refitted:
     estimator: Any
     pool: Pool
-    training_rows: Ints
+    counts: Indices
 
     def sizes(self) -> list[float]:
         return [model_size(self.estimator)]
 
     def predict(self, rows: Rows) -> list[Array]:
         X = self._queries(rows)
-        with _alone():
-            predictions = np.asarray(self.estimator.predict(X))
+        predictions = np.asarray(self.estimator.predict(X))
         shape = (count_rows(X), *self.pool.y.shape[1:])
         if predictions.shape not in (shape, (*shape, 1)):
             raise ValueError(f"Expected predictions of shape {shape}, got {predictions.shape}.")
         return [self.pool.encode(predictions.reshape(shape))]
 
     def predict_proba(self, rows: Rows) -> list[Floats]:
-        with _alone():
-            shares, classes = self.estimator.predict_proba(self._queries(rows)), self._classes()
+        shares, classes = self.estimator.predict_proba(self._queries(rows)), self._classes()
         by_output = shares if isinstance(shares, list) else [np.asarray(shares, np.float64)]
         return [self.pool.spread(by_output, [self.pool.encode(each) for each in classes])]
 
@@ -75,13 +106,7 @@ class _Refitted:
         # Always a copy: a step with `copy=False` would change the pool's for good.
         X = self.pool.queries[rows.matrix]
         X = take_rows(X, np.arange(count_rows(X)) if rows.positions is None else rows.positions)
-        return take_rows(X, self.training_rows, axis=1) if is_pairwise(self.estimator) else X
-
-
-@contextlib.contextmanager
-def _alone() -> Iterator[None]:
-    with serial(), joblib.parallel_config(backend="sequential"):
-        yield
+        return take_rows(X, _rows_of(self.counts), axis=1) if is_pairwise(self.estimator) else X
 
 
 def is_pairwise(estimator: Any) -> bool:
@@ -98,6 +123,8 @@ def model_size(estimator: Any) -> float:
     if hasattr(estimator, "estimators_"):
         members = estimator.estimators_
         return sum(map(model_size, members.flat if isinstance(members, np.ndarray) else members))
+    if isinstance(estimator, DummyClassifier):
+        return 1.0
     if hasattr(estimator, "get_n_leaves"):
         return float(estimator.get_n_leaves())
     if hasattr(estimator, "n_samples_fit_"):

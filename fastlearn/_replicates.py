@@ -11,6 +11,13 @@ the offer, since it may fit or predict differently.
 
 The law of replicates: a family's model predicts what `replicate.seeded(setting)` predicts after a
 fit on the pool's rows, each repeated `replicate.counts` times.
+
+Ensembles use three optional extras:
+
+- A family's `estimator(model)` returns the model of its one setting as a fitted estimator, and its
+  `fits_one_class` says that this also works for a replicate of one class.
+- A learner's `_is_lazy` says that its work is in predicting, so that is what members should share.
+- A learner's `_has_exact_law` says that the law holds bit for bit, which boosting needs.
 """
 
 from collections.abc import Collection, Sequence
@@ -22,6 +29,9 @@ from sklearn.base import clone
 from fastlearn._random import stream_key
 from fastlearn._threads import Workers
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
+
+# Nearly every replicate shows two classes among this many rows.
+_GLANCE_ROWS = 256
 
 
 class Pool(NamedTuple):
@@ -55,6 +65,11 @@ class Pool(NamedTuple):
         for output, columns in enumerate(outcomes):
             spread[:, output, columns] = probabilities[output]
         return spread.reshape(n_rows, *self.y.shape[1:], n_classes)
+
+    def widen(self, probabilities: Floats, outcomes: Any) -> Floats:
+        """Like `spread`, for [row, (output,) outcome], where all outputs have the same outcomes."""
+        by_output = probabilities.reshape(len(probabilities), -1, len(outcomes)).swapaxes(0, 1)
+        return self.spread(list(by_output), [outcomes] * len(by_output))
 
 
 class Rows(NamedTuple):
@@ -112,6 +127,26 @@ class Replicate(NamedTuple):
         return fresh.set_params(**seeds) if seeds else fresh
 
 
+class DegenerateError(ValueError):
+    """The learner cannot fit these rows, through no fault of the user's. A study counts it and goes on."""
+
+
+def only_class(labels: Array, replicate: Replicate, sample_weight: Floats | None) -> Array | None:
+    """Return the label of a replicate that has just one. Many learners refuse to fit that."""
+    factors = (
+        replicate.counts,
+        sample_weight,
+        replicate.weights,
+        replicate.bag and replicate.bag.draws,
+    )
+    for rows in (slice(_GLANCE_ROWS), slice(None)):
+        present = np.logical_and.reduce([each[rows] > 0 for each in factors if each is not None])
+        seen = labels[rows][present]
+        if (seen != seen[:1]).any():
+            return None
+    return np.asarray(seen[0]) if len(seen) else None
+
+
 class Model(Protocol):
     """A family's fit to one replicate. Each answer is a list, by setting."""
 
@@ -164,7 +199,7 @@ def group_settings(settings: Sequence[Any], *, ignoring: Collection[str]) -> lis
             if name not in ignoring
         }
         for first, positions in groups:
-            if _are_equal(params, first):
+            if are_equal(params, first):
                 positions.append(position)
                 break
         else:
@@ -172,16 +207,16 @@ def group_settings(settings: Sequence[Any], *, ignoring: Collection[str]) -> lis
     return [positions for _, positions in groups]
 
 
-def _are_equal(one: Any, other: Any) -> bool:
+def are_equal(one: Any, other: Any) -> bool:
     # 1 and 1.0 differ: as `max_features`, one is a number and the other a share.
     if type(one) is not type(other):
         return False
     if isinstance(one, np.random.RandomState):
-        return _are_equal(one.get_state(), other.get_state())
+        return are_equal(one.get_state(), other.get_state())
     if hasattr(one, "get_params"):
-        return _are_equal(one.get_params(deep=False), other.get_params(deep=False))
+        return are_equal(one.get_params(deep=False), other.get_params(deep=False))
     if isinstance(one, dict):
-        return one.keys() == other.keys() and all(_are_equal(one[key], other[key]) for key in one)
+        return one.keys() == other.keys() and all(are_equal(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(_are_equal, one, other))
+        return len(one) == len(other) and all(map(are_equal, one, other))
     return one is other or np.array_equal(one, other)

@@ -4,22 +4,31 @@ from typing import Any
 
 from sklearn.base import _fit_context as fit_context
 from sklearn.utils import _safe_indexing as take_rows
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._metadata_requests import _raise_for_params as refuse_unrouted
+from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
 from sklearn.utils.multiclass import _ovr_decision_function as ovr_decisions
 from sklearn.utils.validation import _check_categorical_features as find_categorical_features
+from sklearn.utils.validation import _check_method_params as index_fit_params
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
 from sklearn.utils.validation import _num_samples as count_rows
 
 __all__ = [
+    "HasMethods",
     "Interval",
+    "RealNotInt",
     "StrOptions",
     "check_sample_weight",
     "count_rows",
+    "empty_tree",
     "find_categorical_features",
+    "fit_category_encoder",
     "fit_context",
     "fit_sigmoid",
+    "index_fit_params",
+    "node_dtype",
     "ovr_decisions",
+    "refuse_unrouted",
     "sparse_output",
     "take_rows",
 ]
@@ -30,3 +39,19 @@ def fit_sigmoid(decisions: Any, signs: Any) -> Any:
     from sklearn.calibration import _sigmoid_calibration
 
     return _sigmoid_calibration(decisions, signs)
+
+
+def node_dtype() -> Any:
+    from sklearn.tree._tree import NODE_DTYPE
+
+    return NODE_DTYPE
+
+
+def empty_tree(*arguments: Any) -> Any:
+    from sklearn.tree._tree import Tree
+
+    return Tree(*arguments)
+
+
+def fit_category_encoder(tree_or_forest: Any, table: Any) -> None:
+    tree_or_forest._preprocess_X(table, reset=True)

@@ -76,6 +76,11 @@ class Workers:
         if self._pool is not None:
             self._abandoned.set()
             self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def here(self) -> "Workers":
+        """Return these workers if the calling thread may give them tasks, or else serial ones."""
+        return self if self._pool is not None and not _state.serial else Workers(1)
 
     def _start_thread(self) -> None:
         _state.serial, _state.abandoned = True, self._abandoned

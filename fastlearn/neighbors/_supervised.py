@@ -22,6 +22,8 @@ class Supervised(NeighborsBase):
         "weights": [StrOptions({"uniform", "distance"}), callable, None],
     }
 
+    _is_lazy = _has_exact_law = True
+
     weights: Any
     _targets: Array
     _classes: list[Array]

@@ -1,14 +1,12 @@
 """Run the replicates of one estimator, and deliver their predictions in order."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
+from fastlearn._processes import stream_in_processes
 from fastlearn._refit import Refit
 from fastlearn._replicates import Family, Replicate, Rows, prepare_pool
 from fastlearn._threads import Workers, blocks
@@ -99,27 +97,9 @@ class Runner:
     def run(self, n_replicates: int) -> Iterator[Outcome]:
         parts = blocks(n_replicates, self._job.prepared.block_size)
         shared = self.path == "shared"
-        for outcomes in self._workers.stream(self._job, parts) if shared else self._refit(parts):
+        for outcomes in (
+            self._workers.stream(self._job, parts)
+            if shared
+            else stream_in_processes(self._job, parts, self._workers.n_threads)
+        ):
             yield from outcomes
-
-    def _refit(self, parts: list[slice]) -> Iterator[list[Outcome]]:
-        # Other libraries' estimators may hold the GIL, or draw from one global generator, as
-        # libsvm and liblinear do. Only processes make them both parallel and repeatable.
-        n_processes = self._workers.n_threads
-        with threadpool_limits(1):
-            for n_done, part in enumerate(parts, start=1):
-                start = time.perf_counter()
-                outcomes = self._job(part)
-                seconds_left = (time.perf_counter() - start) * (len(parts) - n_done)
-                yield outcomes
-                # The first fit may include imports and compilation.
-                if n_processes > 1 and n_done > 1 and seconds_left > _PROCESS_SECONDS:
-                    break
-        if n_done < len(parts):
-            parallel = Parallel(n_processes, backend="loky", return_as="generator")
-            yield from parallel(delayed(_run_alone)(self._job, part) for part in parts[n_done:])
-
-
-def _run_alone(job: _Job, block: slice) -> list[Outcome]:
-    with threadpool_limits(1):
-        return job(block)

@@ -1,13 +1,14 @@
 """Drive the growth kernel: in short calls that Ctrl-C can end, and on several threads."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from fastlearn._random import stream_key
 from fastlearn._threads import Workers, stop_if_abandoned
 from fastlearn.tree._training import Training
-from fastlearn_kernels.arrays import Array, Floats, Record
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, Record
 from fastlearn_kernels.tree.growth import PROGRESS, Sapling, grow
 from fastlearn_kernels.tree.layout import (
     BUD,
@@ -15,10 +16,12 @@ from fastlearn_kernels.tree.layout import (
     LEAF,
     NODE,
     RankedFeatures,
+    Subsets,
     allocate_workspace,
 )
 from fastlearn_kernels.tree.medians import Medians
 from fastlearn_kernels.tree.nodes import Problem
+from fastlearn_kernels.tree.subsets import list_categories
 
 # Rows times features that one kernel call searches: about a tenth of a second.
 _CELLS_PER_CALL = 2**26
@@ -27,6 +30,19 @@ _MEDIAN_COST = 128
 # A node with fewer cells than this is searched sooner than threads can be told to.
 _SHARED_CELLS = 2**17
 _FIRST_CAPACITY = 256
+
+
+class Grown(NamedTuple):
+    """A tree's nodes, and what belongs to each. Some nodes may not be linked to the root."""
+
+    nodes: Array
+    values: Floats
+    spans: (
+        Ints | None
+    )  # [node, (start, middle, stop)] in the samples, if any feature is categorical
+
+    def take(self, order: Ints) -> "Grown":
+        return Grown(*(None if each is None else each.take(order, axis=0) for each in self))  # type: ignore[arg-type]
 
 
 class Grower:
@@ -66,6 +82,33 @@ class Grower:
     @property
     def buds(self) -> Array:
         return self._sapling.buds
+
+    def grown(self) -> Grown:
+        """Return the nodes so far, as views that the next tree overwrites."""
+        spans = None
+        if isinstance(self._work.subsets, Subsets):
+            buds = self.buds[: len(self.nodes)]
+            spans = np.stack([buds["start"], buds["middle"], buds["stop"]], axis=1)
+        return Grown(self.nodes, self.values, spans)
+
+    def list_categories(self, problem: Problem, tree: Grown) -> tuple[Ints, Indices] | None:
+        """List the categories that each split sends away from missing values, as a `Tree` does."""
+        if tree.spans is None:
+            return None
+        features = np.ascontiguousarray(tree.nodes["feature"])
+        n_categories = problem.features.columns["n_categories"][features.clip(0)] * (features >= 0)
+        goes_left = tree.nodes["missing_go_to_left"][:, None]
+        spans = (
+            np.where(goes_left, tree.spans[:, 1:], tree.spans[:, :2]) * (n_categories > 0)[:, None]
+        )
+        starts = np.empty(len(spans) + 1, np.int64)
+        codes = np.empty(np.minimum(spans[:, 1] - spans[:, 0], n_categories).sum(), np.uint32)
+        list_categories(
+            problem.features, self._work, problem.samples, features, spans, starts, codes
+        )
+        tree.nodes["threshold"][n_categories > 0] = np.nan
+        tree.nodes["is_blurred"][n_categories > 0] = False
+        return starts, codes[: starts[-1]].copy()
 
     def plant_root(self, problem: Problem, seed: int) -> None:
         """Forget the last tree, and start a new one."""
@@ -140,13 +183,13 @@ class Crew:
         if len(growers) > 1:
             self.max_unshared_rows = max(int(_SHARED_CELLS / self._lead.row_cost), 1)
 
-    def grow(self, problem: Problem, seed: int) -> tuple[Array, Floats]:
-        """Return the nodes and values of a tree. Some nodes may not be linked to the root."""
+    def grow(self, problem: Problem, seed: int) -> Grown:
+        """Return a tree, which the next may overwrite."""
         lead = self._lead
         lead.plant_root(problem, seed)
         if len(self._growers) == 1 or problem.limits[0]["max_leaves"] > 0:
             lead.finish(problem, self)
-            return lead.nodes, lead.values
+            return lead.grown()
 
         # Split the largest node together, until the subtrees are small enough to spread evenly.
         fair_size = max(len(problem.samples) // (3 * len(self._growers)), self.max_unshared_rows)
@@ -183,10 +226,10 @@ class Crew:
                 lead.adopt(best)
         lead.call(problem, len(problem.samples), 1)
 
-    def _grow_subtrees(self, problem: Problem) -> tuple[Array, Floats]:
+    def _grow_subtrees(self, problem: Problem) -> Grown:
         lead = self._lead
         tasks = [(int(index), lead.buds[index].copy()) for index in lead.pending]
-        top_nodes, top_values = lead.nodes.copy(), lead.values.copy()
+        top = lead.grown().take(np.arange(len(lead.nodes)))
 
         def work(grower: Grower) -> list[tuple[int, int]]:
             grower.progress["n_nodes"] = grower.progress["n_pending"] = 0
@@ -200,18 +243,22 @@ class Crew:
                 grower.finish(problem)
 
         roots = self._workers.map(work, self._growers)
-        nodes = np.concatenate([top_nodes, *(each.nodes for each in self._growers)], dtype=NODE)
-        values = np.concatenate([top_values, *(each.values for each in self._growers)])
-        start = len(top_nodes)
+        parts = [top, *(each.grown() for each in self._growers)]
+        nodes = np.concatenate([each.nodes for each in parts], dtype=NODE)
+        values = np.concatenate([each.values for each in parts])
+        spans = None if top.spans is None else np.concatenate([each.spans for each in parts])
+        start = len(top.nodes)
         for grower, pairs in zip(self._growers, roots, strict=True):
             part = nodes[start : start + len(grower.nodes)]
             for side in (part["left_child"], part["right_child"]):
                 side[side != LEAF] += start
             for index, root in pairs:
                 nodes[index], values[index] = part[root], values[start + root]
+                if spans is not None:
+                    spans[index] = spans[start + root]
                 part[root]["left_child"] = LEAF  # so that no node has two parents
             start += len(part)
-        return nodes, values
+        return Grown(nodes, values, spans)
 
 
 def _size(bud: Record) -> int:

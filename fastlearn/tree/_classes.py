@@ -16,60 +16,65 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed
-from fastlearn._replicates import Family, Pool
+from fastlearn._replicates import Family, Pool, Replicate
 from fastlearn._sklearn import StrOptions
 from fastlearn._threads import Workers
-from fastlearn._validation import check_features
-from fastlearn.tree._builder import Crew, Grower
+from fastlearn.tree._conversion import convert_tree
+from fastlearn.tree._features import TreeFeatures
+from fastlearn.tree._nursery import THREADED_CELLS, Nursery
 from fastlearn.tree._pool import prepare_trees
-from fastlearn.tree._prediction import leaf_predictions
-from fastlearn.tree._pruning import in_preorder, prune, pruning_path
+from fastlearn.tree._prediction import leaf_predictions, leaf_shares
+from fastlearn.tree._pruning import pruning_path
 from fastlearn.tree._ranking import rank_features
 from fastlearn.tree._structure import Tree
 from fastlearn.tree._training import Training
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
-# A fit of fewer cells than this is over before threads have started.
-_THREADED_CELLS = 2**16
 
-
-class _DecisionTree:
+class _DecisionTree(TreeFeatures):
     """What the classifier and the regressor share."""
+
+    _has_exact_law = True
 
     n_jobs: int | None
     random_state: Any
-    max_leaf_nodes: int | None
-    ccp_alpha: float
     tree_: Tree
 
-    def _fit_tree(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _fit_tree(self, X: Any, y: Any, sample_weight: Any) -> None:
         X = self._check_features(X, reset=True)
         training = Training(self, X, y, sample_weight)
-        n_rows, n_features = X.shape
-        with Workers(self.n_jobs, worthwhile=X.size >= _THREADED_CELLS) as workers:
-            features = rank_features(X, workers)
-            problem = training.problem(features, np.ones(n_rows, np.uint32))
-            growers = [Grower(training, features, n_rows) for _ in range(workers.n_threads)]
-            nodes, values = Crew(growers, workers).grow(problem, as_seed(self.random_state))
-        prune(nodes, self.ccp_alpha)
-        if self.max_leaf_nodes is None or self.ccp_alpha > 0:
-            nodes, values = in_preorder(nodes, values)
-        else:
-            # Like scikit-learn, best-first growth numbers the nodes as they were made.
-            nodes, values = nodes.copy(), values.copy()
-        self.tree_ = Tree(n_features, training.n_classes, nodes, values)
+        training.check_categorical(self.is_categorical_)
+        with Workers(self.n_jobs, worthwhile=X.size >= THREADED_CELLS) as workers:
+            nursery = Nursery(training, rank_features(X, workers, self.is_categorical_), workers)
+            whole = Replicate(np.ones(X.shape[0], np.uint32), 0)
+            self._adopt(training, nursery.grow(whole, as_seed(self.random_state)))
+
+    def _adopt(self, training: Training, tree: Tree) -> None:
+        """Set the fitted attributes, other than those of the features."""
+        self.tree_ = tree
         self.n_outputs_ = training.n_outputs
         self.max_features_ = training.max_features
-        self.is_categorical_ = None
-        return training
-
-    def _check_features(self, X: Any, *, reset: bool) -> Any:
-        sparse_format = "csc" if reset else "csr"
-        return check_features(self, X, reset=reset, sparse_format=sparse_format, allow_nan=True)
 
     def _validate_X_predict(self, X: Any, check_input: bool) -> Any:
         check_is_fitted(self, "tree_")
-        return self._check_features(X, reset=False) if check_input else X
+        is_plain = not check_input and self.categories_ is None
+        return X if is_plain else self._check_features(X, reset=False)
+
+    def to_sklearn(self, *, approximate: bool = False) -> Any:
+        """Return this fitted tree as scikit-learn's own estimator, for tools such as shap.
+
+        Parameters
+        ----------
+        approximate : bool, default=False
+            Accept splits between values that are equal once scikit-learn has made them float32.
+
+        Raises
+        ------
+        ValueError
+            If scikit-learn cannot express the tree.
+        """
+        check_is_fitted(self, "tree_")
+        return convert_tree(self, approximate, getattr(self, "feature_names_in_", None))
 
     def apply(self, X: Any, check_input: bool = True) -> Ints:
         """Return the index of the leaf that each row reaches.
@@ -178,6 +183,9 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
         The price of a leaf in minimal cost-complexity pruning.
     monotonic_cst : array-like of {-1, 0, 1}, default=None
         By feature, how the second class's probability must move. For two classes and one output.
+    categorical_features : array-like of {bool, int, str}, "from_dtype" or None, default=None
+        The features to split into two sets of categories: a mask, positions, names, or the columns
+        of a frame that have a categorical dtype. They may hold text. An unseen category is missing.
     n_jobs : int, default=None
         Threads. None uses every core that the process may use. The tree does not depend on it.
 
@@ -185,6 +193,10 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
     ----------
     classes_, n_classes_, n_outputs_, max_features_, n_features_in_, feature_names_in_
         As in scikit-learn.
+    is_categorical_ : ndarray of shape (n_features,) or None
+        Which features are categorical, if any is.
+    categories_ : list or None
+        By feature, its sorted categories or None.
     feature_importances_ : ndarray of shape (n_features,)
         Each feature's share of the decrease in impurity.
     tree_ : Tree
@@ -194,6 +206,7 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **sklearn.tree.DecisionTreeClassifier._parameter_constraints,
         "criterion": [StrOptions({"gini", "entropy", "log_loss"})],
+        **TreeFeatures._feature_constraints,
         "n_jobs": [numbers.Integral, None],
     }
 
@@ -213,6 +226,7 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
         class_weight: Any = None,
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
+        categorical_features: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -230,6 +244,7 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
             ccp_alpha=ccp_alpha,
             monotonic_cst=monotonic_cst,
         )
+        self.categorical_features = categorical_features
         self.n_jobs = n_jobs
 
     @fit_method
@@ -251,11 +266,14 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
         -------
         self
         """
-        training = self._fit_tree(X, y, sample_weight)
+        self._fit_tree(X, y, sample_weight)
+        return self
+
+    def _adopt(self, training: Training, tree: Tree) -> None:
+        super()._adopt(training, tree)
         single = training.n_outputs == 1
         self.classes_: Any = training.classes[0] if single else training.classes
-        self.n_classes_: Any = self.tree_.n_classes[0] if single else self.tree_.n_classes
-        return self
+        self.n_classes_: Any = tree.n_classes[0] if single else tree.n_classes
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Floats | list[Floats]:
         """Return the weighted share of each class in each row's leaf.
@@ -273,10 +291,7 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
             Columns follow `classes_`.
         """
         leaves = self.apply(X, check_input)
-        shares = [
-            self.tree_.value[leaves, output, :n_classes]
-            for output, n_classes in enumerate(self.tree_.n_classes)
-        ]
+        shares = leaf_shares(self.tree_, leaves)
         return shares[0] if self.n_outputs_ == 1 else shares
 
     def predict_log_proba(self, X: Any) -> Floats | list[Floats]:
@@ -303,6 +318,8 @@ class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
         As for `DecisionTreeClassifier`.
     max_features, random_state, max_leaf_nodes, min_impurity_decrease, ccp_alpha, n_jobs
         As for `DecisionTreeClassifier`.
+    categorical_features
+        As for `DecisionTreeClassifier`, but not under absolute error.
     monotonic_cst : array-like of {-1, 0, 1}, default=None
         By feature, how the prediction must move. For one output.
 
@@ -310,11 +327,14 @@ class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
     ----------
     n_outputs_, max_features_, n_features_in_, feature_names_in_, feature_importances_, tree_
         As for `DecisionTreeClassifier`.
+    is_categorical_, categories_
+        As for `DecisionTreeClassifier`.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **sklearn.tree.DecisionTreeRegressor._parameter_constraints,
         "criterion": [StrOptions({"squared_error", "absolute_error", "poisson"})],
+        **TreeFeatures._feature_constraints,
         "n_jobs": [numbers.Integral, None],
     }
 
@@ -333,6 +353,7 @@ class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
+        categorical_features: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(
@@ -349,6 +370,7 @@ class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
             ccp_alpha=ccp_alpha,
             monotonic_cst=monotonic_cst,
         )
+        self.categorical_features = categorical_features
         self.n_jobs = n_jobs
 
     @fit_method

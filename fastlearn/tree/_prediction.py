@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastlearn.tree._structure import Tree
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
@@ -18,3 +19,11 @@ def leaf_predictions(values: Floats, leaves: Ints, classes: Sequence[Array]) -> 
         codes = values.argmax(axis=2).take(leaves, axis=0)
     labels = [each.take(codes[:, output]) for output, each in enumerate(classes)]
     return labels[0] if len(labels) == 1 else np.stack(labels, axis=1)
+
+
+def leaf_shares(tree: Tree, leaves: Ints) -> list[Floats]:
+    """Return the share of each class at each leaf, by output."""
+    return [
+        tree.value[:, output, :n_classes].take(leaves, axis=0)
+        for output, n_classes in enumerate(tree.n_classes)
+    ]

@@ -2,18 +2,27 @@
 
 import numpy as np
 
+from fastlearn.tree._builder import Grown
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.tree.layout import LEAF, UNDEFINED
-from fastlearn_kernels.tree.pruning import COLLAPSE, find_collapses, list_preorder
+from fastlearn_kernels.tree.pruning import (
+    COLLAPSE,
+    find_collapses,
+    list_preorder,
+    renumber_children,
+)
 
 
 def prune(nodes: Array, ccp_alpha: float) -> None:
     """Make a leaf of every node that collapses by `ccp_alpha`. Descendants stay, unlinked."""
     if ccp_alpha > 0:
-        collapsed = _collapses(nodes)["alpha"] <= ccp_alpha
-        nodes["left_child"][collapsed] = nodes["right_child"][collapsed] = LEAF
-        nodes["feature"][collapsed] = nodes["threshold"][collapsed] = UNDEFINED
-        nodes["missing_go_to_left"][collapsed] = 0
+        collapse(nodes, _collapses(nodes)["alpha"] <= ccp_alpha)
+
+
+def collapse(nodes: Array, collapsed: Array) -> None:
+    nodes["left_child"][collapsed] = nodes["right_child"][collapsed] = LEAF
+    nodes["feature"][collapsed] = nodes["threshold"][collapsed] = UNDEFINED
+    nodes["missing_go_to_left"][collapsed] = nodes["is_blurred"][collapsed] = 0
 
 
 def pruning_path(nodes: Array) -> tuple[Floats, Floats]:
@@ -25,16 +34,13 @@ def pruning_path(nodes: Array) -> tuple[Floats, Floats]:
     return np.append(0.0, steps["alpha"]), np.cumsum(np.append(full_risk, steps["added_risk"]))
 
 
-def in_preorder(nodes: Array, values: Floats) -> tuple[Array, Floats]:
-    """Return the nodes linked to the root, and their values, numbered depth-first."""
-    order, new_index = np.empty((2, len(nodes) + 1), np.int64)
-    order = order[: list_preorder(readonly(nodes), order, new_index)]
-    new_index[order] = np.arange(len(order))
-    new_index[LEAF] = LEAF
-    nodes = nodes.take(order)
-    for side in ("left_child", "right_child"):
-        nodes[side] = new_index[nodes[side]]
-    return nodes, values.take(order, axis=0)
+def in_preorder(tree: Grown) -> Grown:
+    """Return a copy of the nodes that are linked to the root, numbered depth-first."""
+    order, new_index = np.empty((2, len(tree.nodes) + 1), np.int64)
+    order = order[: list_preorder(readonly(tree.nodes), order, new_index)]
+    tree = tree.take(order)
+    renumber_children(tree.nodes, order, new_index)
+    return tree
 
 
 def _risks(nodes: Array) -> Floats:

@@ -17,12 +17,12 @@ _SPARSE_ROWS = 1000
 _BLOCK_CELLS = 2**18
 
 
-def rank_features(X: Any, workers: Workers) -> RankedFeatures:
-    """Rank a checked array or CSC matrix."""
-    return _rank_sparse(X) if sparse.issparse(X) else _rank_dense(X, workers)
+def rank_features(X: Any, workers: Workers, is_categorical: Array | None = None) -> RankedFeatures:
+    """Rank a checked array or CSC matrix. Only an array may have categorical columns."""
+    return _rank_sparse(X) if sparse.issparse(X) else _rank_dense(X, workers, is_categorical)
 
 
-def _rank_dense(X: Array, workers: Workers) -> RankedFeatures:
+def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> RankedFeatures:
     n_rows, n_features = X.shape
     ranks = np.empty((n_features, n_rows), np.uint32)
     census = np.zeros(n_features, ranking.CENSUS)
@@ -33,6 +33,8 @@ def _rank_dense(X: Array, workers: Workers) -> RankedFeatures:
 
     is_sparse = (census["n_common"] >= (1 - _SPARSE_SHARE) * n_rows) & ~census["has_missing"]
     is_sparse &= n_rows >= _SPARSE_ROWS
+    if is_categorical is not None:
+        is_sparse &= ~is_categorical
     dense_features = np.flatnonzero(~is_sparse)
     dense = np.empty((n_rows, len(dense_features)), _rank_dtype(census, is_sparse))
 
@@ -51,7 +53,10 @@ def _rank_dense(X: Array, workers: Workers) -> RankedFeatures:
         entry_ranks = np.concatenate([ranks[feature, at] for feature, at in enumerate(rows)])
         starts = np.cumsum([0, *map(len, rows)])
         entries = sparse.csc_array((entry_ranks, np.concatenate(rows), starts), shape=X.shape)
-    return _assemble(census, np.concatenate(values), is_sparse, dense, entries)
+    features = _assemble(census, np.concatenate(values), is_sparse, dense, entries)
+    if is_categorical is not None:
+        features.columns["n_categories"] = census["n_values"] * is_categorical
+    return features
 
 
 def _rank_block(X: Array, ranks: Indices, census: Array) -> Floats:
@@ -114,7 +119,7 @@ def _assemble(
     census: Array, values: Floats, is_sparse: Array, dense: Array, entries: Any
 ) -> RankedFeatures:
     """`entries` is a CSC matrix of the sparse columns' uncommon ranks, or None."""
-    columns = np.empty(len(census), COLUMN)
+    columns = np.zeros(len(census), COLUMN)
     columns["place"] = np.where(is_sparse, SPARSE, np.cumsum(~is_sparse) - 1)
     columns["common_rank"] = census["common_rank"]
     columns["missing_rank"] = np.where(census["has_missing"], census["n_values"] - 1, NO_MISSING)

@@ -5,55 +5,34 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlearn._layouts import as_sparse_rows
 from fastlearn._sklearn import sparse_output
-from fastlearn._threads import Workers, blocks
+from fastlearn._threads import Workers
 from fastlearn._validation import check_state_version, trusted_copy
-from fastlearn_kernels.arrays import Array, Floats, Ints, SparseRows, readonly
-from fastlearn_kernels.tree import traversal
+from fastlearn.tree._queries import Queries, lay_out
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
+from fastlearn_kernels.tree import structure
 from fastlearn_kernels.tree.layout import LEAF, NODE, PERFECT
 
-_STATE_VERSION = 1
+# Version 1 had neither categorical splits nor `is_blurred`.
+_STATE_VERSION = 2
 _FIELDS = NODE.names or ()
-_ROWS_PER_TASK = 2**13
-
-
-class Queries:
-    """Checked rows to predict, in the form that the traversal kernel reads."""
-
-    def __init__(self, X: Any) -> None:
-        self.n_rows, self.n_features = X.shape
-        self._rows: traversal.DenseRows | SparseRows
-        if sparse.issparse(X):
-            self._rows = as_sparse_rows(X)
-        else:
-            dtype = np.float32 if X.dtype == np.float32 else np.float64
-            self._rows = traversal.DenseRows(readonly(X, dtype))
-
-    def leaves(self, nodes: Array, n_jobs: int | None = 1) -> Ints:
-        """Return the index of each row's leaf."""
-        nodes, leaves = readonly(nodes), np.empty(self.n_rows, np.int64)
-
-        def descend(part: slice) -> None:
-            scratch = np.empty((3, traversal.BLOCK_ROWS), np.uint32)
-            traversal.find_leaves(
-                nodes, self._rows, self.n_features, part.start, part.stop, leaves, scratch
-            )
-
-        with Workers(n_jobs, worthwhile=self.n_rows > 2 * _ROWS_PER_TASK) as workers:
-            workers.map(descend, blocks(self.n_rows, _ROWS_PER_TASK))
-        return leaves
 
 
 def _node_field(name: str) -> Any:
-    return property(lambda tree: tree._nodes[name])
+    def view(tree: "Tree") -> Array:
+        # Whoever holds the view may edit the tree at any time.
+        tree._kept_route, tree._is_exposed = None, True
+        field: Array = tree._nodes[name]
+        return field
+
+    return property(view)
 
 
 class Tree:
     """A binary tree as parallel arrays, with the attributes and methods of scikit-learn's.
 
     Node 0 is the root, and children come after their parent. A row goes left if its feature is at
-    most the threshold.
+    most the threshold. A categorical split has `listed_categories` in place of a threshold.
     """
 
     children_left = _node_field("left_child")
@@ -65,11 +44,22 @@ class Tree:
     weighted_n_node_samples = _node_field("weighted_n_node_samples")
     missing_go_to_left = _node_field("missing_go_to_left")
 
-    def __init__(self, n_features: int, n_classes: Any, nodes: Array, value: Floats) -> None:
+    _kept_route: Any = None
+    _is_exposed = False
+
+    def __init__(
+        self,
+        n_features: int,
+        n_classes: Any,
+        nodes: Array,
+        value: Floats,
+        listed: tuple[Ints, Indices] | None = None,
+    ) -> None:
+        """`listed` holds where each node's categories start, and their codes."""
         self.n_features = n_features
         self.n_classes = np.asarray(n_classes, np.intp)
         self.value = value
-        self._nodes = nodes
+        self._nodes, self._listed = nodes, listed
 
     @property
     def node_count(self) -> int:
@@ -87,7 +77,7 @@ class Tree:
 
     @property
     def n_leaves(self) -> int:
-        return int(np.count_nonzero(self.children_left == LEAF))
+        return int(np.count_nonzero(self._nodes["left_child"] == LEAF))
 
     @property
     def max_depth(self) -> int:
@@ -95,8 +85,27 @@ class Tree:
 
     @property
     def split_kind(self) -> Array:
-        """-1 for a leaf and 0 for a numeric split, as in scikit-learn 1.10."""
-        return np.where(self.children_left == LEAF, -1, 0).astype(np.int8)
+        """-1 for a leaf, 0 for a numeric split and 1 for a categorical one, as in scikit-learn 1.10."""
+        kinds = 0 if self._listed is None else np.diff(self._listed[0]) > 0
+        return np.where(self._nodes["left_child"] == LEAF, -1, kinds).astype(np.int8)
+
+    def listed_categories(self, node: int) -> Indices:
+        """Return the categories that a split sends the other way than missing values.
+
+        They are positions in the estimator's `categories_` of the node's feature. Every other
+        category, seen in training or not, goes where `missing_go_to_left` says.
+        """
+        if self._listed is None:
+            return np.empty(0, np.uint32)
+        starts, codes = self._listed
+        return readonly(codes[starts[:-1][node] : starts[1:][node]])
+
+    def _route(self) -> Any:
+        """Return the tree in the form that rows descend."""
+        route = self._kept_route or lay_out(self._nodes, self.n_features, self._listed)
+        if not self._is_exposed:
+            self._kept_route = route
+        return route
 
     def apply(self, X: Any, *, n_jobs: int | None = 1) -> Ints:
         """Return the index of the leaf that each row reaches."""
@@ -107,7 +116,9 @@ class Tree:
             X = np.asarray(X)
         if X.ndim != 2 or X.shape[1] != self.n_features:
             raise ValueError(f"X must have shape (rows, {self.n_features}), got {X.shape}.")
-        return Queries(X).leaves(self._nodes, n_jobs)
+        queries = Queries(X)
+        with Workers(n_jobs, worthwhile=queries.are_many) as workers:
+            return queries.leaves(self._route(), workers)
 
     def predict(self, X: Any) -> Floats:
         """Return the value of the leaf that each row reaches."""
@@ -120,7 +131,7 @@ class Tree:
         parents, depths = self._parents_and_depths()
         starts = np.append(0, np.cumsum(depths[leaves] + 1))
         paths = np.empty(starts[-1], np.int64)
-        traversal.list_paths(parents, leaves, starts, paths)
+        structure.list_paths(parents, leaves, starts, paths)
         shape = (len(leaves), self.node_count)
         return sparse_output(sparse.csr_array((np.ones_like(paths), paths, starts), shape=shape))
 
@@ -130,15 +141,15 @@ class Tree:
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return the impurity decrease that each feature brings."""
-        weights = self.weighted_n_node_samples
-        risks = weights / weights[0] * self.impurity
-        splits = np.flatnonzero(self.children_left != LEAF)
-        gains = (
-            risks[splits] - risks[self.children_left[splits]] - risks[self.children_right[splits]]
-        )
+        nodes = self._nodes
+        weights = nodes["weighted_n_node_samples"]
+        risks = weights / weights[0] * nodes["impurity"]
+        splits = np.flatnonzero(nodes["left_child"] != LEAF)
+        left, right = nodes["left_child"][splits], nodes["right_child"][splits]
+        gains = risks[splits] - risks[left] - risks[right]
         gains[gains < risks[splits] / PERFECT] = 0  # rounding, which normalising would blow up
         importances = np.zeros(self.n_features)
-        np.add.at(importances, self.feature[splits], gains)
+        np.add.at(importances, nodes["feature"][splits], gains)
         total = importances.sum()
         return importances / total if normalize and total > 0 else importances
 
@@ -149,14 +160,16 @@ class Tree:
             raise ValueError("X must have a row per result and a column per target feature.")
         places = np.full(self.n_features, -1, np.int64)
         places[target_features] = np.arange(len(target_features))
+        if (places[self._nodes["feature"][self.split_kind == 1]] >= 0).any():
+            raise ValueError("Partial dependence on a categorical feature needs method='brute'.")
         values = self.value[np.arange(self.node_count), 0, 0]
         means, shares = np.zeros(len(grid)), np.empty(self.node_count)
-        traversal.add_partial_dependence(readonly(self._nodes), values, grid, places, shares, means)
+        structure.add_partial_dependence(readonly(self._nodes), values, grid, places, shares, means)
         out += means
 
     def _parents_and_depths(self) -> tuple[Ints, Ints]:
         parents, depths = np.zeros((2, self.node_count), np.int64)
-        traversal.find_parents(readonly(self._nodes), self.n_features, parents, depths)
+        structure.find_parents(readonly(self._nodes), self.n_features, parents, depths)
         return parents, depths
 
     def __getstate__(self) -> dict[str, Any]:
@@ -165,12 +178,15 @@ class Tree:
             "n_features": self.n_features,
             "n_classes": self.n_classes,
             "value": self.value,
+            "listed_starts": None if self._listed is None else self._listed[0],
+            "listed_codes": None if self._listed is None else self._listed[1],
             **{name: np.ascontiguousarray(self._nodes[name]) for name in _FIELDS},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_state_version(state["version"], _STATE_VERSION)
         value = np.asarray(state["value"], np.float64)
+        state = {"is_blurred": np.zeros(len(value), bool)} | state
         if len(value) == 0 or any(len(state[name]) != len(value) for name in _FIELDS):
             raise ValueError(
                 "This saved tree is damaged: its arrays differ in length or are empty."
@@ -180,3 +196,10 @@ class Tree:
         self._nodes = np.zeros(len(value), NODE)
         for name in _FIELDS:
             self._nodes[name] = state[name]
+        self._listed = None
+        if state.get("listed_starts") is not None:
+            starts = np.array(state["listed_starts"], np.int64)
+            self._listed = starts, np.array(state["listed_codes"], np.uint32)
+            bounds = np.concatenate([[0], starts, [len(self._listed[1])]])
+            if starts.shape != (len(value) + 1,) or (np.diff(bounds) < 0).any():
+                raise ValueError("This saved tree is damaged: its lists of categories do not fit.")

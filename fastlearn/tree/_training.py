@@ -8,8 +8,9 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from fastlearn._class_weight import RowWeights
+from fastlearn._replicates import Bag
 from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
-from fastlearn_kernels.arrays import Array, Indices, readonly
+from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 from fastlearn_kernels.tree.growth import list_samples
 from fastlearn_kernels.tree.layout import LIMITS, RankedFeatures
 from fastlearn_kernels.tree.medians import allocate_medians
@@ -17,13 +18,14 @@ from fastlearn_kernels.tree.nodes import Problem
 from fastlearn_kernels.tree.targets import Labels, Values
 
 _UNLIMITED = 2**62
+_NO_SIZES, _SINGLE_SIZES = readonly([], np.uint32), readonly([1], np.uint32)
 
 
 class Training:
     """One estimator's view of checked targets and weights. It serves any counts of the rows."""
 
     def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> None:
-        self._estimator = estimator
+        self.estimator = estimator
         n_rows, n_features = X.shape
         y = check_targets(estimator, y, n_rows)
         self.n_outputs = y.shape[1]
@@ -47,34 +49,58 @@ class Training:
             check_weights(sample_weight, X), getattr(estimator, "class_weight", None), y, self._y
         )
 
+    def check_categorical(self, is_categorical: Array | None) -> None:
+        if is_categorical is None:
+            return
+        if self.estimator.criterion == "absolute_error":
+            raise ValueError(
+                "Categorical features are not supported with criterion='absolute_error'."
+            )
+        if self._directions[is_categorical].any():
+            raise ValueError("Categorical features cannot have monotonic constraints.")
+
     def allocate_target(self, n_rows: int) -> Any:
         """Return the criterion's state for one thread. Its type selects the compiled builder."""
         if self.classes:
             most = max(self.n_classes)
             return Labels(self._y, np.empty(most, np.int64), np.empty(most, np.uint32))
-        if self._estimator.criterion == "absolute_error":
+        if self.estimator.criterion == "absolute_error":
             return allocate_medians(self._y, self._y_ranks, n_rows)
         return Values(self._y)
 
-    def problem(self, features: RankedFeatures, counts: Indices) -> Problem:
-        """Return the problem of fitting the rows, each repeated `counts` times."""
-        weights = self._weights.for_counts(counts)
+    def problem(
+        self,
+        features: RankedFeatures,
+        counts: Indices,
+        weights: Floats | None = None,
+        bag: Bag | None = None,
+    ) -> Problem:
+        """Return the problem of fitting the rows, each repeated `counts` times.
+
+        `weights` and `bag` are those of a `Replicate`.
+        """
+        own = self._weights.for_counts(counts)
+        if own is not None:
+            weights = own if weights is None else own * weights
         weights = readonly(() if weights is None else weights, np.float64)
+        multiplicities, sizes = counts, _NO_SIZES
+        if bag is not None:
+            multiplicities = bag.draws
+            sizes = _SINGLE_SIZES if bag.n_drawn.max() == 1 else readonly(bag.n_drawn)
         samples = np.empty(len(counts), np.int64)
-        samples = samples[: list_samples(readonly(counts), weights, samples)]
+        samples = samples[: list_samples(readonly(multiplicities), weights, samples)]
         if len(samples) == 0:
             raise ValueError("Sample weights must contain at least one non-zero number.")
-        if self._estimator.criterion == "poisson" and not self._y[:, counts > 0].any():
+        if self.estimator.criterion == "poisson" and not self._y[:, counts > 0].any():
             where = "" if counts.all() else " This resample of y holds only zeros."
             raise ValueError(
                 f"Sum of y is not positive which is necessary for Poisson regression.{where}"
             )
-        return Problem(
-            features, samples, weights, self._directions, self._limits(int(counts.sum()))
-        )
+        limits = self._limits(int(counts.sum()))
+        return Problem(features, samples, weights, sizes, self._directions, limits)
 
     def _limits(self, n_samples: int) -> Array:
-        estimator = self._estimator
+        estimator = self.estimator
         min_leaf = _count_samples(estimator.min_samples_leaf, n_samples)
         min_split = _count_samples(estimator.min_samples_split, n_samples)
         limits = np.zeros(1, LIMITS)
@@ -91,11 +117,11 @@ class Training:
         return limits
 
     def _check_directions(self, n_features: int) -> Array:
-        if self._estimator.monotonic_cst is None:
+        if self.estimator.monotonic_cst is None:
             return np.zeros(n_features, np.int8)
         if self.n_outputs > 1:
             raise ValueError("Monotonicity constraints are not supported with multiple outputs.")
-        directions = np.asarray(self._estimator.monotonic_cst)
+        directions = np.asarray(self.estimator.monotonic_cst)
         if directions.shape != (n_features,):
             shape = len(directions) if directions.ndim == 1 else directions.shape
             raise ValueError(

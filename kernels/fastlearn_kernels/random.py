@@ -7,7 +7,7 @@ or on the thread that does it.
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Indices
+from fastlearn_kernels.arrays import Array, Floats, Indices
 from fastlearn_kernels.compiler import helper, kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -52,3 +52,26 @@ def count_draws(key: np.uint64, n_draws: int, counts: Indices) -> None:
     """Draw `n_draws` positions of `counts` with replacement, and add one to each."""
     for position in range(n_draws):
         counts[below(draw(key, position), len(counts))] += 1
+
+
+@kernel
+def count_weighted_draws(
+    key: np.uint64, n_draws: int, cumulative: Floats, guide: Indices, counts: Indices
+) -> None:
+    """Like `count_draws`, in proportion to the weights whose running sum is `cumulative`.
+
+    `guide` is scratch, as long as the others. It says where to start looking for each draw.
+    """
+    size, total = len(counts), cumulative[-1]
+    at = 0
+    for cell in range(size):
+        # One cell early, so that no rounding can put the start past a draw.
+        while at < size - 1 and cumulative[at] <= total * ((cell - 1) / size):
+            at += 1
+        guide[cell] = at
+    for position in range(n_draws):
+        share = uniform(draw(key, position))
+        at = guide[min(int(share * size), size - 1)]
+        while at < size - 1 and cumulative[at] <= share * total:
+            at += 1
+        counts[at] += 1

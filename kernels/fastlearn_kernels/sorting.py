@@ -1,6 +1,6 @@
 """Sorting inside kernels."""
 
-from fastlearn_kernels.arrays import Ints
+from fastlearn_kernels.arrays import Floats, Indices, Ints
 from fastlearn_kernels.compiler import helper
 
 DIGITS = 256
@@ -47,3 +47,28 @@ def _place_by_digit(words: Ints, n_words: int, shift: int, placed: Ints) -> None
         digit = (words[i] >> shift) & (DIGITS - 1)
         placed[starts[digit]] = words[i]
         starts[digit] += 1
+
+
+@helper
+def sort_by_value(order: Indices, size: int, values: Floats) -> None:
+    """Fill `order` with the first `size` positions of `values`, by value and then by position."""
+    for at in range(size):
+        order[at] = at
+    # Heapsort: the first steps build the heap, and each later one moves its top to the end.
+    for step in range(size + size // 2 - 1, 0, -1):
+        hole, end = max(step - size, 0), min(step, size)
+        if step < size:
+            order[0], order[end] = order[end], order[0]
+        sinking = order[hole]
+        while 2 * hole + 1 < end:
+            child = 2 * hole + 1
+            child += child + 1 < end and _is_before(values, order[child], order[child + 1])
+            if not _is_before(values, sinking, order[child]):
+                break
+            order[hole], hole = order[child], child
+        order[hole] = sinking
+
+
+@helper
+def _is_before(values: Floats, one: int, other: int) -> bool:
+    return bool(values[one] < values[other] or (values[one] == values[other] and one < other))

@@ -24,7 +24,7 @@ def sides_are_large_enough(search: Record, left_weight: float, left_count: float
     if min(left_weight, search.weight - left_weight) < search.min_weight:
         return False
     return bool(
-        search.min_count == 0 or min(left_count, search.count - left_count) >= search.min_count
+        search.min_count == 0 or min(left_count, search.size - left_count) >= search.min_count
     )
 
 

@@ -1,7 +1,9 @@
 """The data that the stages of the tree builder share.
 
 A *sample* is a word that packs a row's multiplicity (high half) and its index (low half). A node
-owns a range of the sample array, and *position* means an offset in that range.
+owns a range of the sample array, and *position* means an offset in that range. A sample's *size* is
+how many rows it counts as, which is its multiplicity except in a forest: there a row drawn twice is
+one row of weight 2.
 
 Within a node, weights and targets are rounded to whole *units* whose total is below 2⁵³. Sums of
 units are exact in float64, so no result depends on the order of rows, or on whether a row is
@@ -11,7 +13,7 @@ The search sums units in *planes*: plane `WEIGHT`, then one per class or regress
 leaves have a least size, one that counts rows. Each row adds to one plane per *track*.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,12 +38,14 @@ LEAF = -1
 UNDEFINED = -2
 SPARSE = -1
 NO_MISSING = -1
+NO_GROUP = -1
 
 COLUMN = record_dtype(
     place=np.int64,  # column of the dense rank matrix, or SPARSE
     common_rank=np.int64,  # the rank that a sparse column leaves out
     missing_rank=np.int64,  # above every other rank, or NO_MISSING
     first_value=np.int64,  # where its distinct values start in `values`
+    n_categories=np.int64,  # with missing values as one; 0 for a numeric column
 )
 
 
@@ -82,6 +86,7 @@ NODE = record_dtype(
     n_node_samples=np.int64,
     weighted_n_node_samples=np.float64,
     missing_go_to_left=np.uint8,
+    is_blurred=np.bool_,  # rounded to float32, a row next to the threshold would cross it
 )
 
 # What a node needs only while the tree grows.
@@ -127,7 +132,8 @@ LANE = record_dtype(
 SEARCH = record_dtype(
     key=np.uint64,
     n_rows=np.int64,
-    count=np.int64,  # rows with their repeats
+    count=np.int64,  # the sum of multiplicities
+    size=np.int64,  # the sum of sizes
     weight=np.float64,  # in units
     unit=np.float64,  # the weight of one unit
     loss=np.float64,  # weight times impurity, in units and scaled targets
@@ -194,6 +200,24 @@ class Buckets(NamedTuple):
     spare: Ints
 
 
+class Subsets(NamedTuple):
+    """Which features are categorical, and scratch for one of them: see `subsets`."""
+
+    is_categorical: Array  # [feature]
+    group_of_key: Array  # [key]: NO_GROUP between uses
+    groups: Indices  # [position]
+    sums: Floats  # [group, plane]
+    means: Floats  # [group]
+    order: Indices
+    goes_left: Array  # [group]
+
+
+class NoSubsets(NamedTuple):
+    """Stands in where no feature is categorical, so that the builder compiles without them."""
+
+    unused: int = 0
+
+
 class Workspace(NamedTuple):
     """One thread's scratch memory."""
 
@@ -201,6 +225,7 @@ class Workspace(NamedTuple):
     tracks: Tracks
     gathered: Gathered
     buckets: Buckets
+    subsets: Any  # Subsets or NoSubsets
 
 
 def allocate_workspace(
@@ -241,4 +266,20 @@ def allocate_workspace(
             words=np.empty(n_rows + 1, np.int64),
             spare=np.empty(n_rows + 1 + DIGITS, np.int64),
         ),
+        _allocate_subsets(features.columns["n_categories"], n_rows, n_planes),
+    )
+
+
+def _allocate_subsets(n_categories: Ints, n_rows: int, n_planes: int) -> Subsets | NoSubsets:
+    most = int(n_categories.max())
+    if most == 0:
+        return NoSubsets()
+    return Subsets(
+        is_categorical=n_categories > 0,
+        group_of_key=np.full(most, NO_GROUP, np.int32),
+        groups=np.empty(n_rows, np.uint32),
+        sums=np.empty((most, n_planes)),
+        means=np.empty(most),
+        order=np.empty(most, np.uint32),
+        goes_left=np.empty(most, np.bool_),
     )

@@ -103,7 +103,9 @@ def _search_medians(
         left_weight = left_count = 0.0
         for cut in range(n_rows - 1):
             left_weight += tracks.amounts[0, low_half(words[cut])]
-            left_count += tracks.counts[low_half(words[cut])]
+            left_count += tracks.amounts[
+                search.n_tracks - 1, low_half(words[cut])
+            ]  # if rows are counted
             key = high_half(words[cut])
             if key != high_half(words[cut + 1]) and sides_are_large_enough(
                 search, left_weight, left_count

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Ints, Record
-from fastlearn_kernels.bits import high_half
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, Record
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import draw
 from fastlearn_kernels.simd import prefetch
 from fastlearn_kernels.tree.candidates import LEFT_CHILD
 from fastlearn_kernels.tree.gather import gather_column
 from fastlearn_kernels.tree.layout import LEAF, PERFECT, UNDEFINED, RankedFeatures, Workspace
-from fastlearn_kernels.tree.targets import add_count_track, describe, weigh_rows
+from fastlearn_kernels.tree.subsets import apply_subset
+from fastlearn_kernels.tree.targets import add_count_track, describe, total_size, weigh_rows
 
 # Rounding in the weights must not forbid a leaf of exactly the least weight.
 _WEIGHT_TOLERANCE = 1 - 1e-12
@@ -26,6 +26,7 @@ class Problem(NamedTuple):
     features: RankedFeatures
     samples: Ints
     weights: Floats  # [row], for one repeat; empty if all are 1
+    sizes: Indices  # see `targets.size_of`
     directions: Array  # [feature]: monotonic constraints on value[0, 0]
     limits: Array
 
@@ -39,6 +40,7 @@ def open_node(
     samples = problem.samples[bud.start : bud.stop]
     search.logarithmic, search.random_cuts = limits.logarithmic, limits.random_cuts
     weigh_rows(search, work.tracks, samples, problem.weights)
+    search.size = total_size(samples, problem.sizes) if len(problem.sizes) else search.count
     describe(target, work, samples, value)
     if not bud.lower <= value[0, 0] <= bud.upper:
         value[0, 0] = min(max(value[0, 0], bud.lower), bud.upper)
@@ -46,7 +48,7 @@ def open_node(
             value[0, 1] = 1.0 - value[0, 0]
 
     make_leaf(node)
-    node.impurity, node.n_node_samples = search.impurity, search.count
+    node.impurity, node.n_node_samples = search.impurity, search.size
     node.weighted_n_node_samples = search.weight * search.unit
     if bud.depth == 0:
         limits.root_weight = node.weighted_n_node_samples
@@ -57,7 +59,7 @@ def open_node(
     if (
         not search.loss > 0.0
         or bud.depth >= limits.max_depth
-        or search.count < limits.min_samples_split
+        or search.size < limits.min_samples_split
         or search.weight < 2 * search.min_weight
     ):
         return False
@@ -65,7 +67,7 @@ def open_node(
     search.constant, search.min_count = bud.constant, 0
     if limits.min_samples_leaf > 1:
         search.min_count = limits.min_samples_leaf
-        add_count_track(search, work.tracks)
+        add_count_track(search, work.tracks, samples, problem.sizes)
     return True
 
 
@@ -73,6 +75,7 @@ def open_node(
 def make_leaf(node: Record) -> None:
     node.left_child = node.right_child = LEAF
     node.feature, node.threshold, node.missing_go_to_left = UNDEFINED, UNDEFINED, 0
+    node.is_blurred = False
 
 
 @helper
@@ -84,7 +87,8 @@ def split_node(problem: Problem, work: Workspace, node: Record, bud: Record) -> 
         return False
     samples, keys = problem.samples[bud.start : bud.stop], work.gathered.column
     gather_column(problem.features, work.gathered, samples, search)
-    n_left, left_count = _partition(samples, keys, search.cut, work.buckets.spare)
+    apply_subset(work.subsets, problem.features, work)
+    n_left = _partition(samples, keys, search.cut, work.buckets.spare)
 
     below, above, highest = _keys_around(keys[: len(samples)], np.int32(search.cut))
     column = problem.features.columns[search.feature]
@@ -94,17 +98,16 @@ def split_node(problem: Problem, work: Workspace, node: Record, bud: Record) -> 
     node.feature, node.threshold, bud.constant = search.feature, search.threshold, search.constant
     # Where training saw no missing value, one follows the majority.
     saw_missing = search.missing_left or highest == column.missing_rank
-    node.missing_go_to_left = search.missing_left if saw_missing else 2 * left_count > search.count
+    left_is_larger = 2 * total_size(samples[:n_left], problem.sizes) > search.size
+    node.missing_go_to_left = search.missing_left if saw_missing else left_is_larger
     bud.middle, bud.pivot, bud.improvement = bud.start + n_left, search.pivot, search.score * step
     return True
 
 
 @helper
-def _partition(samples: Ints, keys: Array, cut: int, spare: Ints) -> tuple[int, int]:
-    """Move the left rows to the front, in order. Return their number without and with repeats."""
-    left_count = n_left = 0
-    for i in range(len(samples)):
-        left_count += high_half(samples[i]) & -int(keys[i] <= cut)
+def _partition(samples: Ints, keys: Array, cut: int, spare: Ints) -> int:
+    """Move the left rows to the front, in order, and return their number."""
+    n_left = 0
     last, goes_left = len(samples) - 1, keys[0] <= cut
     for i in range(len(samples)):
         # Writing to both sides costs less than a mispredicted branch. Reading the next key first
@@ -116,7 +119,7 @@ def _partition(samples: Ints, keys: Array, cut: int, spare: Ints) -> tuple[int, 
     right = samples[n_left:]
     for i in range(len(right)):
         right[i] = spare[i]
-    return n_left, left_count
+    return n_left
 
 
 @helper
@@ -134,11 +137,16 @@ def _keys_around(keys: Array, cut: np.int32) -> tuple[int, int, int]:
 @helper
 def place_threshold(problem: Problem, node: Record, bud: Record) -> None:
     """Put a split's threshold between its two sides. The random splitter has already drawn one."""
-    if node.feature != UNDEFINED and not problem.limits[0].random_cuts:
-        below, above = problem.features.values[bud.below], problem.features.values[bud.above]
+    if node.feature == UNDEFINED:
+        return
+    below, above = problem.features.values[bud.below], problem.features.values[bud.above]
+    if not problem.limits[0].random_cuts:
         middle = below / 2 + above / 2
         # Between neighbouring floats the middle rounds to one of them. Infinity stands for missing.
         node.threshold = middle if below <= middle < above or above == math.inf else below
+    node.is_blurred = (
+        np.float32(below) > node.threshold or np.float32(above) <= node.threshold < math.inf
+    )
 
 
 @helper

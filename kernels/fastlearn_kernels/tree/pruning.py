@@ -76,3 +76,17 @@ def list_preorder(nodes: Array, order: Ints, stack: Ints) -> int:
             stack[n_stacked + 1] = nodes[index].left_child
             n_stacked += 2
     return n_listed
+
+
+@kernel
+def renumber_children(nodes: Array, order: Ints, new_index: Ints) -> None:
+    """Mend the links of nodes that were taken in `order`. `new_index` is scratch."""
+    for at in range(len(order)):
+        new_index[order[at]] = at
+    for at in range(len(nodes)):
+        node = nodes[at]
+        if node.left_child != LEAF:
+            node.left_child, node.right_child = (
+                new_index[node.left_child],
+                new_index[node.right_child],
+            )

@@ -42,7 +42,7 @@ def screen_cuts(search: Record, planes: Array, buckets: Buckets, n_slots: int) -
                 difference = imbalance(left, load(sums, slot, LANES), total, weight)
                 store(gains, slot, load(gains, slot, LANES) + difference * difference * curvature)
 
-    min_weight, min_count, count = search.min_weight, search.min_count, search.count
+    min_weight, min_count, count = search.min_weight, search.min_count, search.size
     counts_start = (search.n_planes - 1) * n_slots
     highest, previous = splat(-1.0, LANES), splat(0.0, LANES)
     for slot in range(0, n_slots, LANES):

@@ -6,7 +6,7 @@ from typing import Any
 from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.tree import gather, histogram, lanes, scan
+from fastlearn_kernels.tree import gather, histogram, lanes, scan, subsets
 from fastlearn_kernels.tree.layout import BATCH, FEW_ROWS, LANES, PERFECT, RankedFeatures, Workspace
 
 # The rows of a node up to this size stay cached, so each panel is gathered when its turn comes.
@@ -48,6 +48,7 @@ def search_node(
                     )
                 keys = gathered.keys[place // LANES]
                 live = _open_lanes(features, directions, work, candidates[first:stop], keys, sparse)
+                live = subsets.search_subsets(work.subsets, work, keys, live)
                 # The best splitter tries missing values on the right, and then on the left.
                 while live:
                     search.varies = True

@@ -77,12 +77,30 @@ def _room_above(total: int) -> float:
 
 
 @helper
-def add_count_track(search: Record, tracks: Tracks) -> None:
+def size_of(sample: int, sizes: Indices) -> int:
+    """`sizes` is by row. One number serves all rows, and none means their multiplicities."""
+    if len(sizes) == 0:
+        return high_half(sample)
+    return int(sizes[np.uint64(min(low_half(sample), len(sizes) - 1))])
+
+
+@helper
+def total_size(samples: Ints, sizes: Indices) -> int:
+    if len(sizes) == 1:
+        return len(samples) * int(sizes[0])
+    total = 0
+    for i in range(len(samples)):
+        total += size_of(samples[i], sizes)
+    return total
+
+
+@helper
+def add_count_track(search: Record, tracks: Tracks, samples: Ints, sizes: Indices) -> None:
     track, plane = search.n_tracks, search.n_planes
     for i in range(search.n_rows):
         tracks.targets[track, i] = plane
-        tracks.amounts[track, i] = tracks.counts[i]
-    tracks.planes[plane].total = search.count
+        tracks.amounts[track, i] = size_of(samples[i], sizes)
+    tracks.planes[plane].total = search.size
     search.n_tracks += 1
     search.n_planes += 1
 

@@ -1,0 +1,21 @@
+"""Forests, bagging and boosting, as drop-in replacements for those of `sklearn.ensemble`."""
+
+from fastlearn.ensemble._adaboost import AdaBoostClassifier, AdaBoostRegressor
+from fastlearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
+from fastlearn.ensemble._forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+]

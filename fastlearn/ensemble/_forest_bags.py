@@ -1,0 +1,61 @@
+"""The rows and weights of a forest's trees."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastlearn._class_weight import RowWeights, balanced_weights
+from fastlearn._replicates import Replicate
+from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed
+from fastlearn_kernels.arrays import Array, Floats, Indices
+
+
+class ForestBags:
+    """A `Dealer`. As in scikit-learn, weights steer the draws, or weigh the rows if there are none."""
+
+    def __init__(self, forest: Any, y: Array, codes: Indices, sample_weight: Floats | None) -> None:
+        """`y` is [row, output], and `codes` is [output, row]."""
+        if not forest.bootstrap and forest.max_samples is not None:
+            raise ValueError(
+                "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
+                "`bootstrap=True` or set `max_sample=None`."
+            )
+        if not forest.bootstrap and forest.oob_score:
+            raise ValueError("Out of bag estimation only available if bootstrap=True")
+        self._forest, self._codes = forest, codes
+        class_weight = getattr(forest, "class_weight", None)
+        self._balances_bags = forest.bootstrap and class_weight == "balanced_subsample"
+        self._balances_rows = isinstance(class_weight, str) and not self._balances_bags
+        fixed = None if isinstance(class_weight, str) else class_weight
+        self._weights = RowWeights(sample_weight, fixed, y, codes).for_counts(codes[0])
+
+    def weigh(self, repeats: Repeats) -> Floats | None:
+        """Return the weight of each position."""
+        weights = None if self._weights is None else repeats.expand(self._weights)
+        if not self._balances_rows:
+            return weights
+        weights = np.ones(repeats.size) if weights is None else weights
+        return weights * _balance([repeats.expand(each) for each in self._codes], weights)
+
+    def __call__(self, repeats: Repeats) -> Callable[[int], Replicate]:
+        weights = self.weigh(repeats)
+        if not self._forest.bootstrap:
+            by_row = None if weights is None else repeats.contract(weights)
+            return lambda seed: Replicate(repeats.counts, seed, by_row)
+        n_draws = count_draws_of(self._forest.max_samples, repeats.size, weights)
+        urn = Urn(repeats.size, n_draws, weights)
+        self.n_draws = n_draws
+
+        def deal(seed: int) -> Replicate:
+            bag = repeats.fold(urn.draw(draw_seed(seed)))
+            by_class = _balance(self._codes, bag.draws) if self._balances_bags else None
+            return Replicate(repeats.counts, seed, by_class, bag)
+
+        return deal
+
+
+def _balance(codes_by_output: Any, weights: Array) -> Floats:
+    factors = [balanced_weights(codes, weights)[codes] for codes in codes_by_output]
+    product: Floats = np.prod(factors, axis=0)
+    return product

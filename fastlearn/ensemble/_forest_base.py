@@ -1,0 +1,298 @@
+"""What the four forests share.
+
+They subclass their namesakes because the ecosystem checks `isinstance`, and run none of their
+fitting or prediction code.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from fastlearn._fitting import fit_method
+from fastlearn._random import as_seed
+from fastlearn._replicates import Family, Pool, group_settings
+from fastlearn._sklearn import sparse_output
+from fastlearn._threads import Workers
+from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
+from fastlearn.ensemble._averaging import Averages
+from fastlearn.ensemble._bags import Repeats, Urn, member_seed
+from fastlearn.ensemble._base import STATE_VERSION, Ensemble, check_warm_start
+from fastlearn.ensemble._forest_bags import ForestBags
+from fastlearn.ensemble._members import Members, with_own_classes
+from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
+from fastlearn.ensemble._tree_sums import mean_of_trees
+from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from fastlearn.tree._conversion import convert_tree, start_twin
+from fastlearn.tree._features import TreeFeatures
+from fastlearn.tree._pool import RankedPool, Trees, rank_pools
+from fastlearn.tree._queries import Queries
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
+
+# Trees times cells under which a fit is over before threads have started.
+_THREADED_CELLS = 2**17
+
+
+class Forest(Ensemble, TreeFeatures):
+    _splitter: ClassVar[str]
+    estimator_params = (
+        "criterion",
+        "max_depth",
+        "min_samples_split",
+        "min_samples_leaf",
+        "min_weight_fraction_leaf",
+        "max_features",
+        "max_leaf_nodes",
+        "min_impurity_decrease",
+        "ccp_alpha",
+        "monotonic_cst",
+        "categorical_features",
+    )
+
+    bootstrap: bool
+    oob_score: Any
+    warm_start: bool
+    random_state: Any
+    n_jobs: int | None
+    n_features_in_: int
+
+    @property
+    def estimator(self) -> Any:
+        """An unfitted tree of the forest's kind."""
+        learner = DecisionTreeClassifier if isinstance(self, ForestClassifier) else DecisionTreeRegressor
+        return learner(splitter=self._splitter)
+
+    def _tree(self) -> Any:
+        return self.estimator.set_params(
+            **{name: getattr(self, name) for name in self.estimator_params}
+        )
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows. A dense X may hold NaN.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            With `bootstrap`, the rows' chances to be drawn. Without it, their weights.
+
+        Returns
+        -------
+        self
+        """
+        if sparse.issparse(y):
+            raise ValueError("sparse multilabel-indicator for y is not supported.")
+        before, trees = vars(self).copy(), self._kept_members()
+        checked = self._check_features(X, reset=True)
+        targets = check_targets(self, y, checked.shape[0])
+        if targets.shape[1] == 1 and np.asarray(y).ndim == 2:
+            column_or_1d(targets, warn=True)
+        truth = self._learn_targets(targets)
+        if trees:
+            self._check_warm_start(before)
+        bags = ForestBags(self, targets, truth.T, check_weights(sample_weight, checked))
+        repeats = Repeats(np.ones(len(truth), np.uint32))
+        deal, seed = bags(repeats), as_seed(self.random_state)
+        self._state_version, self.estimator_ = STATE_VERSION, self.estimator
+        self._n_samples, self._sample_weight = repeats.size, bags.weigh(repeats)
+        self._n_samples_bootstrap = bags.n_draws if self.bootstrap else None
+
+        with self._workers(checked.size) as workers:
+            family = self._prepare_trees(checked, truth, workers)
+
+            def grow(index: int) -> Any:
+                return family.estimator(family.fit([deal(member_seed(seed, index))])[0])
+
+            for tree in workers.stream(grow, range(len(trees), self.n_estimators)):
+                trees.append(tree)
+                self._report(len(trees))
+            self.estimators_ = trees
+            forget_out_of_bag(self)
+            if self.oob_score:
+                self._score_out_of_bag(checked, truth, workers)
+        return self
+
+    def _workers(self, n_cells: int) -> Workers:
+        return Workers(self.n_jobs, worthwhile=n_cells * self.n_estimators >= _THREADED_CELLS)
+
+    def _learn_targets(self, y: Array) -> Array:
+        """Record the outputs and classes, and return y as class positions or numbers."""
+        self.n_outputs_ = y.shape[1]
+        if not is_classifier(self):
+            return check_real_targets(y)
+        classes, codes = zip(*map(encode_labels, y.T), strict=True)
+        sizes = [len(each) for each in classes]
+        self.classes_: Any = classes[0] if self.n_outputs_ == 1 else list(classes)
+        self.n_classes_: Any = sizes[0] if self.n_outputs_ == 1 else sizes
+        return np.transpose(codes)
+
+    def _check_warm_start(self, before: dict[str, Any]) -> None:
+        check_warm_start(self, before)
+        if isinstance(getattr(self, "class_weight", None), str):
+            warnings.warn(
+                'class_weight presets "balanced" or "balanced_subsample" are not recommended for '
+                "warm_start if the fitted data differs from the full dataset. Pass the weights "
+                "that compute_class_weight gives for the full dataset.",
+                stacklevel=2,
+            )
+
+    def _prepare_trees(self, X: Any, truth: Array, workers: Workers) -> Trees:
+        # As in scikit-learn, the trees know no feature names, and their classes are 0.0, 1.0, ...
+        tree = self._tree().set_params(categorical_features=self.is_categorical_)
+        tree.n_features_in_ = self.n_features_in_
+        tree.categories_, tree.is_categorical_ = self.categories_, self.is_categorical_
+        pool = Pool(X, truth.astype(np.float64), None, [], None)
+        return Trees([tree], [0], RankedPool(tree, X, pool, workers))
+
+    def _score_out_of_bag(self, X: Any, truth: Array, workers: Workers) -> None:
+        n_classes = max(np.atleast_1d(self.n_classes_)) if is_classifier(self) else None
+        if n_classes and n_classes > 2 and self.n_outputs_ > 1:
+            raise ValueError(
+                "The type of target cannot be used to compute OOB estimates. Got "
+                "multiclass-multioutput; several outputs must be numbers or have two classes."
+            )
+        urn, X = self._urn(), X.tocsr() if sparse.issparse(X) else X
+
+        def answer(tree: Any) -> tuple[Ints, Floats]:
+            rows = np.flatnonzero(urn.draw(tree.random_state) == 0)
+            leaves = Queries(X[rows]).leaves(tree.tree_._route(), Workers(1))
+            return rows, tree.tree_.value.take(leaves, axis=0)
+
+        metric = self.oob_score if callable(self.oob_score) else None
+        set_out_of_bag(self, workers.stream(answer, self.estimators_), truth, n_classes, metric)
+
+    def _urn(self) -> Urn:
+        assert self._n_samples_bootstrap is not None
+        return Urn(self._n_samples, self._n_samples_bootstrap, self._sample_weight)
+
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """Each tree's rows: ascending, with repeats."""
+        check_is_fitted(self, "estimators_")
+        if self._n_samples_bootstrap is None:
+            return [np.arange(self._n_samples, dtype=np.int32) for _ in self.estimators_]
+        urn = self._urn()
+        return [urn.list_draws(tree.random_state).astype(np.int32) for tree in self.estimators_]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the decrease in impurity, averaged over the trees."""
+        check_is_fitted(self, "estimators_")
+        total: Floats = np.sum([tree.feature_importances_ for tree in self.estimators_], axis=0)
+        return total / total.sum() if total.any() else total
+
+    def _validate_X_predict(self, X: Any) -> Any:
+        check_is_fitted(self, "estimators_")
+        return self._check_features(X, reset=False)
+
+    def _mean(self, X: Any) -> Floats:
+        """Return the mean of the trees' leaves, as [row, output, class]."""
+        X = self._validate_X_predict(X)
+        return mean_of_trees([each.tree_ for each in self.estimators_], X, self.n_jobs)
+
+    def apply(self, X: Any) -> Ints:
+        """Return the leaf that each row reaches in each tree, as (n_samples, n_estimators)."""
+        X = self._validate_X_predict(X)
+        with self._workers(X.shape[0]) as workers:
+            return np.transpose(workers.map(lambda each: each.tree_.apply(X), self.estimators_))
+
+    def decision_path(self, X: Any) -> tuple[Any, Ints]:
+        """Return a sparse matrix of the nodes that each row passes, and each tree's first column."""
+        X = self._validate_X_predict(X)
+        with self._workers(X.shape[0]) as workers:
+            paths = workers.map(lambda each: each.tree_.decision_path(X), self.estimators_)
+        starts = np.cumsum([0, *(each.shape[1] for each in paths)])
+        return sparse_output(sparse.hstack(paths, format="csr")), starts
+
+    def to_sklearn(self, *, approximate: bool = False) -> Any:
+        """Return this fitted forest as scikit-learn's own estimator, for tools such as shap.
+
+        It predicts the same. It cannot tell which rows its trees were grown on.
+
+        Parameters
+        ----------
+        approximate : bool, default=False
+            Accept splits between values that are equal once scikit-learn has made them float32.
+
+        Raises
+        ------
+        ValueError
+            If scikit-learn cannot express a tree.
+        """
+        check_is_fitted(self, "estimators_")
+        twin = start_twin(self)
+        twin.estimator_ = twin.estimator
+        names = getattr(self, "feature_names_in_", None)
+        twin.estimators_ = [convert_tree(each, approximate, names) for each in self.estimators_]
+        for tree in twin.estimators_:
+            tree._preprocessor = None  # the forest encodes the categories for them
+        return twin
+
+
+class ForestClassifier(Forest):
+    def predict_proba(self, X: Any) -> Floats | list[Floats]:
+        """Return the mean of the trees' class probabilities; a list of them for several outputs."""
+        mean = self._mean(X)
+        sizes = np.atleast_1d(self.n_classes_)
+        shares = [mean[:, output, :size] for output, size in enumerate(sizes)]
+        return shares[0] if self.n_outputs_ == 1 else shares
+
+    def predict_log_proba(self, X: Any) -> Floats | list[Floats]:
+        """Return the logarithm of `predict_proba`."""
+        shares = self.predict_proba(X)
+        return [np.log(each) for each in shares] if isinstance(shares, list) else np.log(shares)
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's most probable class."""
+        codes = self._mean(X).argmax(axis=2)
+        if self.n_outputs_ == 1:
+            labels: Array = self.classes_.take(codes[:, 0])
+            return labels
+        return np.stack([each.take(codes[:, at]) for at, each in enumerate(self.classes_)], axis=1)
+
+
+class ForestRegressor(Forest):
+    def predict(self, X: Any) -> Floats:
+        """Return the mean of the trees' predictions."""
+        mean = self._mean(X)
+        return mean[:, 0, 0] if self.n_outputs_ == 1 else mean[:, :, 0]
+
+    def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
+        sums = np.zeros(len(grid))
+        for tree in self.estimators_:
+            tree.tree_.compute_partial_dependence(grid, target_features, sums)
+        return sums / len(self.estimators_)
+
+
+def prepare_forests(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+    """Rank the pool once for all the forests."""
+    inner, groups = with_own_classes(settings[0], pool), _by_size(settings)
+    trees = [settings[positions[0]]._tree() for positions in groups]
+    y = pool.y.reshape(len(pool.y), -1)
+    codes: Indices = np.zeros((1, len(y)), np.uint32)
+    if inner.classes is not None:
+        codes = inner.encode(y).T.astype(np.uint32)
+    return [
+        Averages(
+            [settings[at] for at in positions],
+            positions,
+            pool,
+            Members(tree, inner, Trees([tree], [0], ranked)),
+            ForestBags(settings[positions[0]], y, codes, pool.sample_weight),
+        )
+        for positions, tree, ranked in zip(
+            groups, trees, rank_pools(trees, inner, workers), strict=True
+        )
+    ]
+
+
+def _by_size(settings: Sequence[Any]) -> list[list[int]]:
+    return group_settings(settings, ignoring=("n_estimators",))

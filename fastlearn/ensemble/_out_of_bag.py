@@ -1,0 +1,52 @@
+"""Out-of-bag estimates."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import accuracy_score, r2_score
+
+from fastlearn_kernels.arrays import Array, Floats, Ints
+
+ATTRIBUTES = ("oob_score_", "oob_prediction_", "oob_decision_function_")
+
+
+def set_out_of_bag(
+    ensemble: Any,
+    answers: Iterable[tuple[Ints, Floats]],
+    truth: Array,
+    n_classes: int | None,
+    metric: Callable[[Array, Array], float] | None = None,
+) -> None:
+    """Average each member's answers for the rows that it left out, and score the averages.
+
+    `truth` is [row, output], and an answer is [row, output, class], with one class for numbers.
+    """
+    sums, n_answers = np.zeros((*truth.shape, n_classes or 1)), np.zeros(len(truth))
+    for rows, answer in answers:
+        sums[rows] += answer.reshape(len(rows), *sums.shape[1:])
+        n_answers[rows] += 1
+    scored = n_answers > 0
+    if not scored.all():
+        warnings.warn(
+            f"Some inputs do not have OOB scores: {np.count_nonzero(~scored):,} rows were in every "
+            "bag. Their estimates are NaN, and oob_score_ leaves them out. Use more estimators.",
+            stacklevel=2,
+        )
+    means = sums / np.where(scored, n_answers, np.nan)[:, None, None]
+    outputs = 0 if truth.shape[1] == 1 else slice(None)
+    if n_classes is None:
+        predictions = ensemble.oob_prediction_ = means[:, outputs, 0]
+    else:
+        ensemble.oob_decision_function_ = means.transpose(0, 2, 1)[..., outputs]
+        predictions = means.argmax(axis=2)[:, outputs]
+    metric = metric or (r2_score if n_classes is None else accuracy_score)
+    ensemble.oob_score_ = (
+        metric(truth[scored, outputs], predictions[scored]) if scored.any() else np.nan
+    )
+
+
+def forget_out_of_bag(ensemble: Any) -> None:
+    for name in ATTRIBUTES:
+        vars(ensemble).pop(name, None)

@@ -1,0 +1,113 @@
+"""Fitted trees and forests as scikit-learn's own objects."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import sklearn
+
+from fastlearn._sklearn import empty_tree, fit_category_encoder, node_dtype
+from fastlearn.tree._structure import Tree
+
+_HAS_CATEGORIES = "left_cat_bitset" in node_dtype().names
+_MAX_CATEGORIES = 255
+_FITTED = (
+    "n_features_in_",
+    "feature_names_in_",
+    "n_outputs_",
+    "classes_",
+    "n_classes_",
+    "max_features_",
+    "oob_score_",
+    "oob_decision_function_",
+    "oob_prediction_",
+)
+
+
+def convert_tree(estimator: Any, approximate: bool, names: Any) -> Any:
+    """`names` are those of the features, for messages, or None."""
+    twin = start_twin(estimator)
+    twin.tree_ = _convert_structure(estimator, approximate, names)
+    return twin
+
+
+def start_twin(estimator: Any) -> Any:
+    """Return the estimator's namesake, with its parameters and its plain fitted attributes."""
+    namesake = next(
+        each
+        for each in type(estimator).__mro__
+        if each.__module__.startswith(("sklearn.tree", "sklearn.ensemble"))
+    )
+    twin = namesake()
+    params = estimator.get_params(deep=False)
+    twin.set_params(**{name: params[name] for name in twin.get_params(deep=False)})
+    for name in _FITTED:
+        if hasattr(estimator, name):
+            setattr(twin, name, copy.deepcopy(getattr(estimator, name)))
+    twin.is_categorical_ = estimator.is_categorical_
+    if estimator.categories_ is not None:
+        _check_categories(estimator)
+        fit_category_encoder(twin, _table_of_categories(estimator))
+    return twin
+
+
+def _check_categories(estimator: Any) -> None:
+    if not _HAS_CATEGORIES:
+        raise ValueError(
+            f"scikit-learn {sklearn.__version__} cannot express categorical splits; 1.10 can. "
+            "Upgrade it, or fit on one-hot encoded columns."
+        )
+    names = getattr(estimator, "feature_names_in_", None)
+    for feature, categories in enumerate(estimator.categories_):
+        if categories is not None and len(categories) > _MAX_CATEGORIES:
+            raise ValueError(
+                f"Feature {_name(names, feature)} has {len(categories):,} categories, and "
+                f"scikit-learn's trees can express at most {_MAX_CATEGORIES}."
+            )
+
+
+def _table_of_categories(estimator: Any) -> Any:
+    """Return a table that shows every category, for scikit-learn's encoder to learn them from."""
+    import pandas as pd
+
+    columns = {
+        feature: np.zeros(_MAX_CATEGORIES)
+        if categories is None
+        else np.resize(categories if len(categories) else np.nan, _MAX_CATEGORIES).tolist()
+        for feature, categories in enumerate(estimator.categories_)
+    }
+    table = pd.DataFrame(columns)
+    return table.set_axis(getattr(estimator, "feature_names_in_", table.columns), axis="columns")
+
+
+def _convert_structure(estimator: Any, approximate: bool, names: Any) -> Any:
+    tree: Tree = estimator.tree_
+    ours = tree._nodes
+    blurred = ours["feature"][ours["is_blurred"]]
+    if len(blurred) and not approximate:
+        raise ValueError(
+            f"A split on feature {_name(names, blurred[0])} parts values that scikit-learn "
+            "cannot tell apart, since it rounds X to float32. Fit on float32 data, or pass "
+            "approximate=True to let such values go the wrong way."
+        )
+    nodes = np.zeros(tree.node_count, node_dtype())
+    for name in set(node_dtype().names) & set(ours.dtype.names or ()):
+        nodes[name] = ours[name]
+    arguments = [tree.n_features, tree.n_classes, tree.n_outputs]
+    if _HAS_CATEGORIES:
+        categories = estimator.categories_ or [None] * tree.n_features
+        sizes = np.array([-1 if each is None else len(each) for each in categories], np.intp)
+        arguments.append(sizes)
+        nodes["split_kind"] = tree.split_kind
+        for node in np.flatnonzero(tree.split_kind == 1):
+            is_listed = np.isin(np.arange(256), tree.listed_categories(node))
+            goes_left = is_listed != ours["missing_go_to_left"][node]
+            nodes["left_cat_bitset"][node] = np.packbits(goes_left, bitorder="little").view("<u4")
+    converted = empty_tree(*arguments)
+    state = {"max_depth": tree.max_depth, "node_count": tree.node_count, "nodes": nodes}
+    converted.__setstate__(state | {"values": np.array(tree.value, order="C")})
+    return converted
+
+
+def _name(names: Any, feature: int) -> str:
+    return str(feature) if names is None else repr(names[feature])

@@ -1,0 +1,57 @@
+"""How trees and forests read X."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from fastlearn._columns import Categories, encode, encode_known_columns, learn_columns
+from fastlearn._sklearn import StrOptions, find_categorical_features
+from fastlearn._validation import check_features
+from fastlearn_kernels.arrays import Array
+
+
+class TreeFeatures:
+    """A mixin for estimators with `categorical_features`."""
+
+    _feature_constraints: ClassVar[dict[str, Any]] = {
+        "categorical_features": ["array-like", StrOptions({"from_dtype"}), None]
+    }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Trees were once saved without these.
+        state = {"categorical_features": None} | state
+        super().__setstate__({"categories_": None} | state if "tree_" in state else state)  # type: ignore[misc]
+
+    categorical_features: Any
+    categories_: Categories | None
+    is_categorical_: Array | None
+
+    def _check_features(self, X: Any, *, reset: bool) -> Any:
+        """Return X as numbers, with categories as their codes. `reset` learns the features."""
+        if reset:
+            self._learn_categories(X)
+        if self.categories_ is None:
+            sparse_format = "csc" if reset else "csr"
+            return check_features(self, X, reset=reset, sparse_format=sparse_format, allow_nan=True)
+        _refuse_sparse(X)
+        if reset:
+            return encode(X, self.categories_, unseen=np.nan)
+        return encode_known_columns(self, X, self.categories_)
+
+    def _learn_categories(self, X: Any) -> None:
+        self.categories_ = self.is_categorical_ = None
+        if self.categorical_features is None:
+            return
+        table = X if hasattr(X, "shape") else np.asarray(X, object)
+        if len(table.shape) != 2:
+            return  # which `check_features` refuses
+        self.is_categorical_ = find_categorical_features(table, self.categorical_features)
+        if self.is_categorical_ is not None:
+            _refuse_sparse(X)
+            self.categories_ = learn_columns(self, X, self.is_categorical_)
+
+
+def _refuse_sparse(X: Any) -> None:
+    if sparse.issparse(X):
+        raise NotImplementedError("Categorical features not supported with sparse inputs")

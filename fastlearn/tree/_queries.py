@@ -1,0 +1,71 @@
+"""Send rows down trees."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastlearn._layouts import as_sparse_rows
+from fastlearn._threads import Workers, blocks, stop_if_abandoned
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, SparseRows, readonly
+from fastlearn_kernels.tree import traversal
+
+_ROWS_PER_TASK = 2**13
+
+
+def lay_out(nodes: Array, n_features: int, listed: tuple[Ints, Indices] | None) -> Any:
+    """Return a tree's route: the form in which rows descend it."""
+    route = traversal.Route(np.empty(len(nodes), traversal.STEP), np.empty(len(nodes), np.uint32))
+    n_steps = traversal.lay_out(readonly(nodes), n_features, route)
+    route = traversal.Route(route.steps[:n_steps], route.nodes[:n_steps])
+    return route if listed is None else traversal.CategoricalRoute(*route, *listed)
+
+
+class Queries:
+    """Checked rows to predict, in the form that the traversal kernel reads."""
+
+    def __init__(self, X: Any) -> None:
+        self.n_rows = X.shape[0]
+        self.are_many = self.n_rows > 2 * _ROWS_PER_TASK
+        self._rows: traversal.DenseRows | SparseRows
+        if sparse.issparse(X):
+            self._rows = as_sparse_rows(X)
+        else:
+            dtype = np.float32 if X.dtype == np.float32 else np.float64
+            self._rows = traversal.DenseRows(readonly(X, dtype))
+
+    def leaves(self, route: Any, workers: Workers) -> Ints:
+        """Return the index of each row's leaf."""
+        leaves = np.empty(self.n_rows, np.int64)
+
+        def descend(part: slice) -> None:
+            traversal.find_leaves(route, self._rows, part.start, leaves[part], _scratch())
+
+        workers.map(descend, self._parts(workers, 8 * _ROWS_PER_TASK))
+        return leaves
+
+    def sum_values(
+        self, routes: Sequence[Any], values: Sequence[Floats], workers: Workers
+    ) -> Floats:
+        """Return the sum of each row's leaves, in the order of the trees. `values` are [node, :]."""
+        sums = np.zeros((self.n_rows, values[0].shape[1]))
+
+        def add_up(part: slice) -> None:
+            leaves, scratch, totals = np.empty(len(sums[part]), np.int64), _scratch(), sums[part]
+            for route, by_node in zip(routes, values, strict=True):
+                stop_if_abandoned()
+                traversal.find_leaves(route, self._rows, part.start, leaves, scratch)
+                traversal.add_leaf_values(by_node, leaves, totals)
+
+        workers.map(add_up, self._parts(workers, _ROWS_PER_TASK))
+        return sums
+
+    def _parts(self, workers: Workers, most_rows: int) -> list[slice]:
+        """Cut the rows into equal parts, as many for each thread."""
+        n_parts = workers.n_threads * -(-self.n_rows // (workers.n_threads * most_rows))
+        return blocks(self.n_rows, -(-self.n_rows // max(n_parts, 1)))
+
+
+def _scratch() -> Indices:
+    return np.empty((3, traversal.BLOCK_ROWS), np.uint32)

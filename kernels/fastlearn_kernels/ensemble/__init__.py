@@ -1,0 +1,1 @@
+"""The passes over rows between the fits of an ensemble."""

@@ -1,0 +1,12 @@
+"""Bags drawn from the repeated rows of a replicate."""
+
+from fastlearn_kernels.arrays import Indices
+from fastlearn_kernels.compiler import kernel
+
+
+@kernel
+def fold_draws(rows: Indices, by_position: Indices, draws: Indices, n_drawn: Indices) -> None:
+    """Add up the draws of each row's repeats, and count the repeats that have any."""
+    for position in range(len(rows)):
+        draws[rows[position]] += by_position[position]
+        n_drawn[rows[position]] += by_position[position] > 0
