@@ -17,7 +17,7 @@ Ensembles use three optional extras:
 - A family's `estimator(model)` returns the model of its one setting as a fitted estimator, and its
   `fits_one_class` says that this also works for a replicate of one class.
 - A learner's `_is_lazy` says that its work is in predicting, so that is what members should share.
-- A learner's `_has_exact_law` says that the law holds bit for bit, which boosting needs.
+- A learner's `_has_exact_law` says that no rounding changes what `predict` returns. Boosting needs that.
 """
 
 from collections.abc import Collection, Sequence

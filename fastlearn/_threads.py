@@ -8,7 +8,7 @@ import contextlib
 import numbers
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
@@ -90,6 +90,14 @@ class Workers:
         if self._pool is None:
             return list(self.stream(task, items))
         return list(self._pool.map(task, items))
+
+    def share(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Like `map`, for an item per thread. The caller does the first, so fewer must wake up."""
+        if self._pool is None:
+            return self.map(task, items)
+        others = [self._pool.submit(task, item) for item in items[1:]]
+        with serial():
+            return [task(items[0]), *(each.result() for each in others)]
 
     def stream(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield the results in the order of `items`, keeping only a few of them in memory."""

@@ -92,7 +92,7 @@ class BaggingClassifier(ClassifierMixin, Bagging):
         return codes.astype(np.int64)
 
     def _answer(self, member: Any, X: Any, params: Any = None) -> Floats:
-        params = params or {}
+        params = params if params and len(member.classes_) > 1 else {}  # a constant takes none
         if self._by_vote():
             codes = np.asarray(member.predict(X, **params.get("predict", {})))
             return (codes[:, None] == np.arange(self.n_classes_)).astype(np.float64)
@@ -124,8 +124,9 @@ class BaggingClassifier(ClassifierMixin, Bagging):
             return np.log(self._mean_answer(X, routed))
 
         def ask(member: Any, rows: Any) -> Floats:
+            passed = routed.get("predict_log_proba", {}) if len(member.classes_) > 1 else {}
             with np.errstate(divide="ignore"):
-                logs = member.predict_log_proba(rows, **routed.get("predict_log_proba", {}))
+                logs = member.predict_log_proba(rows, **passed)
             return self._spread(member, logs, -np.inf)
 
         total: Floats = functools.reduce(np.logaddexp, self._ask(self._check_queries(X), ask))

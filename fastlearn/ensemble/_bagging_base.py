@@ -121,6 +121,8 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         fit_params = self._routed("fit", fit_params).get("fit", {})
         self._check_options(sample_weight)
         before, members = vars(self).copy(), self._kept_members()
+        if len(members) == self.n_estimators:
+            return self
         self.estimator_ = self._get_estimator()
         X = check_rows(self, self.estimator_, X, reset=True)
         y = self._learn_targets(check_targets(self, y, X.shape[0]), np.asarray(y).ndim == 1)

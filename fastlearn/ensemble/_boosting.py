@@ -64,7 +64,7 @@ class Booster:
             else:
                 replicate = _resample(repeats, weights, seed)
             model, predictions = self._fit(replicate)
-            is_wrong = repeats.expand(predictions != self._truth)
+            is_wrong = repeats.expand(predictions != self._truth).view(np.int8)
             right, wrong = weigh_errors(weights, is_wrong)
             error = wrong / (right + wrong)
             if wrong == 0:

@@ -53,6 +53,7 @@ class Forest(Ensemble, TreeFeatures):
         "categorical_features",
     )
 
+    criterion: str
     bootstrap: bool
     oob_score: Any
     warm_start: bool
@@ -63,7 +64,9 @@ class Forest(Ensemble, TreeFeatures):
     @property
     def estimator(self) -> Any:
         """An unfitted tree of the forest's kind."""
-        learner = DecisionTreeClassifier if isinstance(self, ForestClassifier) else DecisionTreeRegressor
+        learner = (
+            DecisionTreeClassifier if isinstance(self, ForestClassifier) else DecisionTreeRegressor
+        )
         return learner(splitter=self._splitter)
 
     def _tree(self) -> Any:
@@ -91,6 +94,8 @@ class Forest(Ensemble, TreeFeatures):
         if sparse.issparse(y):
             raise ValueError("sparse multilabel-indicator for y is not supported.")
         before, trees = vars(self).copy(), self._kept_members()
+        if len(trees) == self.n_estimators and (not self.oob_score or "oob_score_" in before):
+            return self
         checked = self._check_features(X, reset=True)
         targets = check_targets(self, y, checked.shape[0])
         if targets.shape[1] == 1 and np.asarray(y).ndim == 2:
@@ -127,7 +132,12 @@ class Forest(Ensemble, TreeFeatures):
         """Record the outputs and classes, and return y as class positions or numbers."""
         self.n_outputs_ = y.shape[1]
         if not is_classifier(self):
-            return check_real_targets(y)
+            values = check_real_targets(y)
+            if self.criterion == "poisson" and not values.any():
+                raise ValueError(
+                    "Sum of y is not strictly positive which is necessary for Poisson regression."
+                )
+            return values
         classes, codes = zip(*map(encode_labels, y.T), strict=True)
         sizes = [len(each) for each in classes]
         self.classes_: Any = classes[0] if self.n_outputs_ == 1 else list(classes)
@@ -260,6 +270,16 @@ class ForestClassifier(Forest):
 
 
 class ForestRegressor(Forest):
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        super()._keep_parameters(arguments)
+        if isinstance(self.criterion, str) and self.criterion == "friedman_mse":
+            warnings.warn(
+                'criterion="friedman_mse" is deprecated. Use "squared_error", which is the same.',
+                FutureWarning,
+                stacklevel=3,
+            )
+            self.criterion = "squared_error"
+
     def predict(self, X: Any) -> Floats:
         """Return the mean of the trees' predictions."""
         mean = self._mean(X)

@@ -12,6 +12,7 @@ from fastlearn._refit import Constant, Refit
 from fastlearn._replicates import Family, Model, Pool, Replicate, only_class, prepare_pool
 from fastlearn._threads import Workers
 from fastlearn._validation import encode_labels, trusted_copy
+from fastlearn.ensemble._base import Ensemble
 from fastlearn_kernels.arrays import Array
 
 
@@ -56,7 +57,9 @@ class Members:
 
     @classmethod
     def sharing(cls, base: Any, pool: Pool, workers: Workers) -> "Members":
-        return cls(base, pool, next(iter(prepare_pool([base], pool, workers)), None))
+        # A prepared ensemble cannot take the weights that another gives it.
+        families = [] if isinstance(base, Ensemble) else prepare_pool([base], pool, workers)
+        return cls(base, pool, families[0] if families else None)
 
     def fit(self, replicate: Replicate) -> Model:
         label = self._only_class(replicate)

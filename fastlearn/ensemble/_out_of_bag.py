@@ -30,8 +30,9 @@ def set_out_of_bag(
     scored = n_answers > 0
     if not scored.all():
         warnings.warn(
-            f"Some inputs do not have OOB scores: {np.count_nonzero(~scored):,} rows were in every "
-            "bag. Their estimates are NaN, and oob_score_ leaves them out. Use more estimators.",
+            "Some inputs do not have OOB scores. This probably means too few estimators were used to "
+            f"compute any reliable oob estimates. {np.count_nonzero(~scored):,} rows were in every "
+            "bag: their estimates are NaN, and oob_score_ leaves them out.",
             stacklevel=2,
         )
     means = sums / np.where(scored, n_answers, np.nan)[:, None, None]

@@ -64,7 +64,7 @@ class _Neighborhoods:
         square root.
         """
         usual = self._most + math.ceil(5 * math.sqrt(self._most)) + 8
-        affordable = _SHARED_ENTRIES // sum(each.shape[0] for each in self._queries)
+        affordable = _SHARED_ENTRIES // max(sum(each.shape[0] for each in self._queries), 1)
         return max(min(math.ceil(usual / share), affordable), usual)
 
     def fit(self, replicates: Sequence[Replicate]) -> list["_Voters"]:

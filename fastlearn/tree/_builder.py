@@ -195,10 +195,13 @@ class Crew:
         fair_size = max(len(problem.samples) // (3 * len(self._growers)), self.max_unshared_rows)
         while len(lead.pending):
             lead.pending[:] = sorted(lead.pending, key=lambda index: _size(lead.buds[index]))
-            if _size(lead.buds[lead.pending[-1]]) <= fair_size:
+            if not _is_large(problem, lead.buds[lead.pending[-1]], fair_size):
                 break
             self.split_next(problem)
-        return self._grow_subtrees(problem)
+        if (lead.buds["depth"][lead.pending] < problem.limits[0]["max_depth"]).any():
+            return self._grow_subtrees(problem)
+        lead.finish(problem)
+        return lead.grown()
 
     def split_next(self, problem: Problem) -> None:
         """Take the lead's next node one step, sharing its features among calls and threads."""
@@ -216,7 +219,7 @@ class Crew:
             return [grower.search_share(problem, share, n_shares) for share in shares]
 
         if n_shares > 1:
-            found = self._workers.map(search, range(min(n_shares, len(self._growers))))
+            found = self._workers.share(search, range(min(n_shares, len(self._growers))))
             best = max(
                 (each for part in found for each in part),
                 key=lambda each: (each["score"], -each["priority"]),
@@ -242,7 +245,7 @@ class Crew:
                 roots.append((index, grower.plant(bud)))
                 grower.finish(problem)
 
-        roots = self._workers.map(work, self._growers)
+        roots = self._workers.share(work, self._growers)
         parts = [top, *(each.grown() for each in self._growers)]
         nodes = np.concatenate([each.nodes for each in parts], dtype=NODE)
         values = np.concatenate([each.values for each in parts])
@@ -263,3 +266,7 @@ class Crew:
 
 def _size(bud: Record) -> int:
     return int(bud["stop"] - bud["start"])
+
+
+def _is_large(problem: Problem, bud: Record, n_rows: int) -> bool:
+    return _size(bud) > n_rows and bool(bud["depth"] < problem.limits[0]["max_depth"])

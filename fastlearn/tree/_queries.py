@@ -16,9 +16,10 @@ _ROWS_PER_TASK = 2**13
 
 def lay_out(nodes: Array, n_features: int, listed: tuple[Ints, Indices] | None) -> Any:
     """Return a tree's route: the form in which rows descend it."""
-    route = traversal.Route(np.empty(len(nodes), traversal.STEP), np.empty(len(nodes), np.uint32))
+    dtypes = (traversal.STEP, np.uint32, np.bool_)
+    route = traversal.Route(*(np.empty(len(nodes), dtype) for dtype in dtypes))
     n_steps = traversal.lay_out(readonly(nodes), n_features, route)
-    route = traversal.Route(route.steps[:n_steps], route.nodes[:n_steps])
+    route = traversal.Route(*(each[:n_steps] for each in route))
     return route if listed is None else traversal.CategoricalRoute(*route, *listed)
 
 
@@ -42,7 +43,8 @@ class Queries:
         def descend(part: slice) -> None:
             traversal.find_leaves(route, self._rows, part.start, leaves[part], _scratch())
 
-        workers.map(descend, self._parts(workers, 8 * _ROWS_PER_TASK))
+        parts = self._parts(workers, 8 * _ROWS_PER_TASK)
+        (workers.share if len(parts) == workers.n_threads else workers.map)(descend, parts)
         return leaves
 
     def sum_values(
@@ -58,7 +60,7 @@ class Queries:
                 traversal.find_leaves(route, self._rows, part.start, leaves, scratch)
                 traversal.add_leaf_values(by_node, leaves, totals)
 
-        workers.map(add_up, self._parts(workers, _ROWS_PER_TASK))
+        workers.map(add_up, self._parts(workers, _ROWS_PER_TASK // 2))
         return sums
 
     def _parts(self, workers: Workers, most_rows: int) -> list[slice]:

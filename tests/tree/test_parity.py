@@ -31,7 +31,7 @@ def test_estimator_checks(estimator, check):
 def test_parameters_and_defaults(learner):
     theirs = getattr(sklearn.tree, learner.__name__)().get_params()
     theirs.pop("categorical_features", None)
-    assert learner().get_params() == theirs | {"n_jobs": None}
+    assert learner().get_params() == theirs | {"n_jobs": None, "categorical_features": None}
 
 
 def dataset(learner, n_classes=3):

@@ -6,9 +6,9 @@ from fastlearn_kernels.arrays import Array, Ints, Record
 from fastlearn_kernels.bits import low_half
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import below, draw
-from fastlearn_kernels.simd import prefetch, store, vector_of
+from fastlearn_kernels.simd import load, prefetch, splat, store, vector_of
 from fastlearn_kernels.tree.candidates import FEATURE_ORDER
-from fastlearn_kernels.tree.layout import LANES, SPARSE, Gathered, RankedFeatures
+from fastlearn_kernels.tree.layout import ABOVE_ALL_KEYS, LANES, SPARSE, Gathered, RankedFeatures
 
 # Rows whose cache lines stay in the first-level cache while every panel of a batch reads them.
 _TILE_ROWS = 32
@@ -77,7 +77,7 @@ def constant_bit(place: int) -> int:
 def gather_panels(
     features: RankedFeatures, gathered: Gathered, samples: Ints, start: int, stop: int
 ) -> None:
-    """Fetch the keys of dense candidates `start` to `stop`. The last one pads its panel."""
+    """Fetch the keys and ranges of dense candidates `start` to `stop`. The last one pads its panel."""
     tile_rows = _TILE_ROWS if stop - start > LANES else len(samples)
     for first_row in range(0, len(samples), tile_rows):
         tile = samples[first_row : first_row + tile_rows]
@@ -90,11 +90,15 @@ def gather_panels(
                 _place(features, gathered, min(first + 2, stop - 1)),
                 _place(features, gathered, min(first + 3, stop - 1)),
             )
-            keys = gathered.keys[(first - start) // LANES, first_row * LANES :]
+            panel = (first - start) // LANES
+            keys, ranges = gathered.keys[panel, first_row * LANES :], gathered.ranges[panel]
+            if first_row == 0:
+                store(ranges, 0, splat(ABOVE_ALL_KEYS, LANES))
+                store(ranges, LANES, splat(np.int32(0), LANES))
             if len(features.wide) > 0:
-                _gather_tile(features.wide, tile, places, keys)
+                _gather_tile(features.wide, tile, places, keys, ranges)
             else:
-                _gather_tile(features.narrow, tile, places, keys)
+                _gather_tile(features.narrow, tile, places, keys, ranges)
 
 
 @helper
@@ -112,7 +116,10 @@ def _place(features: RankedFeatures, gathered: Gathered, candidate: int) -> np.u
 
 
 @helper
-def _gather_tile(ranks: Array, tile: Ints, places: tuple[np.uint64, ...], keys: Array) -> None:
+def _gather_tile(
+    ranks: Array, tile: Ints, places: tuple[np.uint64, ...], keys: Array, ranges: Array
+) -> None:
+    lowest, highest = load(ranges, 0, LANES), load(ranges, LANES, LANES)
     for i in range(len(tile)):
         row = low_half(tile[i])
         row_keys = (
@@ -121,7 +128,11 @@ def _gather_tile(ranks: Array, tile: Ints, places: tuple[np.uint64, ...], keys: 
             ranks[row, places[2]],
             ranks[row, places[3]],
         )
-        store(keys, i * LANES, vector_of(keys, row_keys))
+        vector = vector_of(keys, row_keys)
+        store(keys, i * LANES, vector)
+        lowest, highest = min(lowest, vector), max(highest, vector)
+    store(ranges, 0, lowest)
+    store(ranges, LANES, highest)
 
 
 @helper

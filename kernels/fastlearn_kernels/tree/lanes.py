@@ -5,19 +5,8 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Record
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import draw, uniform
-from fastlearn_kernels.simd import load
 from fastlearn_kernels.tree.candidates import MISSING_SIDES, THRESHOLDS
 from fastlearn_kernels.tree.layout import LANES, Gathered, RankedFeatures
-
-
-@helper
-def find_dense_ranges(lanes: Array, keys: Array, n_rows: int) -> None:
-    lowest = highest = load(keys, 0, LANES)
-    for at in range(LANES, n_rows * LANES, LANES):
-        row = load(keys, at, LANES)
-        lowest, highest = min(lowest, row), max(highest, row)
-    for index in range(LANES):
-        lanes[index].low, lanes[index].high = lowest[index], highest[index]
 
 
 @helper

@@ -39,6 +39,7 @@ UNDEFINED = -2
 SPARSE = -1
 NO_MISSING = -1
 NO_GROUP = -1
+ABOVE_ALL_KEYS = np.int32(2**31 - 1)
 
 COLUMN = record_dtype(
     place=np.int64,  # column of the dense rank matrix, or SPARSE
@@ -179,6 +180,7 @@ class Gathered(NamedTuple):
     dense: Indices  # priorities of the dense candidates
     sparse: Indices  # and of the sparse ones that have entries in the node
     keys: Array  # [panel, position * LANES + lane]
+    ranges: Array  # [panel]: the lowest key of each lane, then the highest
     column: Array  # [position]: the keys of one feature
     # The node's entries of sparse column f lie from `column_starts[f]` to `entry_stops[f]`.
     entry_stops: Ints
@@ -250,6 +252,7 @@ def allocate_workspace(
             dense=np.empty(n_features, np.uint32),
             sparse=np.empty(n_features, np.uint32),
             keys=np.empty((n_panels, (n_rows + 1) * LANES), np.int32),
+            ranges=np.empty((n_panels, 2 * LANES), np.int32),
             column=np.empty(n_rows, np.int32),
             entry_stops=np.empty(n_features, np.int64),
             entry_positions=np.empty(n_entries, np.uint32),

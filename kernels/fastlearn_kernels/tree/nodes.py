@@ -11,13 +11,19 @@ from fastlearn_kernels.random import draw
 from fastlearn_kernels.simd import prefetch
 from fastlearn_kernels.tree.candidates import LEFT_CHILD
 from fastlearn_kernels.tree.gather import gather_column
-from fastlearn_kernels.tree.layout import LEAF, PERFECT, UNDEFINED, RankedFeatures, Workspace
+from fastlearn_kernels.tree.layout import (
+    ABOVE_ALL_KEYS,
+    LEAF,
+    PERFECT,
+    UNDEFINED,
+    RankedFeatures,
+    Workspace,
+)
 from fastlearn_kernels.tree.subsets import apply_subset
 from fastlearn_kernels.tree.targets import add_count_track, describe, total_size, weigh_rows
 
 # Rounding in the weights must not forbid a leaf of exactly the least weight.
 _WEIGHT_TOLERANCE = 1 - 1e-12
-_ABOVE_ALL_KEYS = np.int32(2**31 - 1)
 
 
 class Problem(NamedTuple):
@@ -125,11 +131,11 @@ def _partition(samples: Ints, keys: Array, cut: int, spare: Ints) -> int:
 @helper
 def _keys_around(keys: Array, cut: np.int32) -> tuple[int, int, int]:
     """Return the highest key on the left, and the lowest and highest on the right."""
-    below, above, highest = np.int32(-1), _ABOVE_ALL_KEYS, cut
+    below, above, highest = np.int32(-1), ABOVE_ALL_KEYS, cut
     for i in range(len(keys)):
         key = keys[i]
         below = max(below, key if key <= cut else np.int32(-1))
-        above = min(above, key if key > cut else _ABOVE_ALL_KEYS)
+        above = min(above, key if key > cut else ABOVE_ALL_KEYS)
         highest = max(highest, key)
     return int(below), int(above), int(highest)
 
@@ -144,9 +150,11 @@ def place_threshold(problem: Problem, node: Record, bud: Record) -> None:
         middle = below / 2 + above / 2
         # Between neighbouring floats the middle rounds to one of them. Infinity stands for missing.
         node.threshold = middle if below <= middle < above or above == math.inf else below
-    node.is_blurred = (
-        np.float32(below) > node.threshold or np.float32(above) <= node.threshold < math.inf
-    )
+    # A drawn threshold may be the value below itself, so `to_sklearn` lets it round up with it.
+    converted = node.threshold
+    if problem.limits[0].random_cuts:
+        converted = max(converted, np.float32(converted))
+    node.is_blurred = np.float32(below) > converted or np.float32(above) <= converted < math.inf
 
 
 @helper

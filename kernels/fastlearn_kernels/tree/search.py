@@ -46,8 +46,10 @@ def search_node(
                     gather.gather_panels(
                         features, gathered, samples, first, min(first + batch, stop)
                     )
-                keys = gathered.keys[place // LANES]
-                live = _open_lanes(features, directions, work, candidates[first:stop], keys, sparse)
+                keys, ranges = gathered.keys[place // LANES], gathered.ranges[place // LANES]
+                live = _open_lanes(
+                    features, directions, work, candidates[first:stop], ranges, sparse
+                )
                 live = subsets.search_subsets(work.subsets, work, keys, live)
                 # The best splitter tries missing values on the right, and then on the left.
                 while live:
@@ -78,14 +80,15 @@ def _open_lanes(
     directions: Array,
     work: Workspace,
     candidates: Array,
-    keys: Array,
+    ranges: Array,
     sparse: bool,
 ) -> int:
     """Put the first candidates on the lanes, and return a bit for each that is not constant."""
     search, live = work.search[0], 0
     n_rows = search.n_rows
-    if not sparse:
-        lanes.find_dense_ranges(work.buckets.lanes, keys, n_rows)
+    for index in range(0 if sparse else LANES):
+        work.buckets.lanes[index].low = ranges[index]
+        work.buckets.lanes[index].high = ranges[LANES + index]
     for index in range(min(LANES, len(candidates))):
         lane, feature = work.buckets.lanes[index], work.gathered.order[candidates[index]]
         lane.feature, lane.priority, lane.missing_left = feature, 2 * candidates[index], False

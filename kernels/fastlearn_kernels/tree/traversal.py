@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, SparseRows, record_dtype
+from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.tree.structure import is_split
 
@@ -14,18 +15,20 @@ from fastlearn_kernels.tree.structure import is_split
 BLOCK_ROWS = 256
 # Levels between two looks for the rows that have reached a leaf.
 _LEVELS = 4
+_ABREAST = 8
 
 # Steps are in breadth-first order. A leaf is its own left child, and has an infinite threshold.
 STEP = record_dtype(
     threshold=np.float64,
     left=np.uint32,  # the right child comes next
-    test=np.uint32,  # twice the feature, plus 1 if missing values go right
+    feature=np.uint32,
 )
 
 
 class Route(NamedTuple):
     steps: Array
     nodes: Indices  # [step]: its index in the tree
+    missing_right: Array  # [step]
 
 
 class CategoricalRoute(NamedTuple):
@@ -33,6 +36,7 @@ class CategoricalRoute(NamedTuple):
 
     steps: Array
     nodes: Indices
+    missing_right: Array
     starts: Ints  # [node]: where its list starts in `codes`
     codes: Indices
 
@@ -47,11 +51,12 @@ def lay_out(nodes: Array, n_features: int, route: Route) -> int:
     route.nodes[0], n_steps, at = 0, 1, 0
     while at < n_steps:
         index, step = route.nodes[at], route.steps[at]
-        step.threshold, step.left, step.test = math.inf, at, 0
+        step.threshold, step.left, step.feature = math.inf, at, 0
+        route.missing_right[at] = False
         if is_split(nodes, index, n_features) and n_steps + 2 <= len(nodes):
             node = nodes[index]
             step.threshold, step.left = node.threshold, n_steps
-            step.test = 2 * node.feature + (node.missing_go_to_left == 0)
+            step.feature, route.missing_right[at] = node.feature, node.missing_go_to_left == 0
             route.nodes[n_steps], route.nodes[n_steps + 1] = node.left_child, node.right_child
             n_steps += 2
         at += 1
@@ -80,8 +85,9 @@ def _sparse_value(rows: SparseRows, row: int, feature: int) -> float:
 
 @helper
 def _exceeds(route: Any, at: int, value: float) -> bool:
-    step = route.steps[at]
-    return bool((value > step.threshold) | (math.isnan(value) & (step.test & 1 != 0)))
+    if math.isnan(value):
+        return bool(route.missing_right[at])
+    return bool(value > route.steps[at].threshold)
 
 
 @helper
@@ -99,24 +105,54 @@ def _category_goes_right(route: CategoricalRoute, at: int, value: float) -> bool
     while stop - start > 1:
         middle = (start + stop) >> 1
         start, stop = (middle, stop) if route.codes[middle] <= value else (start, middle)
-    return bool((route.codes[start] == value) != (step.test & 1 != 0))
+    return bool((route.codes[start] == value) != route.missing_right[at])
+
+
+@helper
+def _next(route: Any, rows: Any, row: int, at: np.uint64) -> np.uint64:
+    step = route.steps[at]
+    return step.left + np.uint64(_goes_right(route, at, _value(rows, row, step.feature)))
+
+
+@helper
+def _descend(route: Any, rows: Any, active: Indices, reached: Indices, n_levels: int) -> None:
+    """Take `_ABREAST` rows some levels down. With no store in between, their loads overlap."""
+    a, b, c, d = (
+        np.uint64(reached[0]),
+        np.uint64(reached[1]),
+        np.uint64(reached[2]),
+        np.uint64(reached[3]),
+    )
+    e, f, g, h = (
+        np.uint64(reached[4]),
+        np.uint64(reached[5]),
+        np.uint64(reached[6]),
+        np.uint64(reached[7]),
+    )
+    for _ in range(n_levels):
+        a, b = _next(route, rows, active[0], a), _next(route, rows, active[1], b)
+        c, d = _next(route, rows, active[2], c), _next(route, rows, active[3], d)
+        e, f = _next(route, rows, active[4], e), _next(route, rows, active[5], f)
+        g, h = _next(route, rows, active[6], g), _next(route, rows, active[7], h)
+    reached[0], reached[1], reached[2], reached[3] = a, b, c, d
+    reached[4], reached[5], reached[6], reached[7] = e, f, g, h
 
 
 @kernel
 def find_leaves(route: Any, rows: Any, start: int, leaves: Ints, scratch: Indices) -> None:
     """Write the leaves of the rows from `start` on. `scratch` has three numbers for each of a block."""
     steps, active, reached, goes_on = route.steps, scratch[0], scratch[1], scratch[2]
-    n_levels = min(_LEVELS, len(steps) // 2)
     for first in range(0, len(leaves), BLOCK_ROWS):
         n_active = min(BLOCK_ROWS, len(leaves) - first)
-        for i in range(n_active):
-            active[i], reached[i] = start + first + i, 0
+        # Past the active rows stand valid ones, which descend for nothing.
+        for i in range(-(-n_active // _ABREAST) * _ABREAST):
+            active[i], reached[i] = start + first + min(i, n_active - 1), 0
+        # Few rows end above the depth of a balanced tree.
+        n_levels = bit_length(len(steps)) - 1
         while n_active > 0:
-            for _ in range(n_levels):
-                for i in range(n_active):
-                    at = reached[i]
-                    value = _value(rows, active[i], steps[at].test >> 1)
-                    reached[i] = steps[at].left + _goes_right(route, at, value)
+            for i in range(0, n_active, _ABREAST):
+                _descend(route, rows, active[i:], reached[i:], n_levels)
+            n_levels = _LEVELS
             # Two loops, so that no load that may miss waits for the address of a store.
             for i in range(n_active):
                 goes_on[i] = steps[reached[i]].left != reached[i]
