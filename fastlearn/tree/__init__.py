@@ -1,5 +1,13 @@
-"""Exact decision trees, as drop-in replacements for those of `sklearn.tree`."""
+"""Exact drop-in replacements for the trees of `sklearn.tree`, C4.5, and ways to read a tree."""
 
 from fastlearn.tree._classes import DecisionTreeClassifier, DecisionTreeRegressor
+from fastlearn.tree._information import entropy, information_gain
+from fastlearn.tree._multiway import MultiwayTreeClassifier
 
-__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "MultiwayTreeClassifier",
+    "entropy",
+    "information_gain",
+]

@@ -1,0 +1,92 @@
+"""Multiway trees in a study: the pool is encoded and ranked once, and replicates are weights."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sklearn.base import clone
+
+from fastlearn._replicates import Family, Pool, Replicate, Rows, group_settings
+from fastlearn._threads import Workers
+from fastlearn.tree._multiway_builder import AFTER_GROWTH, MultiwayBuilder, rank_table
+from fastlearn.tree._multiway_structure import MultiwayTree
+from fastlearn_kernels.arrays import Array, Floats, Indices
+from fastlearn_kernels.multiway.layout import Table
+
+
+class _Prepared(NamedTuple):
+    pool: Pool
+    table: Table
+    labels: Indices
+    outcomes: Array  # the classes, as the pool encodes them
+    queries: list[Floats]
+
+
+def prepare_multiway(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+    """Share the ranks among settings that read X alike, and growth among those that grow alike."""
+    if pool.y.ndim != 1:
+        return []  # refitting explains that there is one output
+    families: list[Family] = []
+    others = settings[0].get_params().keys() - {"categorical_features"}
+    for alike in group_settings(settings, ignoring=others):
+        reader = clone(settings[alike[0]])
+        X, labels = reader._read_training_data(pool.X, pool.y)
+        if _kinds_depend_on_rows(reader):
+            continue
+        prepared = _Prepared(
+            pool,
+            rank_table(X, reader.categories_, workers),
+            labels,
+            pool.encode(reader.classes_),
+            [reader._encode(each) for each in pool.queries],
+        )
+        for group in group_settings([settings[at] for at in alike], ignoring=AFTER_GROWTH):
+            positions = [alike[at] for at in group]
+            families.append(_Trees(prepared, [settings[at] for at in positions], positions))
+    return families
+
+
+def _kinds_depend_on_rows(reader: Any) -> bool:
+    """A column of numbers and text is numeric in a replicate that draws none of the text."""
+    if not reader._detects_categories():
+        return False
+    return any(
+        len({isinstance(each, numbers.Number) and not isinstance(each, bool) for each in known}) > 1
+        for known in reader.categories_
+        if known is not None
+    )
+
+
+class _Trees:
+    """The `Family` of settings that grow the same tree."""
+
+    block_size = 1
+
+    def __init__(self, prepared: _Prepared, settings: list[Any], positions: list[int]) -> None:
+        self._prepared, self._settings, self.positions = prepared, settings, positions
+
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Built"]:
+        return [self._fit(replicate) for replicate in replicates]
+
+    def _fit(self, replicate: Replicate) -> "_Built":
+        pool, table, labels, outcomes, _ = self._prepared
+        totals = replicate.totals(pool.sample_weight)
+        counts = replicate.counts if replicate.bag is None else replicate.bag.n_drawn
+        builder = MultiwayBuilder(table, labels, len(outcomes), totals, counts)
+        return _Built(self._prepared, builder.build(self._settings))
+
+
+class _Built(NamedTuple):
+    prepared: _Prepared
+    trees: list[MultiwayTree]
+
+    def sizes(self) -> list[float]:
+        return [float(tree.n_leaves) for tree in self.trees]
+
+    def predict(self, rows: Rows) -> list[Array]:
+        X, outcomes = rows.of(self.prepared.queries), self.prepared.outcomes
+        return [outcomes[tree.predict(X).argmax(axis=1)] for tree in self.trees]
+
+    def predict_proba(self, rows: Rows) -> list[Floats]:
+        X, outcomes = rows.of(self.prepared.queries), self.prepared.outcomes
+        return [self.prepared.pool.spread([tree.predict(X)], [outcomes]) for tree in self.trees]

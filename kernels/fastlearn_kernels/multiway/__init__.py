@@ -1,0 +1,1 @@
+"""Multiway classification trees: ID3 and C4.5."""
