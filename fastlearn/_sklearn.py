@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import _fit_context as fit_context
 from sklearn.utils import _safe_indexing as take_rows
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions, validate_params
 from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
 from sklearn.utils.multiclass import _ovr_decision_function as ovr_decisions
 from sklearn.utils.validation import _check_categorical_features as find_categorical_features
@@ -22,6 +22,7 @@ __all__ = [
     "ovr_decisions",
     "sparse_output",
     "take_rows",
+    "validate_params",
 ]
 
 

@@ -120,13 +120,17 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
         weights, counts = check_weights(sample_weight, X), np.ones(len(X), np.uint32)
         table = rank_table(X, self.categories_, Workers(1))
         totals = counts if weights is None else weights
-        (self.tree_,) = MultiwayBuilder(table, labels, self.n_classes_, totals, counts).build([self])
+        (self.tree_,) = MultiwayBuilder(table, labels, self.n_classes_, totals, counts).build(
+            [self]
+        )
         return self
 
     def _read_training_data(self, X: Any, y: Any) -> tuple[Array, Indices]:
         """Record the features and the classes, and return both encoded."""
         self.categories_: Categories
-        if _is_numeric_array(X) and (self._detects_categories() or self.categorical_features is None):
+        if _is_numeric_array(X) and (
+            self._detects_categories() or self.categorical_features is None
+        ):
             X = check_features(self, X, reset=True, sparse_format=None, allow_nan=True)
             self.categories_ = [None] * X.shape[1]
         else:
