@@ -57,10 +57,11 @@ class _Plan(NamedTuple):
         x, y = self.anchors.T
         reach = np.maximum(self.sizes[:, 0], self.label_sizes[:, 0]) / 2
         corners = [[(x - reach).min(), 0], [(x + reach).max(), (y + self.sizes[:, 1]).max()]]
-        return np.array(corners) + np.array([[-_PADDING], [_PADDING]])
+        return np.array(corners, np.float64) + np.array([[-_PADDING], [_PADDING]], np.float64)
 
     def extent(self) -> Floats:
-        return np.ptp(self.bounds(), axis=0)
+        size: Floats = np.ptp(self.bounds(), axis=0)
+        return size
 
     def spread(self, factors: Floats) -> "_Plan":
         return self._replace(anchors=self.anchors * factors, forks=self.forks * factors[1])
@@ -100,7 +101,7 @@ def draw(boxes: Sequence[Box], ax: Any, fontsize: float | None, *, rounded: bool
         artist.set(clip_on=not spills, in_layout=spills)
     sizer = _Sizer([*texts, *labels], strokes, fontsize)
     ax.add_artist(sizer)
-    sizer.draw(None)
+    sizer.resize()
     return texts
 
 
@@ -190,6 +191,9 @@ class _Sizer(Artist):
         self.set_in_layout(False)
 
     def draw(self, renderer: Any) -> None:
+        self.resize()
+
+    def resize(self) -> None:
         assert self.axes is not None
         points_per_em = _size_in_points(self.axes) / np.abs(self.axes.viewLim.size)
         size = round(min(float(points_per_em.min()), self._fontsize or np.inf), 6)

@@ -79,6 +79,12 @@ class MultiwayBuilder:
         self._is_present = np.zeros(len(table.values), np.bool_)
         for feature in range(len(table.columns)):
             mark_present(table, feature, self._samples, self._is_present)
+        # By feature, which of its categories have weight. A numeric one has none.
+        sizes = table.columns["n_known"] * table.columns["is_categorical"]
+        self._is_seen = [
+            self._is_present[first : first + size]
+            for first, size in zip(table.columns["first_value"], sizes, strict=True)
+        ]
         self._scratch = Scratch(
             words=np.empty(len(rows) + 1, np.int64),
             spare=np.empty(len(rows) + DIGITS, np.int64),
@@ -110,20 +116,10 @@ class MultiwayBuilder:
         columns, by_ratio = self._table.columns, setting.criterion == "gain_ratio"
         least = min(setting.min_samples_branch or (2 if by_ratio else 1), _UNLIMITED)
         n_classes = np.count_nonzero(np.bincount(self._samples >> 32))
-        tests = np.zeros(len(columns), TEST)
-        for feature in np.flatnonzero(columns["is_categorical"]):
-            n_categories = np.count_nonzero(self._is_seen(feature))
-            tests["is_many_valued"][feature] = reaches(
-                n_categories, _MANY_VALUED * self._weights.sum()
-            )
+        tests, many = np.zeros(len(columns), TEST), _MANY_VALUED * self._weights.sum()
+        tests["is_many_valued"] = [reaches(each.sum(), many) for each in self._is_seen]
         rules = np.array([(by_ratio, least, max_depth, n_classes)], RULES)
         return Search(rules, tests, self._is_present)
-
-    def _is_seen(self, feature: int) -> Array:
-        """Mark the feature's categories that have weight. A numeric one has none."""
-        column = self._table.columns[feature]
-        n_categories = column["n_known"] if column["is_categorical"] else 0
-        return self._is_present[column["first_value"] :][:n_categories]
 
     def _walk(
         self, kernel: Callable[..., None], rules: Any, nodes: Array, class_weights: Array
@@ -151,15 +147,14 @@ class MultiwayBuilder:
         threshold = np.full(n_nodes, np.nan)
         threshold[is_cut] = table.values[(tested["first_value"] + nodes["cut"])[is_cut]]
         is_category = np.append(False, np.repeat(~is_cut, n_children))
-        is_seen = [self._is_seen(feature) for feature in range(len(table.columns))]
         return MultiwayTree(
             feature=nodes["feature"],
             threshold=threshold,
             n_children=n_children,
             category=np.where(is_category, nodes["branch"], NONE),
             class_weights=class_weights[order],
-            category_starts=np.cumsum([0, *map(len, is_seen)]),
-            is_seen=np.concatenate(is_seen),
+            category_starts=np.cumsum([0, *map(len, self._is_seen)]),
+            is_seen=np.concatenate(self._is_seen),
             had_missing=bool(self._is_present[np.isinf(table.values)].any()),
         )
 

@@ -15,6 +15,11 @@ from fastlearn.tree._multiway import MultiwayTreeClassifier
 from fastlearn_kernels.arrays import Array, Floats
 from fastlearn_kernels.tree.layout import LEAF
 
+_MAJORITY_NOTE = (
+    "A missing number goes the way of more training rows, or to the higher side in a tie."
+)
+_SHARING_NOTE = "A missing value takes every branch of its test, in proportion to their support."
+
 
 class Node(NamedTuple):
     position: int  # in the arrays of `tree_`
@@ -31,7 +36,7 @@ class Outline(abc.ABC):
     """Arrays are by node. Branches are made on demand, since a picture may need only a few."""
 
     criterion: str
-    shares_missing_rows = False  # in training, among all the branches of a test
+    notes: tuple[str, ...] = ()  # on missing values, where the conditions do not speak of them
 
     def __init__(
         self,
@@ -95,7 +100,9 @@ class _Binary(Outline):
         weights, n_samples = tree.weighted_n_node_samples, tree.n_node_samples
         super().__init__(estimator, *names, values=tree.value, weights=weights, n_samples=n_samples)
         self.criterion = estimator.criterion
-        self._show_missing = _has_met_gaps(tree) if show_missing is None else show_missing
+        self._show_missing = _has_learnt_gaps(tree) if show_missing is None else show_missing
+        if show_missing is None and not self._show_missing and (tree.split_kind == 0).any():
+            self.notes = (_MAJORITY_NOTE,)
 
     def branches(self, node: Node) -> list[Branch]:
         tree, at = self._tree, node.position
@@ -116,8 +123,8 @@ class _Binary(Outline):
         return list(map(Branch, (left, right), children))
 
 
-def _has_met_gaps(tree: Any) -> bool:
-    """Without missing numbers in training, every test would send them the way of more rows."""
+def _has_learnt_gaps(tree: Any) -> bool:
+    """Say whether some test does not simply send missing numbers the way of more rows."""
     cuts = np.flatnonzero(tree.split_kind == 0)
     n_left = tree.n_node_samples[tree.children_left[cuts]]
     n_right = tree.n_node_samples[tree.children_right[cuts]]
@@ -134,7 +141,8 @@ class _Multiway(Outline):
         super().__init__(
             estimator, *names, values=values, weights=tree.weight, n_samples=tree.weight
         )
-        self.shares_missing_rows = tree.had_missing if show_missing is None else show_missing
+        if tree.had_missing if show_missing is None else show_missing:
+            self.notes = (_SHARING_NOTE,)
 
     def branches(self, node: Node) -> list[Branch]:
         tree, at = self._tree, node.position

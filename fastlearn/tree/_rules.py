@@ -9,10 +9,6 @@ from fastlearn._sklearn import Interval, validate_params
 from fastlearn.tree._conditions import Condition, literal, percent, rounded
 from fastlearn.tree._outline import Node, Outline, outline_of
 
-_SHARING_NOTE = (
-    "A row that lacks a tested value follows every branch of that test, weighted by its support."
-)
-
 
 @dataclasses.dataclass(frozen=True)
 class Rule:
@@ -103,8 +99,9 @@ def export_rules(
     max_depth : int, default=None
         Treat the nodes at this depth as leaves.
     show_missing : bool, default=None
-        Whether the text says where missing numbers go. By default it does if the tree shows signs
-        of having been trained on some. `Condition.missing` always says.
+        Whether the text says where missing numbers go. By default a binary tree's conditions do,
+        unless they always go the way of more rows, which one last line then says. A multiway tree
+        gets a last line if it was trained on missing values. `Condition.missing` is always set.
     precision : int, default=3
         Decimals in the text of predicted numbers, or more where they are small or close together.
         Thresholds are never rounded.
@@ -120,7 +117,7 @@ def export_rules(
     --------
     >>> from fastlearn.tree import DecisionTreeClassifier
     >>> tree = DecisionTreeClassifier().fit([[1], [2], [3], [4]], ["a", "b", "b", "c"])
-    >>> print(export_rules(tree, feature_names=["size"]))
+    >>> print(export_rules(tree, feature_names=["size"], show_missing=False))
     if size <= 1.5 then a  [support 25% (1 row), confidence 100%]
     if 1.5 < size <= 3.5 then b  [support 50% (2 rows), confidence 100%]
     if size > 3.5 then c  [support 25% (1 row), confidence 100%]
@@ -137,7 +134,7 @@ def export_rules(
             earlier = conditions.get(condition.feature)
             merged = condition if earlier is None else earlier & condition
             waiting.append((child, depth + 1, {**conditions, condition.feature: merged}))
-    return Rules(rules, [_SHARING_NOTE] if outline.shares_missing_rows else [])
+    return Rules(rules, outline.notes)
 
 
 def _rule(outline: Outline, node: Node, conditions: tuple[Condition, ...], precision: int) -> Rule:
