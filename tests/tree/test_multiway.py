@@ -58,10 +58,10 @@ def test_subtrees_are_raised_in_calls_that_pause_at_every_step(monkeypatch):
     monkeypatch.setattr(_multiway_builder, "_SAMPLES_PER_CALL", 1)
     monkeypatch.setattr(_multiway_builder, "_FIRST_NODES", 1)
     monkeypatch.setattr(_multiway_builder, "_FIRST_FRAMES", 1)
-    n_raised = 0
+    n_raised, params = 0, {"criterion": "information_gain", "max_depth": 6}
     for seed in range(6):
         X, y, is_categorical = coded_table(np.random.default_rng(seed), 250)
-        n_raised += assert_like_twin({}, X, y, np.ones(250), is_categorical, X[:20]).n_raised
+        n_raised += assert_like_twin(params, X, y, np.ones(250), is_categorical, X[:20]).n_raised
     assert n_raised > 3
 
 
@@ -173,7 +173,8 @@ def test_a_deep_tree():
     model = pickle.loads(pickle.dumps(MultiwayTreeClassifier(**ID3).fit(X, y)))
     assert (model.get_depth(), model.score(X, y)) == (1499, 1)
     assert model.predict_proba([[np.nan]]).tolist() == [[0.5, 0.5]]
-    assert model.set_params(prune=True).fit(X, y).get_n_leaves() == 1
+    # Cutting off the first row saves an error, and its leaf is charged only 0.75.
+    assert model.set_params(prune=True).fit(X, y).get_n_leaves() == 2
 
 
 @pytest.mark.parametrize("pair", [(0, 1e-7), (1.7e9, 1.7e9 + 30), (1, 1 + 2e-16), (-1e308, 1e308)])
