@@ -5,7 +5,13 @@ from typing import Any
 from sklearn.base import _fit_context as fit_context
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._metadata_requests import _raise_for_params as refuse_unrouted
-from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions, validate_params
+from sklearn.utils._param_validation import (
+    HasMethods,
+    Interval,
+    RealNotInt,
+    StrOptions,
+    validate_params,
+)
 from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
 from sklearn.utils.multiclass import _ovr_decision_function as ovr_decisions
 from sklearn.utils.validation import _check_categorical_features as find_categorical_features

@@ -69,6 +69,8 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
     [[0.0, 1.0], [0.5, 0.5]]
     """
 
+    # Labels are all that boosting reads. Probabilities agree to rounding.
+    _has_exact_law = True
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "criterion": [StrOptions({"gain_ratio", "information_gain"})],
         "max_depth": [Interval(numbers.Integral, 1, None, closed="left"), None],

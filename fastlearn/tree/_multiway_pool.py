@@ -1,5 +1,6 @@
 """Multiway trees in a study: the pool is encoded and ranked once, and replicates are weights."""
 
+import copy
 import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from fastlearn_kernels.multiway.layout import Table
 
 class _Prepared(NamedTuple):
     pool: Pool
+    reader: Any  # an estimator that has learnt the features and classes
     table: Table
     labels: Indices
     outcomes: Array  # the classes, as the pool encodes them
@@ -35,6 +37,7 @@ def prepare_multiway(settings: Sequence[Any], pool: Pool, workers: Workers) -> l
             continue
         prepared = _Prepared(
             pool,
+            reader,
             rank_table(X, reader.categories_, workers),
             labels,
             pool.encode(reader.classes_),
@@ -61,6 +64,7 @@ class _Trees:
     """The `Family` of settings that grow the same tree."""
 
     block_size = 1
+    fits_one_class = True
 
     def __init__(self, prepared: _Prepared, settings: list[Any], positions: list[int]) -> None:
         self._prepared, self._settings, self.positions = prepared, settings, positions
@@ -69,11 +73,16 @@ class _Trees:
         return [self._fit(replicate) for replicate in replicates]
 
     def _fit(self, replicate: Replicate) -> "_Built":
-        pool, table, labels, outcomes, _ = self._prepared
+        pool, _, table, labels, outcomes, _ = self._prepared
         totals = replicate.totals(pool.sample_weight)
         counts = replicate.counts if replicate.bag is None else replicate.bag.n_drawn
         builder = MultiwayBuilder(table, labels, len(outcomes), totals, counts)
         return _Built(self._prepared, builder.build(self._settings))
+
+    def estimator(self, model: "_Built") -> Any:
+        fitted = copy.copy(self._prepared.reader).set_params(**self._settings[0].get_params())
+        (fitted.tree_,) = model.trees
+        return fitted
 
 
 class _Built(NamedTuple):

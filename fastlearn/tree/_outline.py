@@ -1,6 +1,7 @@
 """One description of every kind of fitted tree, from which rules and pictures are made."""
 
 import abc
+import copy
 import functools
 import math
 from typing import Any, NamedTuple
@@ -36,30 +37,21 @@ class Outline(abc.ABC):
     """Arrays are by node. Branches are made on demand, since a picture may need only a few."""
 
     criterion: str
+    values: Floats  # [node, output, class]
+    weights: Floats
+    n_samples: Array
     notes: tuple[str, ...] = ()  # on missing values, where the conditions do not speak of them
 
-    def __init__(
-        self,
-        estimator: Any,
-        feature_names: Any,
-        class_names: Any,
-        *,
-        values: Floats,
-        weights: Floats,
-        n_samples: Array,
-    ) -> None:
-        self._tree = estimator.tree_
+    def __init__(self, estimator: Any, feature_names: Any, class_names: Any) -> None:
+        # A tree that has handed out its arrays expects edits, and predicts more slowly from then on.
+        self._tree = tree = copy.copy(estimator.tree_)
         self._categories = [
             None if each is None else tuple(each.tolist())
-            for each in getattr(estimator, "categories_", None) or [None] * self._tree.n_features
+            for each in estimator.categories_ or [None] * tree.n_features
         ]
         self.feature_names = _feature_names(estimator, feature_names)
-        self.classes = _classes(
-            estimator, class_names, values.shape[1]
-        )  # by output; [] for numbers
-        self.values = values  # [node, output, class]
-        self.weights, self.n_samples = weights, n_samples
-        self.impurities: Floats = self._tree.impurity
+        self.classes = _classes(estimator, class_names)  # by output, and empty for a regressor
+        self.impurities: Floats = tree.impurity
 
     @abc.abstractmethod
     def branches(self, node: Node) -> list[Branch]:
@@ -96,10 +88,10 @@ class Outline(abc.ABC):
 
 class _Binary(Outline):
     def __init__(self, estimator: Any, names: tuple[Any, Any], show_missing: bool | None) -> None:
-        tree = estimator.tree_
-        weights, n_samples = tree.weighted_n_node_samples, tree.n_node_samples
-        super().__init__(estimator, *names, values=tree.value, weights=weights, n_samples=n_samples)
-        self.criterion = estimator.criterion
+        super().__init__(estimator, *names)
+        tree = self._tree
+        self.criterion, self.values = estimator.criterion, tree.value
+        self.weights, self.n_samples = tree.weighted_n_node_samples, tree.n_node_samples
         self._show_missing = _has_learnt_gaps(tree) if show_missing is None else show_missing
         if show_missing is None and not self._show_missing and (tree.split_kind == 0).any():
             self.notes = (_MAJORITY_NOTE,)
@@ -136,11 +128,9 @@ class _Multiway(Outline):
     criterion = "entropy"
 
     def __init__(self, estimator: Any, names: tuple[Any, Any], show_missing: bool | None) -> None:
-        tree = estimator.tree_
-        values = tree.value[:, None]
-        super().__init__(
-            estimator, *names, values=values, weights=tree.weight, n_samples=tree.weight
-        )
+        super().__init__(estimator, *names)
+        tree = self._tree
+        self.values, self.weights, self.n_samples = tree.value[:, None], tree.weight, tree.weight
         if tree.had_missing if show_missing is None else show_missing:
             self.notes = (_SHARING_NOTE,)
 
@@ -189,12 +179,13 @@ def _feature_names(estimator: Any, given: Any) -> list[str]:
     return [str(name) for name in _as_list(names, n_features, "feature_names", "features")]
 
 
-def _classes(estimator: Any, given: Any, n_outputs: int) -> list[list[Any]]:
+def _classes(estimator: Any, given: Any) -> list[list[Any]]:
     is_given = given is not None and not isinstance(given, bool)
     if not is_classifier(estimator):
         if is_given:
             raise ValueError("class_names was given, but the tree is a regressor.")
         return []
+    n_outputs = getattr(estimator, "n_outputs_", 1)
     own = [estimator.classes_] if n_outputs == 1 else estimator.classes_
     if not is_given:
         return [classes.tolist() for classes in own]

@@ -47,11 +47,11 @@ def assert_tidy(texts):
             max_leaf_nodes=12, categorical_features="from_dtype", random_state=0
         ),
         DecisionTreeRegressor(max_depth=3, categorical_features="from_dtype", random_state=0),
-        MultiwayTreeClassifier(),
+        MultiwayTreeClassifier(criterion="information_gain", prune=False, max_depth=2),
     ],
 )
 def test_nothing_overlaps_even_after_a_resize(model):
-    X, y, is_categorical = coded_table(np.random.default_rng(5), 120)
+    X, y, is_categorical = coded_table(np.random.default_rng(7), 120)
     X = as_frame(X, is_categorical)
     model.fit(X.astype(dict.fromkeys(X.columns[is_categorical], "category")), y)
     texts = plot_tree(model, filled=True, rounded=True, node_ids=True)

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.tree
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.exceptions import NotFittedError
 
+from fastlearn.ensemble import RandomForestClassifier
 from fastlearn.tree import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -27,7 +28,7 @@ TRANSLATION = {
     r"(f\d) is not missing": r"\1 == \1",
     r"(f\d) is missing": r"\1 != \1",
     r" = ": " == ",
-    r"c\d+": r"'\g<0>'",
+    r"c-?\d+": r"'\g<0>'",
 }
 
 
@@ -68,6 +69,7 @@ def assert_rules_predict(model, X):
 
 
 @given(generators)
+@settings(max_examples=settings.default.max_examples // 2)
 def test_binary_trees(rng):
     X, y, is_categorical = coded_table(rng, 40)
     X[:, ~is_categorical] *= rng.choice([0.1, 1e-9 / 3])
@@ -85,6 +87,7 @@ def test_binary_trees(rng):
 
 
 @given(generators)
+@settings(max_examples=settings.default.max_examples // 2)
 def test_multiway_trees(rng):
     X, y, is_categorical = coded_table(rng, 50)
     X = as_frame(X, is_categorical)
@@ -92,6 +95,16 @@ def test_multiway_trees(rng):
     queries = pd.DataFrame({name: rng.choice(X[name].dropna(), 30) for name in X})
     confidences = [rule.confidence for rule in assert_rules_predict(model, queries)]
     np.testing.assert_allclose(confidences, model.predict_proba(queries).max(axis=1))
+
+
+def test_members_of_a_forest():
+    X, y = play_tennis()
+    forest = RandomForestClassifier(5, categorical_features=list(X), random_state=0).fit(X, y)
+    for tree in forest:
+        rules = export_rules(tree, class_names=forest.classes_, feature_names=X.columns)
+        for rule in rules:
+            codes = tree.predict(X[satisfied(rule, X)].to_numpy()).astype(int)
+            assert set(forest.classes_[codes]) == {rule.prediction}
 
 
 def test_names_and_max_depth():

@@ -177,20 +177,23 @@ def _try_thresholds(
     least = rules.least_weight
     if rules.by_ratio:
         least = max(least, min(_SIDE_SHARE * known / rules.n_classes, _SIDE_CAP))
+    # The right side is summed from its own end: a difference of large sums is too coarse for `TIE`.
+    right, last = 0.0, n_cells
+    while last > 0 and not reaches(right, least):
+        last -= 1
+        right += scratch.weights[last]
     tie, known_term = TIE * node_weight, _term(terms, known)
     best, best_at, best_sides = -math.inf, 0, 0.0
     left = change = 0.0  # `change` is how far the classes' terms have moved from the node's
     n_tried = 0
-    for at in range(n_cells - 1):
+    for at in range(last):
         label, weight = low_half(words[at]), scratch.weights[at]
         left += weight
         sums[label] += weight
         both = _term(terms, sums[label]) + _term(terms, totals[label] - sums[label])
         change += both - class_terms[label]
         class_terms[label] = both
-        if high_half(words[at]) != high_half(words[at + 1]) and reaches(
-            min(left, known - left), least
-        ):
+        if high_half(words[at]) != high_half(words[at + 1]) and reaches(left, least):
             n_tried += 1
             sides = _term(terms, left) + _term(terms, known - left)
             gain = known_term - sides + change
