@@ -6,6 +6,7 @@ from sklearn.base import _fit_context as fit_context
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
+from sklearn.utils.multiclass import _check_partial_fit_first_call as is_first_batch
 from sklearn.utils.multiclass import _ovr_decision_function as ovr_decisions
 from sklearn.utils.validation import _check_categorical_features as find_categorical_features
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
@@ -19,6 +20,7 @@ __all__ = [
     "find_categorical_features",
     "fit_context",
     "fit_sigmoid",
+    "is_first_batch",
     "ovr_decisions",
     "sparse_output",
     "take_rows",

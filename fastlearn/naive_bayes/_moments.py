@@ -1,0 +1,151 @@
+"""Means and variances by class, and the normal densities that they define."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlearn._threads import Workers, blocks, stop_if_abandoned
+from fastlearn.naive_bayes._scores import padded
+from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
+from fastlearn_kernels.naive_bayes import scores as scoring
+from fastlearn_kernels.naive_bayes.moments import LANES, add_powers, allocate_tile, find_origins
+
+_PART_CELLS = 2**19
+# Sums are taken again if their origin lies more than 8 standard deviations from the mean.
+_MOST_CANCELLATION = 64.0
+# Each pass gains about 15 digits, so only weights and values that are both absurd need a third.
+_MOST_PASSES = 24
+# Stands in for a variance of 0, so that such a class wins at its mean and loses elsewhere.
+LEAST_VARIANCE = np.finfo(np.float64).tiny
+
+
+class Moments(NamedTuple):
+    """Each is [class, column], and 0 where there was no value.
+
+    A mean is held in two parts, so that a large offset in the data costs no precision.
+    """
+
+    weights: Floats
+    origins: Floats
+    offsets: Floats  # from the origin to the mean
+    variances: Floats
+
+    @property
+    def means(self) -> Floats:
+        return self.origins + self.offsets
+
+    def pooled(self) -> "Moments":
+        """Return the moments of all the classes together, each as [column]."""
+        return _combined(self)
+
+    def joined(self, other: "Moments") -> "Moments":
+        return _combined(Moments(*np.stack([self, other], axis=1)))
+
+
+def _combined(parts: Moments) -> Moments:
+    """Reduce the first axis."""
+    weights = parts.weights.sum(axis=0)
+    shares = parts.weights / np.where(weights > 0, weights, 1.0)
+    origins = np.take_along_axis(parts.origins, shares.argmax(axis=0)[None], axis=0)[0]
+    with np.errstate(over="ignore", invalid="ignore"):
+        gaps = np.where(shares > 0, (parts.origins - origins) + parts.offsets, 0.0)
+        offsets = (shares * gaps).sum(axis=0)
+        gaps -= offsets
+        variances = (shares * parts.variances + shares * gaps * gaps).sum(axis=0)
+    return Moments(weights, origins, offsets, variances)
+
+
+def require_finite(variances: Array) -> None:
+    if not np.isfinite(variances).all():
+        raise ValueError(
+            f"The variance of a feature is too large for {variances.dtype}. Scale the features."
+        )
+
+
+def measure(
+    X: Array, labels: Indices, n_classes: int, weighings: Sequence[Array], workers: Workers
+) -> list[Moments]:
+    """Return the moments under each weighing of the rows. NaN is skipped.
+
+    Deviations are taken from a value of the class itself. A constant then has a variance of exactly
+    0, and whole numbers sum exactly, whether they are counted or repeated.
+    """
+    are_counts = all(each.dtype == np.uint32 for each in weighings)
+    weights = np.array(weighings, np.uint32 if are_counts else np.float64)
+    labels, parts = readonly(labels), blocks(len(X), _PART_CELLS // X.shape[1])
+    origins = np.array([_first_values(X, labels, n_classes, each, parts) for each in weights])
+    found = _measure_from(origins, X, labels, weights, parts, workers)
+    for at, moments in enumerate(found):
+        for _ in range(_MOST_PASSES):
+            with np.errstate(over="ignore", invalid="ignore"):
+                is_far = moments.offsets**2 > _MOST_CANCELLATION * moments.variances
+                closer = np.where(is_far, moments.means, moments.origins)
+            if (closer == moments.origins).all():
+                break
+            (moments,) = _measure_from(closer[None], X, labels, weights[at, None], parts, workers)
+        found[at] = moments
+    return found
+
+
+def _first_values(
+    X: Array, labels: Indices, n_classes: int, weights: Array, parts: Sequence[slice]
+) -> Floats:
+    origins = np.full((n_classes, X.shape[1]), np.nan)
+    n_left = np.full(n_classes, X.shape[1], np.int64)
+    for rows in parts:
+        stop_if_abandoned()
+        find_origins(readonly(X[rows]), labels[rows], weights[rows], origins, n_left)
+        if not n_left.any():
+            return origins
+    return np.nan_to_num(origins)
+
+
+def _measure_from(
+    origins: Floats,
+    X: Array,
+    labels: Indices,
+    weights: Array,
+    parts: Sequence[slice],
+    workers: Workers,
+) -> list[Moments]:
+    n_weighings, n_classes, n_columns = origins.shape
+    width = padded(n_columns, LANES)
+    wide_origins = np.zeros((n_weighings, n_classes, width))
+    wide_origins[..., :n_columns] = origins
+
+    def sum_part(rows: slice) -> Floats:
+        sums = np.zeros((n_weighings, n_classes, 3, width))
+        tile = allocate_tile(len(X), width, n_classes)
+        add_powers(readonly(X[rows]), labels[rows], weights, rows.start, wide_origins, sums, tile)
+        return sums[..., :n_columns]
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals, firsts, seconds = np.moveaxis(sum(workers.stream(sum_part, parts)), 2, 0)
+        divisors = np.where(totals > 0, totals, 1.0)
+        offsets = firsts / divisors
+        variances = np.maximum(seconds / divisors - offsets**2, 0.0)
+    return [Moments(*each) for each in zip(totals, origins, offsets, variances, strict=True)]
+
+
+class Normals:
+    """The `Likelihood` of the columns whose means and variances, [class, column], are not NaN."""
+
+    def __init__(self, means: Array, variances: Array, is_seen: Array, *, relative: bool) -> None:
+        """`relative` leaves out what all classes share, which could drown their differences."""
+        normals = np.array([means, variances], np.float64)[:, is_seen]
+        is_shared = (normals == normals[:, :1]).all(axis=(0, 1))
+        # A constant has no density, and says nothing about the class.
+        is_skipped = is_shared if relative else is_shared & (normals[1, 0] == 0)
+        self._columns = np.flatnonzero(~is_skipped & ~np.isnan(normals[0, 0])).astype(np.uint32)
+        means, variances = normals[:, :, self._columns]
+        deviations = np.sqrt(np.maximum(variances, LEAST_VARIANCE))
+        constants = np.log(np.sqrt(2 * np.pi) * deviations)
+        self._normals = np.zeros((len(is_seen), len(self._columns), 3))
+        self._normals[is_seen] = np.stack([means, np.sqrt(0.5) / deviations, constants], axis=-1)
+        self.cost = len(self._columns)
+        self.slack = self.cost + float(np.abs(constants).sum(axis=1).max())
+
+    def add(self, X: Array, scores: Floats) -> None:
+        tile = np.zeros((len(self._columns), scoring.LANES))
+        scoring.add_normals(X, self._columns, self._normals, scores, tile)
