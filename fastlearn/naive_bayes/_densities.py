@@ -1,5 +1,6 @@
 """Kernel density estimates of numeric columns, by class."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -46,21 +47,31 @@ class SortedClasses:
         }
 
 
-def with_stand_ins(samples: Sequence[Sample]) -> Sequence[Sample]:
+def choose_bandwidth(
+    samples: Sequence[Sample], variances: Floats, floor: float, row_weight: float
+) -> float:
+    """Return the mean of the classes' bandwidths by Silverman's rule, weighted by their sizes.
+
+    With bandwidths of their own, a value that is common in every class, such as 0, would count as
+    evidence for the class whose kernel is narrowest. `row_weight` is the weight of one row.
+    """
+    bandwidths, sizes = [], []
+    for sample, variance in zip(samples, variances, strict=True):
+        if len(sample.values):
+            lower, upper = sample.values[sample.quantile_positions(_QUARTILES)]
+            spread = min(variance, ((upper - lower) / 1.34) ** 2) if upper > lower else variance
+            sizes.append(sample.weights.sum() / row_weight)
+            deviation = math.sqrt(max(spread + floor, LEAST_VARIANCE))
+            bandwidths.append(0.9 * deviation * max(sizes[-1], 1.0) ** -0.2)
+    return float(np.dot(bandwidths, sizes) / sum(sizes))
+
+
+def _with_stand_ins(samples: Sequence[Sample]) -> Sequence[Sample]:
     """Give a class that has no value in a column the values of all classes."""
     if all(len(each.values) for each in samples):
         return samples
     pooled = Sample.joined(samples)
     return [each if len(each.values) else pooled for each in samples]
-
-
-def rule_of_thumb(sample: Sample, variance: float, floor: float, row_weight: float) -> float:
-    """Return Silverman's bandwidth. `row_weight` is the weight that counts as one row."""
-    lower, upper = sample.values[sample.quantile_positions(_QUARTILES)]
-    if upper > lower:
-        variance = min(variance, ((upper - lower) / 1.34) ** 2)
-    n_rows = max(sample.weights.sum() / row_weight, 1.0)
-    return float(0.9 * np.sqrt(max(variance + floor, LEAST_VARIANCE)) * n_rows**-0.2)
 
 
 def estimate_density(sample: Sample, bandwidth: float) -> Density:
@@ -81,20 +92,20 @@ def estimate_density(sample: Sample, bandwidth: float) -> Density:
 
 
 class Densities:
-    """The `Likelihood` of the columns whose bandwidths, [class, column], are not NaN."""
+    """The `Likelihood` of the columns whose bandwidth is not NaN."""
 
     def __init__(self, samples: Samples, bandwidths: Floats, is_seen: Array) -> None:
         seen = np.flatnonzero(is_seen)
         self._densities: dict[int, dict[int, Density]] = {}
-        for column in np.flatnonzero(~np.isnan(bandwidths[seen[0]])):
+        for column in np.flatnonzero(~np.isnan(bandwidths)):
             stop_if_abandoned()
-            own = with_stand_ins([samples[column][label] for label in seen])
+            own = _with_stand_ins([samples[column][label] for label in seen])
             self._densities[column] = {
-                label: estimate_density(sample, bandwidths[label, column])
+                label: estimate_density(sample, bandwidths[column])
                 for label, sample in zip(seen, own, strict=True)
             }
         self.cost = _COST * len(self._densities)
-        self.slack = float(np.nansum(1 + np.abs(np.log(bandwidths[seen])), axis=1).max())
+        self.slack = float(np.nansum(1 + np.abs(np.log(bandwidths))))
 
     def add(self, X: Array, scores: Floats) -> None:
         for column, densities in self._densities.items():

@@ -14,7 +14,7 @@ from fastlearn._threads import Workers
 from fastlearn._validation import check_features
 from fastlearn.naive_bayes import _tables
 from fastlearn.naive_bayes._base import NaiveBayes, Summariser
-from fastlearn.naive_bayes._densities import Densities, Samples, rule_of_thumb, with_stand_ins
+from fastlearn.naive_bayes._densities import Densities, Samples, choose_bandwidth
 from fastlearn.naive_bayes._mixed_sums import (
     DENSITIES,
     DISCRETISATIONS,
@@ -67,8 +67,10 @@ class MixedNB(NaiveBayes):
     category_count_, feature_log_prob_ : list of n_features arrays
         Each is (n_classes, n_categories or n_intervals): the weights, and the smoothed log
         probabilities, with 0 for what is skipped. They are empty for a column that has a density.
-    theta_, var_, bandwidth_ : ndarray of shape (n_classes, n_features)
-        The means, smoothed variances and kernel bandwidths, with NaN where they do not apply.
+    theta_, var_ : ndarray of shape (n_classes, n_features)
+        The means and smoothed variances of the columns that have a density, and otherwise NaN.
+    bandwidth_ : ndarray of shape (n_features,)
+        The standard deviation of a column's kernel, which all classes share, or NaN.
     class_count_, class_prior_, classes_, n_features_in_, feature_names_in_
         As for `GaussianNB`.
 
@@ -231,16 +233,11 @@ class MixedNB(NaiveBayes):
         self.var_ = variances + floors
         self.theta_[:, pooled.weights == 0] = self.var_[:, pooled.weights == 0] = np.nan
 
-        self.bandwidth_ = np.full(variances.shape, np.nan)
-        seen = np.flatnonzero(self.class_count_)
-        for column, samples in self._samples.items():
-            if pooled.variances[column] > 0:
-                own = with_stand_ins([samples[label] for label in seen])
-                self.bandwidth_[seen, column] = [
-                    self.bandwidth_adjust
-                    * rule_of_thumb(sample, variance, floors[column], row_weight)
-                    for sample, variance in zip(own, variances[seen, column], strict=True)
-                ]
+        self.bandwidth_ = np.full(len(floors), np.nan)
+        for at, samples in self._samples.items():
+            if pooled.variances[at] > 0:
+                bandwidth = choose_bandwidth(samples, variances[:, at], floors[at], row_weight)
+                self.bandwidth_[at] = self.bandwidth_adjust * bandwidth
         self._prepare_densities()
 
     def _prepare_densities(self) -> None:
@@ -249,9 +246,9 @@ class MixedNB(NaiveBayes):
             self._densities = Densities(self._samples, self.bandwidth_, self.class_count_ > 0)
 
     def _has_sound_shapes(self, n_classes: int, n_features: int) -> bool:
-        matrices = (self.theta_, self.var_, self.bandwidth_)
         return (
-            all(np.shape(each) == (n_classes, n_features) for each in matrices)
+            np.shape(self.theta_) == np.shape(self.var_) == (n_classes, n_features)
+            and np.shape(self.bandwidth_) == (n_features,)
             and np.shape(self.class_prior_) == (n_classes,)
             and len(self.categories_) == len(self.cut_points_) == n_features
             and _tables.are_tables(self.feature_log_prob_, n_classes, n_features)

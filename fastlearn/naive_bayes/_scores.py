@@ -81,7 +81,7 @@ class Scorer:
     def _choose(self, scores: Floats) -> Ints:
         """Return the winners, and leave the scores relative to theirs."""
         winners = np.empty(scores.shape[1], np.int64)
-        choose(scores, self._log_priors, self._slack, np.empty(len(winners)), winners)
+        choose(scores, self._log_priors, self._slack, winners)
         return winners
 
     def _shares(self, scores: Floats) -> Floats:

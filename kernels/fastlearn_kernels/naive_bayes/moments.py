@@ -1,6 +1,6 @@
 """Weighted sums of the powers 0, 1 and 2 of each column, by class, for several weighings at once.
 
-Rows are copied to a tile that fits the cache, grouped by class. Each weighing then sums the rows
+Rows are copied to a tile that fits the cache, and listed by class. Each weighing then sums the rows
 that it gives a weight, in registers. NaN is a gap, and adds nothing.
 """
 
@@ -20,9 +20,9 @@ _LEAST_TILE_ROWS = 64
 class Tile(NamedTuple):
     """One thread's scratch memory."""
 
-    cells: Floats  # [place, column], padded to whole vectors
-    rows: Indices  # [place]
-    stops: Ints  # [class]: where its places end
+    cells: Floats  # [row, column], padded to whole vectors
+    rows: Indices  # grouped by class
+    stops: Ints  # [class]: where its rows end
     # The rows of one class that have a weight.
     listed_cells: Indices
     listed_weights: Floats
@@ -97,10 +97,9 @@ def _fill_tile(X: Array, labels: Indices, tile: Tile) -> None:
         label = labels[row]
         rows[np.uint64(stops[label])] = row
         stops[label] += 1
-    for place in range(len(X)):
-        source, target = X[rows[place]], tile.cells[place]
-        for column in range(len(source)):
-            target[column] = source[column]
+    for row in range(len(X)):
+        for column in range(X.shape[1]):
+            tile.cells[row, column] = X[row, column]
 
 
 @helper
@@ -116,7 +115,7 @@ def _list_rows(tile: Tile, begin: int, end: int, weights: Array) -> int:
         n_listed += listed[i] > 0.0
     for i in range(n_listed):
         listed[i] = listed[cells[i]]
-        cells[i] = (begin + cells[i]) * width
+        cells[i] = rows[cells[i]] * width
     return n_listed
 
 

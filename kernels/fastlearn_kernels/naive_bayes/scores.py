@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 from fastlearn_kernels.compiler import kernel
 from fastlearn_kernels.exponential import exp64
-from fastlearn_kernels.simd import load, multiply_add, splat, store, where
+from fastlearn_kernels.simd import absolute, load, multiply_add, splat, store, where
 
 LANES = 16
 # Scores this close, relative to the size of their terms, are tied: some hundreds of roundings.
@@ -19,10 +21,11 @@ def add_normals(X: Array, columns: Indices, normals: Floats, scores: Floats, til
     `normals[class, i]` holds those three numbers. `tile` is scratch: [i, lane].
     """
     for start in range(0, len(X), LANES):
-        for lane in range(min(LANES, len(X) - start)):
-            values = X[start + lane]
-            for i in range(len(columns)):
-                tile[i, lane] = values[columns[i]]
+        rows = X[start : start + LANES]
+        for i in range(len(columns)):
+            column = columns[i]
+            for lane in range(LANES):
+                tile[i, lane] = rows[np.uint64(min(lane, len(rows) - 1)), column]
         for label in range(len(scores)):
             total = splat(0.0, LANES)
             for i in range(len(columns)):
@@ -33,30 +36,28 @@ def add_normals(X: Array, columns: Indices, normals: Floats, scores: Floats, til
 
 
 @kernel
-def choose(scores: Floats, priors: Floats, slack: float, best: Floats, winners: Ints) -> None:
+def choose(scores: Floats, priors: Floats, slack: float, winners: Ints) -> None:
     """Make the scores relative to each row's best, with 0 for all that tie. The first of those wins.
 
     A row that no class could have produced gets the log `priors`. Rounding errors are in proportion
     to the best score plus `slack`, which stands for terms that may have cancelled.
     """
-    n_classes, n_rows = scores.shape
-    for row in range(n_rows):
-        best[row], winners[row] = -math.inf, 0
-    for label in range(n_classes):
-        for row in range(n_rows):
-            best[row] = scores[label, row] if scores[label, row] > best[row] else best[row]
-    for row in range(n_rows):
-        if best[row] == -math.inf:
-            for label in range(n_classes):
-                scores[label, row] = priors[label]
-                best[row] = max(best[row], priors[label])
-    for label in range(n_classes - 1, -1, -1):
-        own = scores[label]
-        for row in range(n_rows):
-            relative = own[row] - best[row]
-            is_tied = relative >= -TIE * (abs(best[row]) + slack)
-            own[row] = 0.0 if is_tied else relative
-            winners[row] = label if is_tied else winners[row]
+    best_prior = -math.inf
+    for prior in priors:
+        best_prior = max(best_prior, prior)
+    for start in range(0, scores.shape[1], LANES):
+        best = splat(-math.inf, LANES)
+        for label in range(len(scores)):
+            best = max(load(scores[label], start, LANES), best)
+        is_possible = best > -math.inf
+        best = where(is_possible, best, best_prior)
+        least = (absolute(best) + slack) * -TIE
+        winner = splat(np.int64(0), LANES)
+        for label in range(len(scores) - 1, -1, -1):
+            relative = where(is_possible, load(scores[label], start, LANES), priors[label]) - best
+            store(scores[label], start, where(relative >= least, 0.0, relative))
+            winner = where(relative >= least, label, winner)
+        store(winners, start, winner)
 
 
 @kernel
