@@ -95,9 +95,9 @@ class Densities:
     """The `Likelihood` of the columns whose bandwidth is not NaN."""
 
     def __init__(self, samples: Samples, bandwidths: Floats, is_seen: Array) -> None:
-        seen = np.flatnonzero(is_seen)
+        seen = np.flatnonzero(is_seen).tolist()
         self._densities: dict[int, dict[int, Density]] = {}
-        for column in np.flatnonzero(~np.isnan(bandwidths)):
+        for column in np.flatnonzero(~np.isnan(bandwidths)).tolist():
             stop_if_abandoned()
             own = _with_stand_ins([samples[column][label] for label in seen])
             self._densities[column] = {

@@ -219,7 +219,7 @@ class MixedNB(NaiveBayes):
             self.class_prior_ = check_priors(self.priors, len(self.classes_))
         row_weight = weight_per_row(total, sums.n_weighted)
         table, sizes = np.concatenate(sums.counts, axis=1), _tables.widths(sums.counts)
-        logs = _tables.smoothed_logs(table / row_weight, sizes, self.alpha, table.any(axis=0))
+        logs = _tables.smoothed_logs(table / row_weight, sizes, self.alpha, table.sum(axis=0) > 0)
         self.feature_log_prob_ = _tables.by_column(logs, sizes)
         self._smooth_densities(sums.moments, row_weight)
 

@@ -1,5 +1,6 @@
 """Means and variances by class, and the normal densities that they define."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from fastlearn_kernels.naive_bayes.moments import LANES, add_powers, allocate_ti
 _PART_CELLS = 2**19
 # Sums are taken again if their origin lies more than 8 standard deviations from the mean.
 _MOST_CANCELLATION = 64.0
-# Each pass gains about 15 digits, so only weights and values that are both absurd need a third.
+# Each pass moves the origin about 15 digits closer. Only extreme weights need more than two.
 _MOST_PASSES = 24
 # Stands in for a variance of 0, so that such a class wins at its mean and loses elsewhere.
 LEAST_VARIANCE = np.finfo(np.float64).tiny
@@ -97,8 +98,9 @@ def _first_values(
         stop_if_abandoned()
         find_origins(readonly(X[rows]), labels[rows], weights[rows], origins, n_left)
         if not n_left.any():
-            return origins
-    return np.nan_to_num(origins)
+            break
+    origins[np.isnan(origins)] = 0.0
+    return origins
 
 
 def _measure_from(
@@ -121,7 +123,8 @@ def _measure_from(
         return sums[..., :n_columns]
 
     with np.errstate(over="ignore", invalid="ignore"):
-        totals, firsts, seconds = np.moveaxis(sum(workers.stream(sum_part, parts)), 2, 0)
+        sums = functools.reduce(np.add, workers.stream(sum_part, parts))
+        totals, firsts, seconds = sums.transpose(2, 0, 1, 3)
         divisors = np.where(totals > 0, totals, 1.0)
         offsets = firsts / divisors
         variances = np.maximum(seconds / divisors - offsets**2, 0.0)

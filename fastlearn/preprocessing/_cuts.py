@@ -29,7 +29,8 @@ class Sample(NamedTuple):
     def quantile_positions(self, shares: Floats) -> Ints:
         """Return the first value at which the cumulative weight reaches each share."""
         cumulative = np.cumsum(self.weights)
-        return np.searchsorted(cumulative, shares * (cumulative[-1] * _REACHED))
+        positions: Ints = np.searchsorted(cumulative, shares * (cumulative[-1] * _REACHED))
+        return positions
 
     def quantile_cuts(self, n_bins: int) -> Floats:
         """Cut midway between each quantile and the next value."""

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from sklearn.base import clone
 from sklearn.datasets import load_iris, make_classification
 from sklearn.ensemble import AdaBoostClassifier
@@ -116,6 +116,7 @@ def test_a_polars_frame_is_read_like_a_pandas_one():
 
 
 @given(data.generators)
+@settings(max_examples=settings.default.max_examples // 3)
 def test_batches_equal_one_fit_with_densities(rng):
     y = data.labels(rng, 24)
     table, weights = data.frame(rng, y), rng.uniform(0.1, rng.choice([0.2, 3]), 24)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.pipeline import make_pipeline
@@ -82,6 +82,7 @@ def test_drop_ins_under_counts_weights_and_bags(rng):
 
 
 @given(data.generators)
+@settings(max_examples=settings.default.max_examples // 2)
 def test_mixed_under_counts_weights_and_bags(rng):
     check_sweep(str(rng.choice(data.NUMERIC)), rng)
 

@@ -129,4 +129,4 @@ def _log_tail(density: Density, x: float, scale: float) -> float:
                 break
             total += density.weights[at] * height
             at += step
-    return math.log(total) - nearest * nearest / 2
+    return float(math.log(total) - nearest * nearest / 2)
