@@ -92,7 +92,11 @@ class GaussianNB(NaiveBayes):
         priors = weights / weights.sum()
         if self.priors is not None:
             priors = check_priors(self.priors, len(weights))
-        self.class_count_, self.class_prior_ = weights.astype(dtype), priors.astype(dtype)
+        self.class_prior_ = priors.astype(dtype)
+        # A light class must not round to an absent one.
+        self.class_count_ = np.maximum(
+            weights.astype(dtype), (weights > 0) * np.finfo(dtype).smallest_subnormal
+        )
 
     def _has_sound_shapes(self, n_classes: int, n_features: int) -> bool:
         shapes = (

@@ -30,6 +30,8 @@ def prepare_sums(settings: Sequence[NaiveBayes], pool: Pool, workers: Workers) -
 class _SharedSums:
     """The `Family`. Its models keep the pool's classes, and never predict one that they lack."""
 
+    fits_one_class = True
+
     def __init__(
         self, settings: Sequence[NaiveBayes], positions: list[int], pool: Pool, workers: Workers
     ) -> None:
@@ -54,6 +56,9 @@ class _SharedSums:
         weighings = [Weighing.of_replicate(each, self._weights) for each in replicates]
         return [self._finish(sums) for sums in self._summarise(weighings, Workers(1))]
 
+    def estimator(self, model: "_Fitted") -> NaiveBayes:
+        return model.estimators[0]
+
     def _finish(self, sums: Any) -> "_Fitted":
         estimators = [copy.copy(blank) for blank in self._blanks]
         for estimator in estimators:
@@ -63,11 +68,11 @@ class _SharedSums:
 
 class _Fitted:
     def __init__(self, family: _SharedSums, estimators: Sequence[NaiveBayes]) -> None:
-        self._family, self._estimators = family, estimators
+        self._family, self.estimators = family, estimators
         self._scorers = [each._scorer() for each in estimators]
 
     def sizes(self) -> list[float]:
-        return [each._size() for each in self._estimators]
+        return [each._size() for each in self.estimators]
 
     def predict(self, rows: Rows) -> list[Array]:
         X, outcomes = rows.of(self._family.queries), self._family.outcomes

@@ -69,6 +69,9 @@ def test_float32_stays_float32():
     single = X.astype(np.float32)
     ours, theirs = (each().fit(single, Y) for each in (GaussianNB, namesake(GaussianNB)))
     assert_alike(ours, theirs, single, tolerance=1e-4)
+    assert GaussianNB().fit(single, Y, np.full(150, 1e-60)).score(single, Y) == ours.score(
+        single, Y
+    )
 
 
 @given(data.generators)

@@ -11,6 +11,7 @@ from fastlearn import bias_variance
 from fastlearn._replicates import Bag, Pool, Replicate, Rows, prepare_pool
 from fastlearn._sklearn import take_rows
 from fastlearn._threads import Workers
+from fastlearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from fastlearn.naive_bayes import CategoricalNB, GaussianNB, MixedNB
 from fastlearn.preprocessing import MDLDiscretizer
 from tests.naive_bayes import data
@@ -99,6 +100,22 @@ def test_a_study_on_any_number_of_threads(kind):
     assert one.path == "shared"
     assert_law(one, X, y, weights)
     np.testing.assert_array_equal(one.predictions, two.predictions)
+
+
+@pytest.mark.parametrize("ensemble", [AdaBoostClassifier, BaggingClassifier])
+@pytest.mark.parametrize("kind", KINDS)
+def test_ensembles_get_the_members_of_plain_fits(ensemble, kind):
+    rng = np.random.default_rng(1)
+    y = data.labels(rng, 120)
+    (setting, *_), X = sweep_and_rows(kind, rng, y)
+    unshared = type("Unshared", (type(setting),), {})(**setting.get_params())
+    shared, refitted = (
+        ensemble(each, n_estimators=4, random_state=0) for each in (setting, unshared)
+    )
+    found, expected = (each.fit(X, y).predict_proba(X) for each in (shared, refitted))
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+    X = np.asarray(X)
+    assert_law(bias_variance(shared, X, y, **OPTIONS | {"n_replicates": 2}), X, y)
 
 
 def test_a_category_or_class_that_a_replicate_lacks_does_not_stop_a_study():
