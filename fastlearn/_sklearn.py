@@ -13,6 +13,7 @@ from sklearn.utils._param_validation import (
     validate_params,
 )
 from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
+from sklearn.utils.multiclass import _check_partial_fit_first_call as is_first_batch
 from sklearn.utils.multiclass import _ovr_decision_function as ovr_decisions
 from sklearn.utils.validation import _check_categorical_features as find_categorical_features
 from sklearn.utils.validation import _check_method_params as index_fit_params
@@ -32,6 +33,7 @@ __all__ = [
     "fit_context",
     "fit_sigmoid",
     "index_fit_params",
+    "is_first_batch",
     "node_dtype",
     "ovr_decisions",
     "refuse_unrouted",

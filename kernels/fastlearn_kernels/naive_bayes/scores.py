@@ -1,0 +1,73 @@
+"""Scores are log probabilities, held as [class, row] with the rows padded to whole vectors."""
+
+import math
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
+from fastlearn_kernels.compiler import kernel
+from fastlearn_kernels.exponential import exp64
+from fastlearn_kernels.simd import absolute, load, multiply_add, splat, store, where
+
+LANES = 16
+# Scores this close, relative to the size of their terms, are tied: some hundreds of roundings.
+TIE = 2.0**-43
+
+
+@kernel
+def add_normals(X: Array, columns: Indices, normals: Floats, scores: Floats, tile: Floats) -> None:
+    """Subtract ((x − mean) × scale)² + constant for each listed column, unless x is NaN.
+
+    `normals[class, i]` holds those three numbers. `tile` is scratch: [i, lane].
+    """
+    for start in range(0, len(X), LANES):
+        rows = X[start : start + LANES]
+        for i in range(len(columns)):
+            column = columns[i]
+            for lane in range(LANES):
+                tile[i, lane] = rows[np.uint64(min(lane, len(rows) - 1)), column]
+        for label in range(len(scores)):
+            total = splat(0.0, LANES)
+            for i in range(len(columns)):
+                x = load(tile, i * LANES, LANES)
+                z = (x - normals[label, i, 0]) * normals[label, i, 1]
+                total = total + where(x <= x, multiply_add(z, z, normals[label, i, 2]), 0.0)
+            store(scores[label], start, load(scores[label], start, LANES) - total)
+
+
+@kernel
+def choose(scores: Floats, priors: Floats, slack: float, winners: Ints) -> None:
+    """Make the scores relative to each row's best, with 0 for all that tie. The first of those wins.
+
+    A row that no class could have produced gets the log `priors`. Rounding errors are in proportion
+    to the best score plus `slack`, which stands for terms that may have cancelled.
+    """
+    best_prior = -math.inf
+    for prior in priors:
+        best_prior = max(best_prior, prior)
+    for start in range(0, scores.shape[1], LANES):
+        best = splat(-math.inf, LANES)
+        for label in range(len(scores)):
+            best = max(load(scores[label], start, LANES), best)
+        is_possible = best > -math.inf
+        best = where(is_possible, best, best_prior)
+        least = (absolute(best) + slack) * -TIE
+        winner = splat(np.int64(0), LANES)
+        for label in range(len(scores) - 1, -1, -1):
+            relative = where(is_possible, load(scores[label], start, LANES), priors[label]) - best
+            store(scores[label], start, where(relative >= least, 0.0, relative))
+            winner = where(relative >= least, label, winner)
+        store(winners, start, winner)
+
+
+@kernel
+def to_shares(scores: Floats, shares: Floats) -> None:
+    """Turn relative scores into probabilities."""
+    for start in range(0, scores.shape[1], LANES):
+        total = splat(0.0, LANES)
+        for label in range(len(scores)):
+            odds = exp64(load(scores[label], start, LANES))
+            store(shares[label], start, odds)
+            total = total + odds
+        for label in range(len(scores)):
+            store(shares[label], start, load(shares[label], start, LANES) / total)
