@@ -10,7 +10,21 @@ if TYPE_CHECKING:
 
 __all__ = ["Decomposition", "__version__", "bias_variance", "decompose"]
 
-_SUBPACKAGES = ("ensemble", "metrics", "neighbors", "study", "svm", "tree")
+_SUBPACKAGES = (
+    "ensemble",
+    "evaluate",
+    "linear_model",
+    "metrics",
+    "naive_bayes",
+    "neighbors",
+    "plots",
+    "preprocessing",
+    "sources",
+    "stats",
+    "study",
+    "svm",
+    "tree",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -123,6 +123,8 @@ def model_size(estimator: Any) -> float:
     if hasattr(estimator, "estimators_"):
         members = estimator.estimators_
         return sum(map(model_size, members.flat if isinstance(members, np.ndarray) else members))
+    if hasattr(estimator, "_size"):
+        return float(estimator._size())
     if isinstance(estimator, DummyClassifier):
         return 1.0
     if hasattr(estimator, "get_n_leaves"):

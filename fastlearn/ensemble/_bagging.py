@@ -95,7 +95,7 @@ class BaggingClassifier(ClassifierMixin, Bagging):
         params = params if params and len(member.classes_) > 1 else {}  # a constant takes none
         if self._by_vote():
             codes = np.asarray(member.predict(X, **params.get("predict", {})))
-            return (codes[:, None] == np.arange(self.n_classes_)).astype(np.float64)
+            return np.equal.outer(codes, np.arange(self.n_classes_)).astype(np.float64)
         return self._spread(member, member.predict_proba(X, **params.get("predict_proba", {})), 0.0)
 
     def _spread(self, member: Any, columns: Floats, absent: Any) -> Floats:
@@ -143,7 +143,7 @@ class BaggingClassifier(ClassifierMixin, Bagging):
                 scores = np.ones((rows.shape[0], 1))
                 scores = self._spread(member, scores, -1.0)
                 return scores[:, 1] if self.n_classes_ == 2 else scores
-            scores = member.decision_function(rows, **routed)
+            scores = np.asarray(member.decision_function(rows, **routed))
             if n_seen == self.n_classes_:
                 return scores
             scores = np.column_stack([-scores, scores]) if n_seen == 2 else scores

@@ -5,7 +5,7 @@ that a plain fit on those rows makes.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,7 +109,7 @@ class Booster:
 
 # After a round, its own learner is exactly at chance. Rounding must not make it seem better.
 _CHANCE_TOLERANCE = 1e-12
-_LOSSES = {
+_LOSSES: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda losses: losses,
     "square": np.square,
     "exponential": lambda losses: -np.expm1(-losses),
@@ -138,7 +138,8 @@ def decisions_of(votes: Floats) -> Floats:
     n_classes = votes.shape[1]
     shares = votes / votes.sum(axis=1, keepdims=True)
     if n_classes == 2:
-        return 2 * (shares[:, 1] - shares[:, 0])
+        margins: Floats = 2 * (shares[:, 1] - shares[:, 0])
+        return margins
     decisions: Floats = (n_classes * shares - 1) / max(n_classes - 1, 1)
     return decisions
 

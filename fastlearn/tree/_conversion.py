@@ -101,7 +101,7 @@ def _convert_structure(estimator: Any, approximate: bool, names: Any) -> Any:
         sizes = np.array([-1 if each is None else len(each) for each in categories], np.intp)
         arguments.append(sizes)
         nodes["split_kind"] = tree.split_kind
-        for node in np.flatnonzero(tree.split_kind == 1):
+        for node in np.flatnonzero(tree.split_kind == 1).tolist():
             is_listed = np.isin(np.arange(256), tree.listed_categories(node))
             goes_left = is_listed != ours["missing_go_to_left"][node]
             nodes["left_cat_bitset"][node] = np.packbits(goes_left, bitorder="little").view("<u4")

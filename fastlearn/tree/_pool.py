@@ -46,7 +46,7 @@ def _cut_together(settings: Sequence[Any]) -> Iterator[list[int]]:
 
 def rank_pools(trees: Sequence[Any], pool: Pool, workers: Workers) -> list["RankedPool"]:
     """Return the pool as each tree reads it. It is ranked once for each `categorical_features`."""
-    ranked = {}
+    ranked: dict[int, RankedPool] = {}
     others = set(trees[0].get_params()) - {"categorical_features"}
     for positions in group_settings(trees, ignoring=others):
         reader = clone(trees[positions[0]])

@@ -70,7 +70,7 @@ def test_r2_follows_drucker(loss):
 
 def test_a_learner_without_weights_gets_rows_drawn_by_them():
     X, y = classification(2)
-    model = AdaBoostClassifier(KNeighborsClassifier(15), n_estimators=6, random_state=0).fit(X, y)
+    model = AdaBoostClassifier(KNeighborsClassifier(15), n_estimators=30, random_state=0).fit(X, y)
     missed = {row.tobytes() for row in X[model[0].predict(X) != y]}
     assert np.mean([row.tobytes() in missed for row in model[1]._fit_X]) == pytest.approx(
         0.5, abs=0.07

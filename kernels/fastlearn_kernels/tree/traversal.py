@@ -109,7 +109,7 @@ def _category_goes_right(route: CategoricalRoute, at: int, value: float) -> bool
 
 
 @helper
-def _next(route: Any, rows: Any, row: int, at: np.uint64) -> np.uint64:
+def _next(route: Any, rows: Any, row: int, at: Any) -> Any:
     step = route.steps[at]
     return step.left + np.uint64(_goes_right(route, at, _value(rows, row, step.feature)))
 
