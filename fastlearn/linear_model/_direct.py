@@ -1,0 +1,216 @@
+"""Direct solvers: the normal equations where they are accurate, and QR everywhere else.
+
+Conditioning and rank are judged on scaled columns, so the units of X decide nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from fastlearn.linear_model._factor import Columns, Factor, by_penalty
+from fastlearn.linear_model._problem import Fit, Problem
+from fastlearn_kernels.arrays import Array, Floats
+
+_EPSILON = float(np.finfo(np.float64).eps)
+# The normal equations may have this condition number. They then keep about ten digits.
+_MAX_CONDITION = 1e6
+# In a unit Gram matrix, a column with less than this left over may be dependent.
+_SUSPECT_PIVOT = 1e-11
+# Sums of squares under this may have lost terms to underflow.
+_TINY_SQUARES = 1e-200
+# The rank is clear if what is kept is this many times the rounding, and what is dropped under half.
+_CLEAR_MARGIN = 1e3
+
+
+class Centred(NamedTuple):
+    """Moments about the means, and the means less the shift."""
+
+    gram: Floats  # lower triangle
+    cross: Floats  # [feature, target]
+    x_offset: Floats
+    y_offset: Floats
+
+
+def centre(moments: Floats, fit_intercept: bool) -> Centred:
+    n_features, sums = moments.shape[1] - 1, moments[1:, 0]
+    offsets = sums / moments[0, 0] if fit_intercept else np.zeros(len(sums))
+    centred = moments[1:, 1:] - offsets[:, None] * sums[:n_features]
+    return Centred(
+        centred[:n_features], centred[n_features:].T, offsets[:n_features], offsets[n_features:]
+    )
+
+
+def cholesky(matrix: Floats, max_condition: float = _MAX_CONDITION) -> Floats | None:
+    """Return the upper factor of a matrix of unit scale, or None if it is ill-conditioned.
+
+    The matrix is given by its lower triangle.
+    """
+    upper, failed = lapack.dpotrf(matrix.T)
+    return upper if not failed and _is_well_conditioned(upper, max_condition) else None
+
+
+def _is_well_conditioned(upper: Floats, max_condition: float = _MAX_CONDITION) -> bool:
+    # Errors are relative to the diagonal as it was before centring, which is about 1.
+    norm = max(1.0, lapack.dlange("M", upper) ** 2)
+    return bool(lapack.dpocon(upper, norm)[0] * max_condition >= 1)
+
+
+def factorise(problem: Problem) -> Factor:
+    """Reduce the problem to a triangle, by the quickest route that is accurate."""
+    factor = _factor_moments(problem) if problem.n_rows > problem.n_features else None
+    return _factor_rows(problem) if factor is None else factor
+
+
+def _rounding(problem: Problem, shifted_norms: Floats, total_weight: float) -> Floats:
+    """Return the norm of the error that storage and arithmetic may have put in each column."""
+    stored = shifted_norms + np.sqrt(total_weight) * np.abs(problem.shift[problem.features])
+    arithmetic = 256 * _EPSILON * np.sqrt(problem.n_features)
+    rounding: Floats = 2 * np.finfo(problem.X.dtype).eps * stored + arithmetic * shifted_norms
+    return rounding.clip(min=1e-300)
+
+
+def _columns(order: Array, trapezoid: Floats, norms: Floats, rounding: Floats) -> Columns:
+    """Read the dependence from a pivoted factor. `norms` and `rounding` are in its order."""
+    rank = len(trapezoid)
+    dependence = np.zeros((rank, len(order) - rank))
+    if dependence.size:
+        dependence = lapack.dtrtrs(trapezoid[:, :rank], trapezoid[:, rank:])[0]
+        # Left in, rounding would tie unrelated columns of very different scales to each other.
+        dependence[np.abs(dependence) * norms[:rank, None] <= rounding[rank:] / np.sqrt(rank)] = 0
+    return Columns(order.astype(np.int64), dependence)
+
+
+def _factor_moments(problem: Problem) -> Factor | None:
+    moments = problem.moments
+    if not np.isfinite(moments).all():
+        return None
+    centred, squares = centre(moments, problem.fit_intercept), moments.diagonal()[1:]
+    norms = np.sqrt(squares)
+    scales = np.where(squares > _TINY_SQUARES, norms, 1.0)
+    unit = centred.gram / scales / scales[:, None]
+    upper, order, rank, _ = lapack.dpstrf(unit.T, tol=_SUSPECT_PIVOT)
+    if rank == 0 or not _is_well_conditioned(np.triu(upper[:rank, :rank])):
+        return None
+    order -= 1
+    trapezoid, rounding = (
+        np.triu(upper[:rank]) * scales[order],
+        _rounding(problem, norms, moments[0, 0]),
+    )
+    if (trapezoid.diagonal() < _CLEAR_MARGIN * rounding[order[:rank]]).any():
+        return None
+    columns = _columns(order, trapezoid, norms[order], rounding[order])
+    if len(columns.dependent) and not _dependence_holds(problem, columns, centred, rounding):
+        return None
+    triangle = trapezoid[:, :rank]
+    return Factor(
+        columns,
+        triangle,
+        lapack.dtrtrs(triangle, centred.cross[columns.independent], trans=1)[0],
+        problem.shift[problem.features] + centred.x_offset,
+        problem.shift[problem.targets] + centred.y_offset,
+    )
+
+
+def _dependence_holds(
+    problem: Problem, columns: Columns, centred: Centred, rounding: Floats
+) -> bool:
+    """Check the dependence on the rows. Squares cannot tell a remainder of 1e-8 from none."""
+    null = np.zeros((len(columns.dependent), problem.n_features))
+    null[:, columns.independent] = -columns.dependence.T
+    null[np.arange(len(null)), columns.dependent] = 1
+    null /= np.hypot.reduce(null * rounding, axis=1, keepdims=True)
+    return bool((problem.squares_along(null, centred.x_offset) <= 0.25).all())
+
+
+def _factor_rows(problem: Problem) -> Factor:
+    n_inputs = 1 + problem.n_features
+
+    def reduce(block: Floats) -> Floats:
+        if not np.isfinite(block).all():
+            raise ValueError("X or y has values too large, or too far apart, for float64.")
+        if len(block) <= n_inputs:
+            return block
+        targets, triangle = linalg.qr_multiply(block[:, :n_inputs], block[:, n_inputs:].T)
+        return np.concatenate([triangle, targets.T], axis=1)
+
+    stack: list[Floats] = []
+    for reduced in problem.over_blocks(lambda rows: reduce(problem.shifted(rows, "F"))):
+        stack.append(reduced)
+        if len(stack) > 16:
+            stack = [reduce(np.concatenate(stack))]
+    rows = reduce(np.concatenate(stack))
+    norms = np.hypot.reduce(rows[:, :n_inputs], axis=0, initial=0.0)
+    rounding = _rounding(problem, norms[1:], norms[0] ** 2)
+    means = problem.shift.copy()
+    if problem.fit_intercept:
+        ones = rows[:, 0] / norms[0]
+        sums = ones @ rows
+        rows, means = rows - np.outer(ones, sums), means + sums / norms[0]
+
+    # With each column in units of its own rounding, what is left under 1 is nothing.
+    targets, upper, order = linalg.qr_multiply(
+        rows[:, problem.features] / rounding, rows[:, problem.targets].T, pivoting=True
+    )
+    pivots = np.abs(upper.diagonal())
+    rank = int(np.logical_and.accumulate(pivots > 1).sum())
+    trapezoid = upper[:rank] * rounding[order]
+    return Factor(
+        _columns(order, trapezoid, norms[1:][order], rounding[order]),
+        trapezoid[:, :rank],
+        targets.T[:rank],
+        means[problem.features],
+        means[problem.targets],
+        is_rank_clear=not ((pivots > 0.5) & (pivots < _CLEAR_MARGIN)).any(),
+    )
+
+
+def solve_ridge(problem: Problem, alphas: Floats, positive: bool) -> Fit:
+    """Solve the penalised problem, whose penalty often makes the normal equations safe."""
+    fit = None
+    if alphas.all() and not positive:
+        route = _ridge_by_features if problem.n_rows > problem.n_features else _ridge_by_rows
+        fit = route(problem, alphas)
+    return factorise(problem).solve(alphas, positive) if fit is None else fit
+
+
+def _ridge_by_features(problem: Problem, alphas: Floats) -> Fit | None:
+    centred = centre(problem.moments, problem.fit_intercept)
+    coef = _solve_penalised(centred.gram, problem.moments.diagonal()[1:], centred.cross, alphas)
+    if coef is None:
+        return None
+    x_mean = problem.shift[problem.features] + centred.x_offset
+    return Fit(coef, problem.shift[problem.targets] + centred.y_offset - x_mean @ coef)
+
+
+def _ridge_by_rows(problem: Problem, alphas: Floats) -> Fit | None:
+    """With more features than rows, the coefficients are a sum of rows: the smaller system."""
+    rows, means = problem.shifted(slice(None)), problem.shift
+    roots = rows[:, 0].copy()
+    if problem.fit_intercept:
+        offsets = roots @ rows / (roots @ roots)
+        rows -= np.outer(roots, offsets)
+        means = means + offsets
+    X = rows[:, problem.features]
+    gram = X @ X.T
+    if problem.fit_intercept:
+        # Centring left this direction empty. The targets have no part in it, so it can be filled.
+        gram += np.outer(roots, roots * (gram.trace() / len(gram) / (roots @ roots)))
+    shares = _solve_penalised(gram, gram.diagonal(), rows[:, problem.targets], alphas)
+    if shares is None:
+        return None
+    coef = X.T @ shares
+    return Fit(coef, means[problem.targets] - means[problem.features] @ coef)
+
+
+def _solve_penalised(gram: Floats, squares: Floats, right: Floats, alphas: Floats) -> Floats | None:
+    """Solve `(gram + alpha I) @ solution = right`. `squares` is the diagonal before centring."""
+    solution = np.empty(right.shape)
+    for alpha, which in by_penalty(alphas):
+        scales = np.sqrt(squares + alpha)[:, None]
+        unit = (gram + alpha * np.eye(len(gram))) / scales / scales.T
+        if (upper := cholesky(unit)) is None:
+            return None
+        solution[:, which] = lapack.dpotrs(upper, right[:, which] / scales)[0] / scales
+    return solution if np.isfinite(solution).all() else None

@@ -1,0 +1,134 @@
+"""Ordinary least squares."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from fastlearn._fitting import fit_method
+from fastlearn._replicates import Family, Pool
+from fastlearn._threads import Workers
+from fastlearn.linear_model._base import LinearModel, is_vector
+from fastlearn.linear_model._direct import factorise
+from fastlearn.linear_model._factor import Factor
+from fastlearn.linear_model._iterative import solve_iteratively
+from fastlearn.linear_model._pool import prepare_lines
+from fastlearn.linear_model._problem import Fit, Problem
+
+_DEFAULT_TOL = 1e-6
+
+
+class LinearRegression(LinearModel):
+    """Ordinary least squares: a faster `sklearn.linear_model.LinearRegression`.
+
+    Of equally good fits, it returns the one whose coefficients are shortest.
+
+    Parameters
+    ----------
+    fit_intercept : bool, default=True
+    copy_X : bool, default=True
+        A hint that is not used: X is never changed.
+    tol : float, default=1e-6
+        For a large sparse X, LSQR's `atol` and `btol`. Otherwise, above the default, directions
+        whose singular value is under `tol` times the largest are ignored; at or below it, only
+        those that are lost in the rounding of X.
+    n_jobs : int, default=None
+        The number of threads. None means every core. The result does not depend on it.
+    positive : bool, default=False
+        Allow no negative coefficient. X must be dense.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+    intercept_ : float or ndarray of shape (n_targets,)
+    rank_ : int
+        The rank of the centred X. A large sparse X has none.
+    singular_ : ndarray of shape (min(n_samples, n_features),)
+        Its singular values, with 0 for those lost in rounding. A large sparse X has none.
+    n_features_in_, feature_names_in_
+        As in scikit-learn.
+
+    Examples
+    --------
+    >>> model = LinearRegression().fit([[0, 0], [1, 1], [2, 2]], [1, 3, 5])
+    >>> model.coef_.round(6), model.rank_
+    (array([1., 1.]), 1)
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        copy_X: bool = True,
+        tol: float = _DEFAULT_TOL,
+        n_jobs: int | None = None,
+        positive: bool = False,
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.copy_X = copy_X
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.positive = positive
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the coefficients with the least weighted squared error.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Not negative.
+
+        Returns
+        -------
+        self
+        """
+        self._check_options(X)
+        with self._training(X, y, sample_weight) as problem:
+            if problem.is_direct:
+                factor = factorise(problem)
+                fit, values = self._solve_factor(factor), factor.singular_values()
+                self.rank_ = len(values)
+                if self._truncates() and len(values):
+                    self.rank_ = int((values > self.tol * values[0]).sum())
+                self.singular_ = np.zeros(min(problem.shape), problem.X.dtype)
+                self.singular_[: len(values)] = values
+            else:
+                alphas = np.zeros(problem.y.shape[1])
+                fit, _ = solve_iteratively(problem, alphas, "scaled_lsqr", self.tol, None)
+                for stale in ("rank_", "singular_"):
+                    vars(self).pop(stale, None)
+        is_flat = is_vector(y)
+        self._keep(fit, problem.X.dtype, flat_coef=is_flat, flat_intercept=is_flat)
+        return self
+
+    def _check_options(self, X: Any) -> None:
+        if self.positive and sparse.issparse(X):
+            raise TypeError(
+                "Sparse data was passed for X, but dense data is required with positive=True. "
+                "Use '.toarray()' to convert to a dense numpy array."
+            )
+
+    def _truncates(self) -> bool:
+        # At the default, the cut would discard a column for being in small units.
+        return self.tol > _DEFAULT_TOL and not self.positive
+
+    def _solve(self, problem: Problem) -> Fit:
+        return self._solve_factor(factorise(problem))
+
+    def _solve_factor(self, factor: Factor) -> Fit:
+        if self._truncates():
+            return factor.solve_truncated(self.tol)
+        return factor.solve(np.zeros(len(factor.y_mean)), self.positive)
+
+    @classmethod
+    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
+        return prepare_lines(settings, pool, workers)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = not self.positive
+        return tags

@@ -1,0 +1,1 @@
+"""Kernels of the bootstrap. Resample b is a function of one key and b."""
