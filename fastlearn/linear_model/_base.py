@@ -27,8 +27,8 @@ from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
 
 _STATE_VERSION = 1
-# A pass over fewer numbers is over before threads have started.
-_THREADED_VALUES = 2**19
+# Fewer products than this take a few milliseconds, and are done before threads have spread out.
+_THREADED_PRODUCTS = 2**26
 _PREDICTION_VALUES = 2**20
 
 
@@ -88,7 +88,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         targets = check_real_targets(check_targets(self, y, X.shape[0]))
         weights = check_weights(sample_weight, X)
         with (
-            Workers(self.n_jobs, worthwhile=X.size >= _THREADED_VALUES) as workers,
+            Workers(self.n_jobs, worthwhile=X.size * X.shape[1] >= _THREADED_PRODUCTS) as workers,
             one_blas_thread(),
             np.errstate(all="ignore"),
         ):
@@ -101,9 +101,8 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _reads_moments(self, problem: Problem) -> bool:
         """Say whether the fit starts from the moments of every row."""
-        n_rows, n_features = problem.n_rows, problem.n_features
-        is_whole = problem.shape[0] == n_rows and not sparse.issparse(problem.X)
-        return is_whole and n_rows > n_features and self._is_exact()
+        is_whole = problem.shape[0] == problem.n_rows and not sparse.issparse(problem.X)
+        return is_whole and not problem.is_wide and self._is_exact()
 
     def _check_values(self, X: Any) -> None:
         if not sparse.issparse(X):
@@ -141,7 +140,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
             with np.errstate(invalid="ignore"):
                 return X[rows] @ coef + self.intercept_
 
-        with Workers(self.n_jobs, worthwhile=len(parts) > 1) as workers, one_blas_thread():
+        with Workers(self.n_jobs, worthwhile=len(parts) > 4) as workers, one_blas_thread():
             predictions: Floats = np.concatenate(workers.map(multiply, parts))
         # BLAS may skip a column whose coefficient is 0.
         if not (np.isfinite(predictions).all() and coef.all()):

@@ -22,6 +22,8 @@ _SUSPECT_PIVOT = 1e-11
 _TINY_SQUARES = 1e-200
 # The rank is clear if what is kept is this many times the rounding, and what is dropped under half.
 _CLEAR_MARGIN = 1e3
+# QR passes over its block once for each column, so the block must stay in the cache.
+_CACHED_VALUES = 2**16
 
 
 class Centred(NamedTuple):
@@ -59,7 +61,7 @@ def _is_well_conditioned(upper: Floats, max_condition: float = _MAX_CONDITION) -
 
 def factorise(problem: Problem) -> Factor:
     """Reduce the problem to a triangle, by the quickest route that is accurate."""
-    factor = _factor_moments(problem) if problem.n_rows > problem.n_features else None
+    factor = None if problem.is_wide else _factor_moments(problem)
     return _factor_rows(problem) if factor is None else factor
 
 
@@ -136,7 +138,9 @@ def _factor_rows(problem: Problem) -> Factor:
         return np.concatenate([triangle, targets.T], axis=1)
 
     stack: list[Floats] = []
-    for reduced in problem.over_blocks(lambda rows: reduce(problem.shifted(rows, "F"))):
+    for reduced in problem.over_blocks(
+        lambda rows: reduce(problem.shifted(rows, "F")), _CACHED_VALUES
+    ):
         stack.append(reduced)
         if len(stack) > 16:
             stack = [reduce(np.concatenate(stack))]
@@ -169,9 +173,10 @@ def _factor_rows(problem: Problem) -> Factor:
 def solve_ridge(problem: Problem, alphas: Floats, positive: bool) -> Fit:
     """Solve the penalised problem, whose penalty often makes the normal equations safe."""
     fit = None
-    if alphas.all() and not positive:
-        route = _ridge_by_features if problem.n_rows > problem.n_features else _ridge_by_rows
-        fit = route(problem, alphas)
+    if not positive and problem.is_wide:
+        fit = RowSpace(problem).solve(alphas)
+    elif not positive and alphas.all():
+        fit = _ridge_by_features(problem, alphas)
     return factorise(problem).solve(alphas, positive) if fit is None else fit
 
 
@@ -184,24 +189,32 @@ def _ridge_by_features(problem: Problem, alphas: Floats) -> Fit | None:
     return Fit(coef, problem.shift[problem.targets] + centred.y_offset - x_mean @ coef)
 
 
-def _ridge_by_rows(problem: Problem, alphas: Floats) -> Fit | None:
+class RowSpace:
     """With more features than rows, the coefficients are a sum of rows: the smaller system."""
-    rows, means = problem.shifted(slice(None)), problem.shift
-    roots = rows[:, 0].copy()
-    if problem.fit_intercept:
-        offsets = roots @ rows / (roots @ roots)
-        rows -= np.outer(roots, offsets)
-        means = means + offsets
-    X = rows[:, problem.features]
-    gram = X @ X.T
-    if problem.fit_intercept:
-        # Centring left this direction empty. The targets have no part in it, so it can be filled.
-        gram += np.outer(roots, roots * (gram.trace() / len(gram) / (roots @ roots)))
-    shares = _solve_penalised(gram, gram.diagonal(), rows[:, problem.targets], alphas)
-    if shares is None:
-        return None
-    coef = X.T @ shares
-    return Fit(coef, means[problem.targets] - means[problem.features] @ coef)
+
+    def __init__(self, problem: Problem) -> None:
+        rows, means = problem.shifted(slice(None)), problem.shift
+        self._ones = rows[:, 0] / np.hypot.reduce(rows[:, 0]) * problem.fit_intercept
+        if problem.fit_intercept:
+            sums = self._ones @ rows
+            rows -= np.outer(self._ones, sums)
+            means = means + sums / sums[0]
+        self._X, self._y = rows[:, problem.features], rows[:, problem.targets]
+        self._means = means[problem.features], means[problem.targets]
+        self._gram, self._rank = self._X @ self._X.T, len(rows) - problem.fit_intercept
+
+    def solve(self, alphas: Floats) -> Fit | None:
+        """Return the fit, or None if the rows are too near to dependent for this route."""
+        # Centring leaves one direction empty. The targets have no part in it, so it can be filled.
+        gram = self._gram + np.outer(self._ones, self._ones * self._gram.diagonal().mean())
+        if (shares := _solve_penalised(gram, gram.diagonal(), self._y, alphas)) is None:
+            return None
+        coef, (x_mean, y_mean) = self._X.T @ shares, self._means
+        return Fit(coef, y_mean - x_mean @ coef)
+
+    def singular_values(self) -> Floats:
+        """Return those that are not zero, if `solve` succeeds without a penalty."""
+        return np.sqrt(np.linalg.eigvalsh(self._gram)[::-1][: self._rank].clip(min=0))
 
 
 def _solve_penalised(gram: Floats, squares: Floats, right: Floats, alphas: Floats) -> Floats | None:
@@ -210,7 +223,7 @@ def _solve_penalised(gram: Floats, squares: Floats, right: Floats, alphas: Float
     for alpha, which in by_penalty(alphas):
         scales = np.sqrt(squares + alpha)[:, None]
         unit = (gram + alpha * np.eye(len(gram))) / scales / scales.T
-        if (upper := cholesky(unit)) is None:
+        if scales.min() ** 2 < _TINY_SQUARES or (upper := cholesky(unit)) is None:
             return None
         solution[:, which] = lapack.dpotrs(upper, right[:, which] / scales)[0] / scales
     return solution if np.isfinite(solution).all() else None

@@ -10,7 +10,7 @@ from fastlearn._fitting import fit_method
 from fastlearn._replicates import Family, Pool
 from fastlearn._threads import Workers
 from fastlearn.linear_model._base import LinearModel, is_vector
-from fastlearn.linear_model._direct import factorise
+from fastlearn.linear_model._direct import RowSpace, factorise
 from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._iterative import solve_iteratively
 from fastlearn.linear_model._pool import prepare_lines
@@ -89,8 +89,8 @@ class LinearRegression(LinearModel):
         self._check_options(X)
         with self._training(X, y, sample_weight) as problem:
             if problem.is_direct:
-                factor = factorise(problem)
-                fit, values = self._solve_factor(factor), factor.singular_values()
+                fit, reduced = self._reduce_and_solve(problem)
+                values = reduced.singular_values()
                 self.rank_ = len(values)
                 if self._truncates() and len(values):
                     self.rank_ = int((values > self.tol * values[0]).sum())
@@ -108,16 +108,24 @@ class LinearRegression(LinearModel):
     def _check_options(self, X: Any) -> None:
         if self.positive and sparse.issparse(X):
             raise TypeError(
-                "Sparse data was passed for X, but dense data is required with positive=True. "
-                "Use '.toarray()' to convert to a dense numpy array."
+                "Sparse data was passed for X, but dense data is required. "
+                "With positive=True, convert it with '.toarray()'."
             )
 
     def _truncates(self) -> bool:
         # At the default, the cut would discard a column for being in small units.
         return self.tol > _DEFAULT_TOL and not self.positive
 
+    def _reduce_and_solve(self, problem: Problem) -> tuple[Fit, Factor | RowSpace]:
+        if problem.is_wide and not (self.positive or self._truncates()):
+            rows = RowSpace(problem)
+            if (fit := rows.solve(np.zeros(problem.y.shape[1]))) is not None:
+                return fit, rows
+        factor = factorise(problem)
+        return self._solve_factor(factor), factor
+
     def _solve(self, problem: Problem) -> Fit:
-        return self._solve_factor(factorise(problem))
+        return self._reduce_and_solve(problem)[0]
 
     def _solve_factor(self, factor: Factor) -> Fit:
         if self._truncates():

@@ -17,11 +17,13 @@ Result = TypeVar("Result")
 # Beyond this many columns, BLAS multiplies them faster than the kernels do.
 KERNEL_WIDTH = 96
 _KERNEL_DIRECTIONS = 12
-_BLOCK_VALUES = 2**18
+_BLOCK_VALUES = 2**19
 _SHIFT_ROWS = 33
 # A sparse matrix is solved directly, a dense block at a time, if it is narrow or small.
 _DIRECT_SPARSE_FEATURES = 128
 _DIRECT_SPARSE_VALUES = 2**20
+# With less than this share of it filled, its moments are quicker as a sparse product.
+_THIN_SHARE = 0.05
 
 
 class Fit(NamedTuple):
@@ -75,6 +77,7 @@ class Problem:
         self.X, self.y, self.weights = X, y, weights
         self.fit_intercept, self.workers = fit_intercept, workers
         self.n_rows, self.n_features = X.shape
+        self.is_wide = self.n_rows <= self.n_features
         self.width = 1 + self.n_features + y.shape[1]
         self.features, self.targets = (
             slice(1, 1 + self.n_features),
@@ -96,14 +99,16 @@ class Problem:
             shift[1:] = np.sort(sample, axis=0)[_SHIFT_ROWS // 2]
         return shift
 
-    def over_blocks(self, task: Callable[[slice], Result]) -> Iterator[Result]:
+    def over_blocks(
+        self, task: Callable[[slice], Result], n_values: int = _BLOCK_VALUES
+    ) -> Iterator[Result]:
         """Yield a task's results on blocks of rows, which do not depend on the thread count."""
 
         def quietly(rows: slice) -> Result:
             with np.errstate(all="ignore"):  # callers look for overflow in the results
                 return task(rows)
 
-        size = max(_BLOCK_VALUES // self.width, min(4 * self.n_features, 2**13))
+        size = max(n_values // self.width, min(4 * self.n_features, 2**13))
         return self.workers.stream(quietly, blocks(self.n_rows, size))
 
     def shifted(self, rows: slice, order: Any = "C") -> Floats:
@@ -120,33 +125,50 @@ class Problem:
     @functools.cached_property
     def moments(self) -> Floats:
         """The weighted products of the shifted columns, as `products` lays them out."""
-        shift = self.shift
+        shift, size = self.shift, self.n_rows * self.n_features
+        is_thin = sparse.issparse(self.X) and self.X.nnz < _THIN_SHARE * size
 
         def of_block(rows: slice) -> Floats:
+            if is_thin:
+                return self._sparse_moments(rows)
             if self.width > KERNEL_WIDTH:
                 return products(self.shifted(rows), self.n_features)
             packed = empty_chunk(self.width)
             moments = np.zeros((packed.shape[1],) * 2)
             X, y = as_dense(self.X[rows]), readonly(self.y[rows])
-            add_moments(X, y, shift, self._weights_of(rows), packed, moments)
+            add_moments(X, y, shift, self._weights_of(rows), np.empty(CHUNK_ROWS), packed, moments)
             return moments[: self.width, : 1 + self.n_features]
 
-        return functools.reduce(np.add, self.over_blocks(of_block))
+        n_values = int(_BLOCK_VALUES / _THIN_SHARE) if is_thin else _BLOCK_VALUES
+        return functools.reduce(np.add, self.over_blocks(of_block, n_values))
+
+    def _sparse_moments(self, rows: slice) -> Floats:
+        y = self.y[rows] - self.shift[self.targets]
+        ones = sparse.csr_array(np.ones((len(y), 1)))
+        # A median is 0 unless half of its column is filled, so shifting keeps X sparse.
+        X = self.X[rows] - ones @ sparse.csr_array(self.shift[None, self.features])
+        inputs = weighted = sparse.hstack([ones, sparse.csr_array(X)], format="csr")
+        if self.weights is not None:
+            weighted = sparse.diags_array(self.weights[rows]) @ inputs
+        return np.concatenate([(weighted.T @ inputs).toarray(), (weighted.T @ y).T])
 
     def squares_along(self, directions: Floats, x_offset: Floats) -> Floats:
         """Return the weighted sum of squares of the centred rows along each of some directions."""
+        n_directions = len(directions)
+        directions = np.concatenate([directions, directions[: n_directions % 2]])
         shift, origins = self.shift[self.features], directions @ x_offset
 
         def of_block(rows: slice) -> Floats:
-            if len(directions) > _KERNEL_DIRECTIONS:
+            squares = np.zeros(len(directions))
+            if n_directions > _KERNEL_DIRECTIONS:
                 block = self.shifted(rows)
                 along = block[:, self.features] @ directions.T - block[:, :1] * origins
-                return np.square(along).sum(axis=0)
-            X, squares = as_dense(self.X[rows]), np.zeros(len(directions))
+                return np.square(along).sum(axis=0, out=squares)
+            X = as_dense(self.X[rows])
             add_squares_along(X, shift, self._weights_of(rows), directions, origins, squares)
             return squares
 
-        return functools.reduce(np.add, self.over_blocks(of_block))
+        return functools.reduce(np.add, self.over_blocks(of_block))[:n_directions]
 
     def _weights_of(self, rows: slice) -> Floats:
         return readonly(np.empty(0) if self.weights is None else self.weights[rows])

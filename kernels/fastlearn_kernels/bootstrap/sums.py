@@ -55,17 +55,17 @@ def as_terms(values: Floats, n_terms: int) -> Terms:
 @helper
 @functools.singledispatch
 def _terms_of(terms: Terms, start: int, place: int) -> Vector:
-    return load(terms.values[start * terms.n_terms :], place * terms.n_terms, MAX_TERMS)
+    return load(terms.values, (start + place) * terms.n_terms, MAX_TERMS)
 
 
 @_terms_of.register  # type: ignore[attr-defined]
 def _(terms: FewTerms, start: int, place: int) -> Vector:
-    return load(terms.values[start * terms.n_terms :], place * terms.n_terms, 4)
+    return load(terms.values, (start + place) * terms.n_terms, 4)
 
 
 @_terms_of.register  # type: ignore[attr-defined]
 def _(terms: OneTerm, start: int, place: int) -> Vector:
-    return load(terms.values[start:], place, 1)
+    return load(terms.values, start + place, 1)
 
 
 @kernel

@@ -1,0 +1,47 @@
+"""The kernels' sums are NumPy's, at every width and around the edges of a chunk."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from fastlearn._threads import Workers
+from fastlearn.linear_model._problem import Problem, aligned_empty, empty_chunk
+from fastlearn_kernels.arrays import readonly
+from fastlearn_kernels.linear.moments import CHUNK_ROWS, add_replicate_moments
+
+ROWS = st.sampled_from([1, 5, CHUNK_ROWS, CHUNK_ROWS + 1, 700])
+
+
+@given(ROWS, st.integers(1, 110), st.integers(1, 5), st.integers(0, 2**32))
+def test_moments_and_squares(n_rows, n_features, n_targets, seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(n_rows, n_features)), rng.normal(size=(n_rows, n_targets))
+    weights, given_X = rng.random(n_rows) if seed % 2 else None, X
+    if seed % 3 == 0:
+        X[:, 1:] *= rng.random((n_rows, n_features - 1)) < 0.01
+        given_X = sparse.csr_array(X)
+    problem = Problem(given_X, y, weights, True, Workers(1))
+    weights = np.ones(n_rows) if weights is None else weights
+    table = np.column_stack([np.ones(n_rows), X, y]) - problem.shift
+    expected = (table.T * weights) @ table[:, : 1 + n_features]
+    np.testing.assert_allclose(np.tril(problem.moments), np.tril(expected), atol=1e-10)
+
+    directions, offset = rng.normal(size=(rng.integers(1, 16), n_features)), X[0]
+    along = (table[:, problem.features] - offset) @ directions.T
+    np.testing.assert_allclose(problem.squares_along(directions, offset), weights @ along**2)
+
+
+@pytest.mark.parametrize("dtype", [np.uint32, np.float64])
+@given(ROWS, st.integers(1, 40))
+def test_replicate_moments(dtype, n_rows, n_columns):
+    rng = np.random.default_rng(n_rows * n_columns)
+    table = aligned_empty(n_rows, n_columns)
+    table[:] = rng.normal(size=table.shape)
+    weights = (rng.poisson(1, (3, n_rows)) * [[1], [0], [1.5]]).astype(dtype)
+    moments = np.zeros((3, table.shape[1], table.shape[1]))
+    scratch = np.empty(CHUNK_ROWS, np.uint32), np.empty(CHUNK_ROWS), empty_chunk(n_columns)
+    add_replicate_moments(table, readonly(weights), *scratch, moments)
+    expected = np.einsum("br,ri,rj->bij", weights, table, table)
+    np.testing.assert_allclose(np.tril(moments), np.tril(expected), atol=1e-10)
