@@ -137,7 +137,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         parts = blocks(len(X), _PREDICTION_VALUES // X.shape[1])
 
         def multiply(rows: slice) -> Any:
-            with np.errstate(invalid="ignore"):
+            with one_blas_thread(), np.errstate(invalid="ignore"):
                 return X[rows] @ coef + self.intercept_
 
         with Workers(self.n_jobs, worthwhile=len(parts) > 4) as workers, one_blas_thread():

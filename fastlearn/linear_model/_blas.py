@@ -16,27 +16,38 @@ def _libraries() -> Any:
 
 
 class _SharedLimit:
-    """The limit is the whole process's, so the first thread in sets it and the last one lifts it."""
+    """The limit may be the whole process's, so only the last thread out lifts it."""
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
         self._lock, self._n_holders = threading.Lock(), 0
+        self._limit: Any = None
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[None]:
         with self._lock:
-            if self._n_holders == 0:
-                self._limit = _libraries().limit(limits=1)
+            self._lower()
             self._n_holders += 1
         try:
             yield
         finally:
             with self._lock:
                 self._n_holders -= 1
-                if self._n_holders == 0:
-                    self._limit.restore_original_limits()
+                if self._n_holders == 0 and self._limit is not None:
+                    with self._limit:  # leaving it restores the earlier numbers
+                        self._limit = None
+
+    def _lower(self) -> None:
+        """Every thread looks, because some libraries keep a limit for each."""
+        libraries = _libraries()
+        if any(each.num_threads != 1 for each in libraries.lib_controllers):
+            limit = libraries.limit(limits=1)
+            self._limit = self._limit or limit
+            # threadpoolctl ignores other threads until the one that set a limit leaves a `with`.
+            with libraries.limit(limits=None):
+                pass
 
 
 _shared = _SharedLimit()

@@ -214,7 +214,8 @@ class RowSpace:
 
     def singular_values(self) -> Floats:
         """Return those that are not zero, if `solve` succeeds without a penalty."""
-        return np.sqrt(np.linalg.eigvalsh(self._gram)[::-1][: self._rank].clip(min=0))
+        squares: Floats = np.linalg.eigvalsh(self._gram)[::-1][: self._rank].clip(min=0)
+        return np.sqrt(squares)
 
 
 def _solve_penalised(gram: Floats, squares: Floats, right: Floats, alphas: Floats) -> Floats | None:

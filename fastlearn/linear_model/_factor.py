@@ -71,7 +71,7 @@ class Factor(NamedTuple):
 
     def singular_values(self) -> Floats:
         """Return those of the centred, weighted X that are not zero."""
-        return np.linalg.svd(self.columns.widen(self.triangle), compute_uv=False)
+        return np.asarray(np.linalg.svd(self.columns.widen(self.triangle), compute_uv=False))
 
     def solve(self, alphas: Floats, positive: bool) -> Fit:
         """Add the penalty `alphas[target] * ‖coef‖²`. Of equally good fits, return the shortest."""
@@ -136,6 +136,7 @@ def _shorten(matrix: Floats, coef: Floats) -> Floats:
     weighted = np.concatenate([_FIT_WEIGHT * basis, np.eye(len(coef))])
     goal = np.concatenate([_FIT_WEIGHT * (basis @ coef), np.zeros(len(coef))])
     used, short = _nnls(weighted, goal) > 0, np.zeros(len(coef))
-    short[used] = np.linalg.lstsq(basis[:, used], basis @ coef, rcond=1e-10)[0].clip(min=0)
+    short[used] = np.linalg.lstsq(basis[:, used], basis @ coef, rcond=1e-10)[0]
+    short[short * np.abs(matrix).max(axis=0) < 1e-13 * np.abs(matrix @ coef).max()] = 0
     is_as_good = np.abs(matrix @ (short - coef)).max() <= 1e-9 * np.abs(matrix @ coef).max()
     return short if is_as_good else coef

@@ -9,6 +9,7 @@ from scipy.sparse.linalg import LinearOperator, cg, lsqr
 from sklearn.exceptions import ConvergenceWarning
 
 from fastlearn._threads import stop_if_abandoned
+from fastlearn.linear_model._blas import one_blas_thread
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -27,9 +28,12 @@ def solve_iteratively(
     """
     design = _Design(problem)
     solver = getattr(_Solver(design, tol, max_iter), method)
-    outcomes = problem.workers.map(
-        lambda target: solver(design.targets[:, target], alphas[target]), range(len(alphas))
-    )
+
+    def solve(target: int) -> Any:
+        with one_blas_thread():
+            return solver(design.targets[:, target], alphas[target])
+
+    outcomes = problem.workers.map(solve, range(len(alphas)))
     solutions, n_iterations, converged = zip(*outcomes, strict=True)
     if not all(converged):
         warnings.warn(
@@ -129,7 +133,7 @@ class _Solver:
     def lbfgs(self, target: Floats, alpha: float) -> tuple[Floats, int, bool]:
         from scipy.optimize import Bounds, minimize
 
-        def loss_and_gradient(coef: Floats) -> tuple[float, Floats]:
+        def loss_and_gradient(coef: Floats) -> tuple[Any, Floats]:
             residuals = self._design @ coef - target
             loss = (residuals @ residuals + alpha * (coef @ coef)) / 2
             return loss, self._design.rmatvec(residuals) + alpha * coef

@@ -100,7 +100,7 @@ class LinearRegression(LinearModel):
                 alphas = np.zeros(problem.y.shape[1])
                 fit, _ = solve_iteratively(problem, alphas, "scaled_lsqr", self.tol, None)
                 for stale in ("rank_", "singular_"):
-                    vars(self).pop(stale, None)
+                    self.__dict__.pop(stale, None)
         is_flat = is_vector(y)
         self._keep(fit, problem.X.dtype, flat_coef=is_flat, flat_intercept=is_flat)
         return self

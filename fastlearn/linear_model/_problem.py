@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from fastlearn._threads import Workers, blocks
+from fastlearn.linear_model._blas import one_blas_thread
 from fastlearn_kernels.arrays import Floats, readonly
 from fastlearn_kernels.distances.tiles import allocate_groups
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, add_moments, add_squares_along
@@ -105,7 +106,8 @@ class Problem:
         """Yield a task's results on blocks of rows, which do not depend on the thread count."""
 
         def quietly(rows: slice) -> Result:
-            with np.errstate(all="ignore"):  # callers look for overflow in the results
+            # Callers look for overflow in the results.
+            with one_blas_thread(), np.errstate(all="ignore"):
                 return task(rows)
 
         size = max(n_values // self.width, min(4 * self.n_features, 2**13))

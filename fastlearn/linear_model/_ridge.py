@@ -53,8 +53,8 @@ class Ridge(LinearModel):
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
     intercept_ : float or ndarray of shape (n_targets,)
-    n_iter_ : ndarray of shape (n_targets,) or None
-        LSQR's iterations, if it ran.
+    n_iter_ : ndarray of shape (n_targets,)
+        An iterative solver's steps. A direct solution counts as one.
     solver_ : str
         `solver`, or for "auto" one of "cholesky" (the exact solution), "lsqr" and "lbfgs".
     n_features_in_, feature_names_in_
@@ -101,12 +101,13 @@ class Ridge(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the coefficients. The parameters are as for `LinearRegression.fit`."""
         self._check_options(X)
-        self.n_iter_: Array | None = None
         with self._training(X, y, sample_weight) as problem:
             if self._is_exact() and problem.is_direct:
-                fit, automatic = self._solve(problem), "cholesky"
+                fit, self.n_iter_ = self._solve(problem), np.ones(problem.y.shape[1], np.int32)
+                automatic = "cholesky"
             else:
-                fit, automatic = self._iterate(problem), "lbfgs" if self.positive else "lsqr"
+                fit, self.n_iter_ = self._iterate(problem)
+                automatic = "lbfgs" if self.positive else "lsqr"
         self.solver_ = automatic if self.solver == "auto" else self.solver
         is_single = problem.y.shape[1] == 1
         self._keep(fit, problem.X.dtype, flat_coef=is_single, flat_intercept=is_vector(y))
@@ -153,17 +154,14 @@ class Ridge(LinearModel):
     def _solve_factor(self, factor: Factor) -> Fit:
         return factor.solve(self._alphas(len(factor.y_mean)), self.positive)
 
-    def _iterate(self, problem: Problem) -> Fit:
+    def _iterate(self, problem: Problem) -> tuple[Fit, Array]:
         method, tol, max_iter = self.solver, self.tol, self.max_iter
         if self.solver in _EXACT:
             method, tol, max_iter = "scaled_lsqr", 0.0, None
         elif self.solver == "auto":
             method = "lbfgs" if self.positive else "scaled_lsqr"
         alphas = self._alphas(problem.y.shape[1])
-        fit, n_iterations = solve_iteratively(problem, alphas, method, tol, max_iter)
-        if method.endswith("lsqr"):
-            self.n_iter_ = n_iterations
-        return fit
+        return solve_iteratively(problem, alphas, method, tol, max_iter)
 
     @classmethod
     def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:

@@ -183,7 +183,7 @@ def _earlier(result: Any, shape: tuple[int, ...], with_errors: bool) -> list[Flo
         )
     if not with_errors:
         return [distribution]
-    if np.shape(getattr(result, "_errors", None)) != distribution.shape:
+    if getattr(result, "_errors", None) is None or result._errors.shape != distribution.shape:
         raise ValueError("A studentized interval can extend only a studentized `bootstrap_result`.")
     return [distribution, result._errors]
 

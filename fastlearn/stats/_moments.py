@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from fastlearn_kernels.arrays import Array, Floats
 from fastlearn_kernels.bootstrap import sums as kernels
 
 # For each statistic, the samples whose product is each of its terms.
-_TERMS = {
+_TERMS: dict[str, list[tuple[int, ...]]] = {
     "mean": [(0,)],
     "variance": [(0,), (0, 0)],
     "standard deviation": [(0,), (0, 0)],
@@ -40,7 +41,8 @@ class Moments:
         self._blocks = design.blocks
         self.batch_size = batch_of_draws(design.n_units, at_least=_CACHE_SHARERS)
         columns, centres, scales = zip(*map(_standardise, samples), strict=True)
-        self._origin, self._scale = centres[0] if name == "mean" else 0.0, scales[0]
+        self._origin = centres[0] if name == "mean" else 0.0
+        self._scale: float = scales[0]
         self._fill_table(columns)
         self._totals = np.array([column.sum() for column in self._table.T])
         self.estimate = self._value(self._totals)
@@ -65,7 +67,7 @@ class Moments:
     def _formula(self, sums: Array, n_left_out: int = 0) -> Array:
         """Return the statistic of the standardised data, for `sums`, [..., term]."""
         is_grouped = self._design.group_starts is not None
-        size = sums[..., -1] if is_grouped else self._design.n_rows - n_left_out
+        size: Any = sums[..., -1] if is_grouped else self._design.n_rows - n_left_out
 
         def squares(term: int) -> Array:
             about_mean = sums[..., term + 1] - sums[..., term] ** 2 / size
@@ -78,14 +80,15 @@ class Moments:
                 spread = np.sqrt(squares(0)) * np.sqrt(squares(2))
                 products = sums[..., 4] - sums[..., 0] * sums[..., 2] / size
                 return np.where(spread == 0, np.nan, products / spread)
-            freedom = size - self._ddof
+            freedom: Any = size - self._ddof
             variance = np.where(np.real(freedom) > 0, squares(0) / freedom, np.nan)
             return variance if self._name == "variance" else np.asarray(np.sqrt(variance))
 
     def _in_units(self, values: Floats) -> Floats:
         if self._name == "correlation":
             return values
-        return values * self._scale * (self._scale if self._name == "variance" else 1)
+        scaled: Floats = values * self._scale
+        return scaled * self._scale if self._name == "variance" else scaled
 
     def _value(self, sums: Floats) -> Floats:
         values = self._in_units(self._formula(sums)) + self._origin

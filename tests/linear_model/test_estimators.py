@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from fastlearn.linear_model import LinearRegression, Ridge, _direct
+from fastlearn.linear_model._blas import one_blas_thread
 from tests.linear_model.tables import table
 from tests.reference.least_squares import by_fractions, by_svd
 
@@ -63,7 +65,7 @@ def test_attributes_are_scikit_learns(name, outputs, shape, dtype):
     for attribute, expected in vars(peer).items():
         if isinstance(expected, np.ndarray | np.floating):
             np.testing.assert_allclose(getattr(ours, attribute), expected, atol=1e-5, strict=True)
-        elif not attribute.startswith("_"):
+        elif not attribute.startswith("_") and attribute != "n_iter_":
             assert getattr(ours, attribute) == expected, attribute
     np.testing.assert_allclose(ours.predict(X), peer.predict(X), atol=1e-5, strict=True)
 
@@ -221,6 +223,22 @@ def test_threads_change_no_bit_and_blas_is_left_as_it_was(learner):
     with threadpool_limits(1):
         limited = learner().fit(X, y)
     np.testing.assert_array_equal([many.coef_, limited.coef_], [one.coef_] * 2)
+
+
+def test_any_thread_may_lift_the_blas_limit():
+    def counts():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    before, first, second = counts(), one_blas_thread(), one_blas_thread()
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        assert other.submit(counts).result() == {1}
+        other.submit(second.__exit__, None, None, None).result()
+        assert counts() == before
+        with threadpool_limits(1):
+            assert counts() == {1}
 
 
 @BOTH

@@ -58,12 +58,12 @@ def _terms_of(terms: Terms, start: int, place: int) -> Vector:
     return load(terms.values, (start + place) * terms.n_terms, MAX_TERMS)
 
 
-@_terms_of.register  # type: ignore[attr-defined]
+@_terms_of.register
 def _(terms: FewTerms, start: int, place: int) -> Vector:
     return load(terms.values, (start + place) * terms.n_terms, 4)
 
 
-@_terms_of.register  # type: ignore[attr-defined]
+@_terms_of.register
 def _(terms: OneTerm, start: int, place: int) -> Vector:
     return load(terms.values, start + place, 1)
 
@@ -98,7 +98,7 @@ def _sum_draws(stream: np.uint64, n_draws: int, terms: Terms, start: int, size: 
             drawn = drawn + _terms_of(terms, start, place_in_block(bits, turn))
         total = total + drawn
     for position in range(n_hashes * DRAWS_PER_HASH, n_draws):
-        total = total + _terms_of(terms, start, below(draw(stream, position), size))
+        total = total + _terms_of(terms, start, int(below(draw(stream, position), size)))
     return total
 
 
