@@ -6,9 +6,26 @@ from typing import TYPE_CHECKING, Any
 from fastlearn._version import __version__
 
 if TYPE_CHECKING:
-    from fastlearn.study import Decomposition, bias_variance, decompose
+    from fastlearn._accelerate import accelerate
+    from fastlearn.study import (
+        Decomposition,
+        Study,
+        bias_variance,
+        decompose,
+        load_study,
+        run_study,
+    )
 
-__all__ = ["Decomposition", "__version__", "bias_variance", "decompose"]
+__all__ = [
+    "Decomposition",
+    "Study",
+    "__version__",
+    "accelerate",
+    "bias_variance",
+    "decompose",
+    "load_study",
+    "run_study",
+]
 
 _SUBPACKAGES = (
     "ensemble",
@@ -32,7 +49,8 @@ def __getattr__(name: str) -> Any:
     if name in _SUBPACKAGES:
         return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
-        return getattr(importlib.import_module(f"{__name__}.study"), name)
+        module = "_accelerate" if name == "accelerate" else "study"
+        return getattr(importlib.import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

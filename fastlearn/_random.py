@@ -38,3 +38,8 @@ def numbers_of(key: np.uint64, size: int) -> Array:
     bits = np.empty(size, np.uint64)
     fill_stream(key, bits)
     return bits
+
+
+def choose(key: np.uint64, size: int, n_chosen: int) -> Ints:
+    """Return the first of `permutation(key, size)`, in no set order."""
+    return np.argpartition(numbers_of(key, size), n_chosen - 1)[:n_chosen]

@@ -12,6 +12,9 @@ the offer, since it may fit or predict differently.
 The law of replicates: a family's model predicts what `replicate.seeded(setting)` predicts after a
 fit on the pool's rows, each repeated `replicate.counts` times.
 
+A learner's `_in_replicates` holds parameters that it must have in any replicate, so that a class or
+category that one lacks is no error.
+
 Ensembles use three optional extras:
 
 - A family's `estimator(model)` returns the model of its one setting as a fitted estimator, and its
@@ -117,7 +120,9 @@ class Replicate(NamedTuple):
         """Return an unfitted clone with this replicate's seeds, in nested estimators and splitters too."""
         fresh = clone(estimator)
         seeds = {}
-        for name, value in fresh.get_params(deep=True).items():
+        for name, value in {"": fresh, **fresh.get_params(deep=True)}.items():
+            for param, forced in getattr(type(value), "_in_replicates", {}).items():
+                seeds[f"{name}__{param}".removeprefix("__")] = forced
             if name.rpartition("__")[2] == "random_state" and value is None:
                 seeds[name] = self.random_state(None, name)
             elif hasattr(value, "get_n_splits") and getattr(value, "shuffle", True):  # noqa: SIM102
@@ -129,6 +134,11 @@ class Replicate(NamedTuple):
 
 class DegenerateError(ValueError):
     """The learner cannot fit these rows, through no fault of the user's. A study counts it and goes on."""
+
+
+def is_degenerate(error: Exception) -> bool:
+    # scikit-learn's own AdaBoost has no class for it.
+    return isinstance(error, DegenerateError) or "is worse than random" in str(error)
 
 
 def only_class(labels: Array, replicate: Replicate, sample_weight: Floats | None) -> Array | None:

@@ -58,6 +58,7 @@ class CategoricalNB(NaiveBayes):
     array([[0.75, 0.25]])
     """
 
+    _in_replicates: ClassVar[dict[str, Any]] = {"handle_unknown": "ignore"}
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NaiveBayes._parameter_constraints,
         "alpha": [Interval(numbers.Real, 0, None, closed="left")],

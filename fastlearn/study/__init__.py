@@ -1,7 +1,36 @@
-"""Bias/variance studies."""
+"""Bias/variance studies, with their samplers and losses."""
 
 from fastlearn.study._bias_variance import bias_variance
 from fastlearn.study._decompose import decompose
+from fastlearn.study._losses import Brier, KohaviWolpert, LogLoss, SquaredError, ZeroOne
 from fastlearn.study._result import Decomposition
+from fastlearn.study._run_study import run_study
+from fastlearn.study._samplers import (
+    Bootstrap,
+    Disjoint,
+    OutOfBag,
+    RepeatedCV,
+    Stratified,
+    Subsample,
+)
+from fastlearn.study._study import Study, load_study
 
-__all__ = ["Decomposition", "bias_variance", "decompose"]
+__all__ = [
+    "Bootstrap",
+    "Brier",
+    "Decomposition",
+    "Disjoint",
+    "KohaviWolpert",
+    "LogLoss",
+    "OutOfBag",
+    "RepeatedCV",
+    "SquaredError",
+    "Stratified",
+    "Study",
+    "Subsample",
+    "ZeroOne",
+    "bias_variance",
+    "decompose",
+    "load_study",
+    "run_study",
+]

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn.study._losses import check_loss, start_tally
+from fastlearn.study._data import are_probabilities
+from fastlearn.study._losses import Loss, check_loss
 from fastlearn.study._result import Decomposition
+from fastlearn.study._tally import Tally
 from fastlearn.study._targets import (
     as_array,
     as_numbers,
@@ -13,21 +15,23 @@ from fastlearn.study._targets import (
     encode_together,
     without_missing,
 )
-from fastlearn_kernels.arrays import Array
+from fastlearn.study._truth import Truth
+from fastlearn_kernels.arrays import Array, Floats
 
 
-def decompose(predictions: Any, y_true: Any, *, loss: str, classes: Any = None) -> Decomposition:
+def decompose(predictions: Any, y_true: Any, *, loss: Any, classes: Any = None) -> Decomposition:
     """Split the loss of some models' predictions into bias and variance.
 
     Parameters
     ----------
     predictions : array-like of shape (B, n) or (B, n, k)
         What B models predicted for n test rows. A third axis holds the outputs if `y_true` has
-        several. Otherwise it holds class probabilities, and a model votes for its likeliest class.
+        several. Otherwise it holds class probabilities, and a model votes for its likeliest class
+        under a loss of labels. Masked entries mark the rows that a model was not tested on.
     y_true : array-like of shape (n,) or (n, k)
         The observed targets.
-    loss : {"zero_one", "squared_error"}
-        The loss to split.
+    loss : str or loss
+        As for `bias_variance`, without "auto". "brier" and "log_loss" need probabilities.
     classes : array-like, default=None
         The class of each column of probabilities; by default the sorted labels of `y_true`. With
         predicted labels, every one must be among these.
@@ -43,53 +47,93 @@ def decompose(predictions: Any, y_true: Any, *, loss: str, classes: Any = None) 
     >>> result.loss, result.bias
     (0.5, 0.5)
     """
-    loss = check_loss(loss)
-    y_true, predictions = as_targets(y_true, "y_true"), as_array(predictions, "predictions")
-    if predictions.ndim not in (2, 3) or predictions.size == 0:
-        raise ValueError(f"predictions must have a row per model, got shape {predictions.shape}.")
-    predictions = without_missing(predictions, "predictions")
-    if predictions.ndim == 3 and y_true.ndim == 1:
-        if predictions.shape[2] == 1:
-            predictions = predictions[:, :, 0]
-        elif loss == "zero_one":
-            predictions = _likeliest(predictions, np.unique(y_true) if classes is None else classes)
-    if predictions.shape[1:] != y_true.shape:
-        raise ValueError(
-            f"Each model's predictions have shape {predictions.shape[1:]}, "
-            f"but y_true has shape {y_true.shape}."
-        )
-
-    truth: Array
-    encoded: Array
-    all_classes = None
-    if loss == "zero_one":
-        if classes is not None and not np.isin(predictions, classes).all():
-            raise ValueError("predictions holds labels that are not among the given classes.")
-        all_classes, (truth, encoded) = encode_together(y_true=y_true, predictions=predictions)
-    elif classes is not None:
-        raise ValueError("classes does not apply to loss='squared_error'.")
+    loss, y_true = check_loss(loss), as_targets(y_true, "y_true")
+    predictions, is_tested = _unmask(predictions)
+    if loss._takes == "probabilities":
+        truth, encoded = _read_probabilities(predictions, y_true, classes)
     else:
-        truth, encoded = as_numbers(y_true, "y_true"), as_numbers(predictions, "predictions")
-    tally = start_tally(truth, all_classes)
-    for replicate in encoded:
-        tally.add(replicate)
-    return Decomposition(
-        loss_name=loss,
-        tally=tally,
-        truth=truth,
-        classes=all_classes,
-        n_replicates=len(predictions),
-        predictions=predictions,
-    )
+        if predictions.ndim == 3 and y_true.ndim == 1:
+            if predictions.shape[2] == 1:
+                predictions = predictions[:, :, 0]
+            elif loss._takes == "labels":
+                names, shares = _sorted_columns(predictions, y_true, classes)
+                predictions = names[shares.argmax(axis=-1)]  # a tie goes to the first
+        _check_shape(predictions.shape[1:], y_true)
+        truth, encoded = _read_predictions(predictions, y_true, classes, loss)
+
+    tally = Tally(loss, truth)
+    for index, replicate in enumerate(encoded):
+        tested = None if is_tested is None else np.flatnonzero(is_tested[index])
+        tally.add(replicate if tested is None else replicate[tested], tested)
+    result = Decomposition(tally)
+    result.predictions = encoded if loss._takes == "probabilities" else predictions
+    if is_tested is not None:
+        mask = np.broadcast_to(~is_tested.T, result.predictions.T.shape).T
+        result.predictions = np.ma.masked_array(result.predictions, mask)[:, is_tested.any(axis=0)]
+    tally.warn_of_clipping(result.loss, None)
+    return result
 
 
-def _likeliest(probabilities: Array, classes: Any) -> Array:
-    classes = as_targets(classes, "classes")
-    if classes.shape != probabilities.shape[2:] or len(np.unique(classes)) != len(classes):
+def _unmask(predictions: Any) -> tuple[Array, Array | None]:
+    """Return the predictions, with a real one wherever a row is masked, and which rows are not."""
+    is_masked = np.ma.is_masked(predictions)
+    values = as_array(predictions.data if is_masked else predictions, "predictions")
+    if values.ndim not in (2, 3, 4) or values.size == 0:
+        raise ValueError(f"predictions must have a row per model, got shape {values.shape}.")
+    is_tested = None
+    if is_masked:
+        is_tested = ~predictions.mask.reshape(*values.shape[:2], -1).any(axis=2)
+        if not is_tested.any():
+            raise ValueError("All predictions are masked.")
+        values = values.copy()
+        values[~is_tested] = values[is_tested][0]
+    return without_missing(values, "predictions"), is_tested
+
+
+def _check_shape(shape: tuple[int, ...], y_true: Array) -> None:
+    if shape != y_true.shape:
         raise ValueError(
-            f"predictions has {probabilities.shape[2]} columns of probabilities, but there are "
-            f"{len(np.unique(classes))} classes. Name the class of each column with `classes`."
+            f"Each model's predictions have shape {shape}, but y_true has shape {y_true.shape}."
         )
-    order = np.argsort(classes)  # a tie goes to the first class in sorted order
-    labels: Array = classes[order][as_numbers(probabilities, "predictions")[:, :, order].argmax(2)]
-    return labels
+
+
+def _read_predictions(
+    predictions: Array, y_true: Array, classes: Any, loss: Loss
+) -> tuple[Truth, Array]:
+    if loss._takes == "numbers":
+        if classes is not None:
+            raise ValueError("classes does not apply to loss='squared_error'.")
+        return Truth(as_numbers(y_true, "y_true").copy(), None), as_numbers(
+            predictions, "predictions"
+        )
+    if classes is not None and not np.isin(predictions, classes).all():
+        raise ValueError("predictions holds labels that are not among the given classes.")
+    all_classes, (observed, encoded) = encode_together(y_true=y_true, predictions=predictions)
+    return Truth(observed, all_classes), encoded
+
+
+def _read_probabilities(predictions: Array, y_true: Array, classes: Any) -> tuple[Truth, Array]:
+    if predictions.ndim != y_true.ndim + 2:
+        raise ValueError(
+            "This loss needs probabilities, with a last axis for the classes; got predictions of "
+            f"shape {predictions.shape}."
+        )
+    _check_shape(predictions.shape[1:-1], y_true)
+    names, shares = _sorted_columns(predictions, y_true, classes)
+    if not are_probabilities(shares):
+        raise ValueError("Probabilities must not be negative, and must sum to 1 over the classes.")
+    all_classes, (observed, columns) = encode_together(y_true=y_true, classes=names)
+    spread = np.zeros((*shares.shape[:-1], len(all_classes)))
+    spread[..., columns] = shares
+    return Truth(observed, all_classes), spread
+
+
+def _sorted_columns(probabilities: Array, y_true: Array, classes: Any) -> tuple[Array, Floats]:
+    names = as_targets(np.unique(y_true) if classes is None else classes, "classes")
+    if names.shape != probabilities.shape[-1:] or len(np.unique(names)) != len(names):
+        raise ValueError(
+            f"predictions has {probabilities.shape[-1]} columns of probabilities, but there are "
+            f"{len(np.unique(names))} classes. Name the class of each column with `classes`."
+        )
+    order = np.argsort(names)
+    return names[order], as_numbers(probabilities, "predictions")[..., order]

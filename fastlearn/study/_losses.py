@@ -1,13 +1,19 @@
-"""The decompositions. Each tallies replicates one by one, so memory is flat in their number.
+"""The losses, and their decompositions.
 
-A tally holds a flat array of *cases*: the test rows times the outputs.
+Each loss needs only *sums* over replicates, as [sum, case]. So the sums of any set of replicates give
+that set's terms, and memory does not grow with their number.
 """
 
-from typing import Any, Protocol
+import numbers
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import logsumexp, xlogy
 
-from fastlearn_kernels.arrays import Array, Floats
+from fastlearn.study._truth import Truth
+from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
+from fastlearn_kernels.tallies import tally_votes
 
 # Every term that some loss reports, in the order of display.
 TERMS = (
@@ -20,94 +26,252 @@ TERMS = (
     "noise",
     "bayes_error",
 )
-LOSSES = ("zero_one", "squared_error")
+Cases = Ints | slice
+Terms = dict[str, Floats]
+
+_ALL_CASES = readonly([], np.int64)
 
 
-def check_loss(loss: Any) -> str:
-    if not isinstance(loss, str) or loss not in LOSSES:
-        raise ValueError(f"loss must be one of {', '.join(map(repr, LOSSES))}; got {loss!r}.")
-    return loss
+class Loss:
+    name: ClassVar[str]
+    _takes: ClassVar[str]  # "labels", "probabilities" or "numbers"
+
+    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
+        """Return empty sums for each group, and the loss's own notes by case, if it keeps any."""
+        raise NotImplementedError
+
+    def _add(
+        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
+    ) -> None:
+        raise NotImplementedError
+
+    def _count(self, sums: Array) -> Array:
+        """Return how many replicates have predicted each case."""
+        counts: Array = sums[0]
+        return counts
+
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        """Return the main prediction and the terms of each case."""
+        raise NotImplementedError
+
+    def _of(self, predicted: Array, observed: Array) -> Array:
+        """Return the loss of one replicate's predictions, in the shape of `observed`."""
+        raise NotImplementedError
 
 
-class Tally(Protocol):
-    def add(self, predictions: Array) -> None:
-        """Count one replicate's predictions."""
-
-    def main_predictions(self) -> Array: ...
-
-    def terms(self) -> dict[str, Floats]:
-        """Return each term by case."""
+def _summed_up(bias: Floats, variance: Floats, noise: Floats | None) -> Terms:
+    terms = {"loss": bias + variance, "bias": bias, "variance": variance, "net_variance": variance}
+    return terms if noise is None else terms | {"loss": bias + variance + noise, "noise": noise}
 
 
-def start_tally(truth: Array, classes: Array | None) -> Tally:
-    """`truth` holds positions among `classes`, or numbers if there are none."""
-    if classes is None:
-        return _SquaredError(truth.ravel())
-    return _ZeroOne(truth.ravel(), len(classes))
+class _OfVotes(Loss):
+    _takes = "labels"
+
+    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
+        assert truth.classes is not None
+        return np.zeros((n_groups, len(truth.classes), truth.observed.size), np.uint16), np.empty(0)
+
+    def _add(
+        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
+    ) -> None:
+        listed = _ALL_CASES if isinstance(cases, slice) else readonly(cases, np.int64)
+        tally_votes(readonly(predicted.ravel(), np.int64), listed, sums)
+
+    def _count(self, sums: Array) -> Array:
+        counts: Array = sums.sum(axis=0)
+        return counts
+
+    def _of(self, predicted: Array, observed: Array) -> Array:
+        wrong: Array = predicted != observed
+        return wrong
 
 
-class _ZeroOne:
-    """Domingos' decomposition, with the observed label in place of the optimal prediction."""
+@dataclass(frozen=True)
+class ZeroOne(_OfVotes):
+    """The 0/1 loss, split as by Domingos (2000). The main prediction is the class with most votes."""
 
-    def __init__(self, truth: Array, n_classes: int) -> None:
-        self._truth = truth
-        self._votes = np.zeros((len(truth), n_classes), np.uint32)
-        self._first_cells = np.arange(len(truth)) * n_classes
-        self._n_replicates = 0
+    name = "zero_one"
 
-    def add(self, predictions: Array) -> None:
-        self._votes.reshape(-1)[self._first_cells + predictions.ravel()] += 1
-        self._n_replicates += 1
-
-    def main_predictions(self) -> Array:
-        main: Array = self._votes.argmax(axis=1)
-        return main
-
-    def terms(self) -> dict[str, Floats]:
-        cases, main, total = (
-            np.arange(len(self._truth)),
-            self.main_predictions(),
-            self._n_replicates,
-        )
-        right_votes = self._votes[cases, self._truth]
-        is_biased = main != self._truth
-        variance = (total - self._votes[cases, main]) / total
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        cases, total, main = np.arange(sums.shape[1]), self._count(sums), sums.argmax(axis=0)
+        q = truth.probabilities
+        optimal = truth.observed.ravel() if q is None else q.argmax(axis=1)
+        optimal_votes, is_biased = sums[optimal, cases], main != optimal
+        variance = (total - sums[main, cases]) / total
         unbiased_variance = np.where(is_biased, 0.0, variance)
-        # Of the votes against a wrong main prediction, only those for the right class help.
-        biased_variance = np.where(is_biased, right_votes / total, 0.0)
-        return {
-            "loss": (total - right_votes) / total,
+        # Of the votes against a wrong main prediction, only those for the optimal class help.
+        biased_variance = np.where(is_biased, optimal_votes / total, 0.0)
+        terms = {
+            "loss": (total - optimal_votes) / total,
             "bias": is_biased.astype(np.float64),
             "variance": variance,
             "net_variance": unbiased_variance - biased_variance,
             "unbiased_variance": unbiased_variance,
             "biased_variance": biased_variance,
         }
+        if q is not None:
+            hits = (sums * q.T).sum(axis=0) / total
+            noise = optimal_votes / total - hits
+            terms |= {"loss": 1 - hits, "noise": noise, "bayes_error": 1 - q[cases, optimal]}
+        return main, terms
 
 
-class _SquaredError:
-    def __init__(self, truth: Floats) -> None:
-        self._truth = truth
-        self._mean_error = np.zeros(len(truth))
-        self._spread = np.zeros(len(truth))
-        self._n_replicates = 0
+@dataclass(frozen=True)
+class KohaviWolpert(_OfVotes):
+    """The 0/1 loss, split as by Kohavi and Wolpert (1996).
 
-    def add(self, predictions: Array) -> None:
-        # Welford's update, on errors so that an offset in the targets costs no precision.
-        errors = predictions.ravel() - self._truth
-        self._n_replicates += 1
-        surprise = errors - self._mean_error
-        self._mean_error += surprise / self._n_replicates
-        self._spread += surprise * (errors - self._mean_error)
+    Parameters
+    ----------
+    correction : bool, default=False
+        Few replicates overstate the bias. Move the expected excess into the variance, as Weka takes
+        it off the bias. A row's bias may then be negative.
+    """
 
-    def main_predictions(self) -> Array:
-        return self._truth + self._mean_error
+    name = "kohavi_wolpert"
+    correction: bool = False
 
-    def terms(self) -> dict[str, Floats]:
-        bias, variance = self._mean_error**2, self._spread / self._n_replicates
-        return {
-            "loss": bias + variance,
-            "bias": bias,
-            "variance": variance,
-            "net_variance": variance,
-        }
+    def __post_init__(self) -> None:
+        if self.correction not in (True, False):
+            raise ValueError(f"correction must be True or False, got {self.correction!r}.")
+
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        total, q = self._count(sums), truth.distribution()
+        p = sums / total
+        bias, variance = ((q - p) ** 2).sum(axis=0) / 2, (p * (1 - p)).sum(axis=0) / 2
+        if self.correction:
+            excess = variance / np.maximum(total - 1.0, 1)
+            bias, variance = bias - excess, variance + excess
+        noise = (q * (1 - q)).sum(axis=0) / 2 if truth.is_known else None
+        return p.argmax(axis=0), _summed_up(bias, variance, noise)
+
+
+@dataclass(frozen=True)
+class Brier(Loss):
+    """The squared error of class probabilities, summed over the classes."""
+
+    name = "brier"
+    _takes = "probabilities"
+
+    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
+        assert truth.classes is not None
+        return np.zeros((n_groups, 2 + len(truth.classes), truth.observed.size)), np.empty(0)
+
+    def _add(
+        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
+    ) -> None:
+        shares = predicted.reshape(-1, predicted.shape[-1])
+        sums[0, cases] += 1
+        sums[1, cases] += np.einsum("ij,ij->i", shares, shares)
+        sums[2:, cases] += shares.T
+
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        mean, q = sums[2:] / sums[0], truth.distribution()
+        variance = np.maximum(sums[1] / sums[0] - (mean**2).sum(axis=0), 0)
+        noise = (q * (1 - q)).sum(axis=0) if truth.is_known else None
+        return mean.argmax(axis=0), _summed_up(((mean - q) ** 2).sum(axis=0), variance, noise)
+
+    def _of(self, predicted: Array, observed: Array) -> Array:
+        errors = predicted - (observed[..., None] == np.arange(predicted.shape[-1]))
+        losses: Array = (errors**2).sum(axis=-1)
+        return losses
+
+
+@dataclass(frozen=True)
+class LogLoss(Loss):
+    """The negative logarithm of the true class's probability, in nats.
+
+    Parameters
+    ----------
+    clip : float, default=1e-15
+        Smaller probabilities are raised to this, and all are then scaled to sum to 1. For a model
+        that gives probability 0 the terms depend heavily on it, and a study warns of that.
+    """
+
+    name = "log_loss"
+    _takes = "probabilities"
+    clip: float = 1e-15
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.clip, numbers.Real) and 0 < float(self.clip) < 0.5):
+            raise ValueError(f"clip must be above 0 and under 0.5, got {self.clip!r}.")
+
+    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
+        """The notes sum the loss that comes from clipped probabilities."""
+        assert truth.classes is not None
+        n_cases = truth.observed.size
+        return np.zeros((n_groups, 1 + len(truth.classes), n_cases)), np.zeros(n_cases)
+
+    def _logarithms(self, predicted: Array) -> Floats:
+        clipped = np.maximum(predicted, self.clip)
+        logarithms: Floats = np.log(clipped / clipped.sum(axis=-1, keepdims=True))
+        return logarithms
+
+    def _add(
+        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
+    ) -> None:
+        shares = predicted.reshape(-1, predicted.shape[-1])
+        logarithms, is_clipped = self._logarithms(shares), shares < self.clip
+        sums[0, cases] += 1
+        sums[1:, cases] += logarithms.T
+        if is_clipped.any():
+            notes[cases] -= (truth.distribution()[:, cases].T * logarithms * is_clipped).sum(axis=1)
+
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        mean, q = sums[1:] / sums[0], truth.distribution()
+        # What the geometric mean lacks to sum to 1 is its mean divergence from the replicates.
+        variance = np.maximum(-logsumexp(mean, axis=0), 0)
+        entropy = -xlogy(q, q).sum(axis=0)
+        bias = np.maximum(-(q * (mean + variance)).sum(axis=0) - entropy, 0)
+        return mean.argmax(axis=0), _summed_up(bias, variance, entropy if truth.is_known else None)
+
+    def _of(self, predicted: Array, observed: Array) -> Array:
+        return -np.take_along_axis(self._logarithms(predicted), observed[..., None], -1)[..., 0]
+
+
+@dataclass(frozen=True)
+class SquaredError(Loss):
+    """The squared error. The main prediction is the mean."""
+
+    name = "squared_error"
+    _takes = "numbers"
+
+    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
+        """The notes hold each case's first prediction. Sums from there lose nothing to an offset."""
+        return np.zeros((n_groups, 3, truth.observed.size)), np.full(truth.observed.size, np.nan)
+
+    def _add(
+        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
+    ) -> None:
+        values, origins = predicted.ravel(), notes[cases]
+        if np.isnan(origins).any():
+            origins = notes[cases] = np.where(np.isnan(origins), values, origins)
+        offsets = values - origins
+        sums[0, cases] += 1
+        sums[1, cases] += offsets
+        offsets *= offsets
+        sums[2, cases] += offsets
+
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        offset = sums[1] / sums[0]
+        bias = (notes - truth.expected() + offset) ** 2
+        variance = np.maximum(sums[2] / sums[0] - offset**2, 0)
+        return notes + offset, _summed_up(bias, variance, truth.noise)
+
+    def _of(self, predicted: Array, observed: Array) -> Array:
+        losses: Array = (predicted - observed) ** 2
+        return losses
+
+
+LOSSES: dict[str, type[Loss]] = {
+    each.name: each for each in (ZeroOne, KohaviWolpert, Brier, LogLoss, SquaredError)
+}
+
+
+def check_loss(loss: Any) -> Loss:
+    if isinstance(loss, Loss):
+        return loss
+    if not isinstance(loss, str) or loss not in LOSSES:
+        raise ValueError(
+            f"loss must be one of {', '.join(map(repr, LOSSES))}, or a loss object; got {loss!r}."
+        )
+    return LOSSES[loss]()

@@ -1,30 +1,36 @@
 """The result of a study."""
 
 import operator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from fastlearn._replicates import Replicate
-from fastlearn.study._losses import TERMS, Tally
-from fastlearn.study._samplers import Bootstrap
-from fastlearn_kernels.arrays import Array, Floats, Ints
+from fastlearn.study._configurations import Configuration
+from fastlearn.study._description import Unsaved, parameters_of
+from fastlearn.study._design import Design, learner_seed
+from fastlearn.study._intervals import Spread, check_confidence
+from fastlearn.study._losses import TERMS, KohaviWolpert
+from fastlearn.study._samplers import Bootstrap, Units
+from fastlearn.study._tally import Tally
+from fastlearn_kernels.arrays import Array, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True)
-class Run:
+class Origin(NamedTuple):
     """How the replicates of a decomposition came about."""
 
-    estimator: Any
-    sampler: Bootstrap
-    pool_indices: Ints
+    configuration: Configuration
+    seed: int
+    design: Design | None  # None for a source
     test_indices: Ints | None
-    path: str
-    n_degenerate: int
+    test_features: Any
+
+
+class Run:
+    """What the first release's pickles of a decomposition hold in place of an `Origin`."""
 
 
 class Decomposition:
@@ -50,17 +56,34 @@ class Decomposition:
     noise, bayes_error : float or None
         None where the true distribution of the targets is unknown.
     loss_name : str
-        "zero_one" or "squared_error".
+        "zero_one", "kohavi_wolpert", "brier", "log_loss" or "squared_error".
     n_replicates : int
         The number of replicates.
     n_degenerate : int
-        How many of them held only one class, and so predicted it.
+        How many of them could not be fitted, and so predicted their commonest class: they held no
+        other, or boosting's first learner was no better than chance.
+    n_untested : int
+        The rows that no replicate was tested on, and that are left out.
     params : dict
         The estimator's parameters.
+    name, model, varied, train_size
+        Its name in a `Study`, its estimator's name, the values of the grid, and the rows asked for.
+    train_loss : float or None
+        The mean loss of a replicate on its own rows, with `return_train_loss`.
+    model_size : float or None
+        The mean number of leaves, support vectors, stored rows or fitted numbers.
+    fit_time, predict_time : float or None
+        Seconds for a replicate on one thread. Settings that share a fit split its time evenly, and
+        the preparation of the pool is not counted.
     predictions : ndarray of shape (n_replicates, n_test[, n_outputs]) or None
-        In the user's labels, if they were kept.
+        In the user's labels, if they were kept. Under a loss of probabilities, those, with a last
+        axis for `classes`. Masked where a replicate was not tested on a row.
+    classes : ndarray or None
+        The sorted labels.
     test_indices : ndarray or None
-        The positions in X of the held-out rows, ascending. None if a test set was given.
+        The positions in X of the test rows, ascending. None for a given test set or a source.
+    test_features : ndarray or None
+        The test rows that a source drew.
     path : {"shared", "refit"} or None
         Whether the replicates shared one preparation of the pool, or were fitted from nothing.
     random_state : int or None
@@ -76,35 +99,97 @@ class Decomposition:
     noise: float | None
     bayes_error: float | None
 
-    def __init__(
-        self,
-        *,
-        loss_name: str,
-        tally: Tally,
-        truth: Array,
-        classes: Array | None,
-        n_replicates: int,
-        weights: Floats | None = None,
-        predictions: Array | None = None,
-        run: Run | None = None,
-    ) -> None:
-        shape = (len(truth), -1)
-        self._terms = {name: values.reshape(shape) for name, values in tally.terms().items()}
-        self._truth = truth.reshape(shape).copy()
-        self._main = tally.main_predictions().reshape(shape)
-        self._classes, self._weights, self._run = classes, weights, run
+    name: str | None = None
+    model: str | None = None
+    train_size: int | None = None
+    train_loss: float | None = None
+    model_size: float | None = None
+    fit_time: float | None = None
+    predict_time: float | None = None
+    path: str | None = None
+    random_state: int | None = None
+    test_indices: Ints | None = None
+    test_features: Any = None
+    n_degenerate = n_untested = 0
+    _spread: Spread | None = None
+    _rows: Ints | None = None
+
+    def __init__(self, tally: Tally, origin: Origin | None = None) -> None:
+        self._tally, self._origin, truth = tally, origin, tally.truth
+        is_tested, main, terms = tally.split()
+        rows: Any = slice(None) if is_tested.all() else np.flatnonzero(is_tested)
+        self._terms = {name: terms[name][rows] for name in TERMS if name in terms}
+        self._truth, self._main = truth.observed.reshape(main.shape)[rows], main[rows]
+        self._classes = self.classes = truth.classes
+        self._weights = None if truth.weights is None else truth.weights[rows]
+        if len(self._truth) == 0 or (self._weights is not None and not self._weights.any()):
+            raise ValueError("No replicate was tested on a row that has any weight.")
         for name in TERMS:
             by_case = self._terms.get(name)
-            mean = None if by_case is None else float(np.average(by_case.mean(1), weights=weights))
-            setattr(self, name, mean)
-        self.loss_name = loss_name
-        self.n_replicates = n_replicates
-        self.predictions = predictions
-        self.n_degenerate = run.n_degenerate if run else 0
-        self.params: dict[str, Any] = run.estimator.get_params(deep=False) if run else {}
-        self.test_indices = run.test_indices if run else None
-        self.path = run.path if run else None
-        self.random_state = run.sampler.seed if run else None
+            mean = None if by_case is None else np.average(by_case.mean(1), weights=self._weights)
+            setattr(self, name, None if mean is None else float(mean))
+        self.loss_name, self.n_replicates = tally.loss.name, tally.n_replicates
+        self.n_untested = int(np.count_nonzero(~is_tested))
+        self._rows = rows if self.n_untested else None
+        self.params: dict[str, Any] = {}
+        self.varied: dict[str, Any] = {}
+        is_partial = (
+            origin is not None and origin.design is not None and origin.design.tests_the_pool
+        )
+        self.predictions = None if tally.kept is None else _shown(tally, rows, is_partial)
+        if origin is not None:
+            self._record(origin, rows)
+
+    def _record(self, origin: Origin, rows: Any) -> None:
+        self.name, self.model, self.varied, estimator, self.train_size = origin.configuration
+        is_unsaved = isinstance(estimator, Unsaved)
+        self.params = (
+            parameters_of(estimator.description) if is_unsaved else estimator.get_params(deep=False)
+        )
+        self.test_indices = None if origin.test_indices is None else origin.test_indices[rows]
+        self.test_features, self.random_state = origin.test_features, origin.seed
+        self.path, totals = self._tally.path, self._tally.totals._asdict()
+        self.n_degenerate = int(totals.pop("n_degenerate"))
+        for name, total in totals.items():
+            setattr(self, name, None if np.isnan(total) else float(total / self.n_replicates))
+
+    def interval(self, term: str, confidence: float = 0.95) -> tuple[float, float]:
+        """Return an interval for a term's expected value at this number of replicates.
+
+        It covers the randomness of the replicates and of the test rows. It leaves out that of the
+        pool, which other data of the same kind would show.
+
+        Parameters
+        ----------
+        term : str
+            "loss", "bias", "variance", or another term that is not None.
+        confidence : float, default=0.95
+
+        Returns
+        -------
+        low, high : float
+        """
+        if term not in self._terms:
+            raise ValueError(
+                f"term must be one of {', '.join(map(repr, self._terms))}; got {term!r}."
+            )
+        check_confidence(confidence)
+        if not hasattr(self, "_tally"):
+            raise ValueError("This result was made before intervals existed. Run the study again.")
+        self._spread = self._spread or Spread([self._tally])
+        value, margin = getattr(self, term), self._spread.margin(term, confidence)
+        is_vote = self._tally.loss._takes == "labels"
+        is_signed = (self.loss_name == "zero_one" and term in ("net_variance", "noise")) or (
+            self._tally.loss == KohaviWolpert(correction=True) and term == "bias"
+        )
+        low = max(value - margin, -np.inf if is_signed else 0.0)
+        return low, min(value + margin, 1.0 if is_vote else np.inf)
+
+    def plot(self, *args: Any, **kwargs: Any) -> Any:
+        """Draw the terms, and return the axes. See `docs/pictures.md`."""
+        from fastlearn.study._pictures import plot_decomposition
+
+        return plot_decomposition(self, *args, **kwargs)
 
     def per_example(self) -> "pd.DataFrame":
         """Return the terms of each test row.
@@ -126,7 +211,9 @@ class Decomposition:
         if self._weights is not None:
             columns["weight"] = self._weights
         columns |= {name: values.mean(axis=1) for name, values in self._terms.items()}
-        return pd.DataFrame(columns, index=self.test_indices).rename_axis("row")
+        return pd.DataFrame(
+            columns, index=self._rows if self.test_indices is None else self.test_indices
+        ).rename_axis("row")
 
     def per_class(self) -> "pd.DataFrame":
         """Return the terms averaged over the test rows of each true class.
@@ -157,27 +244,71 @@ class Decomposition:
 
     def train_indices(self, b: int) -> Ints:
         """Return the positions in X of replicate `b`'s training rows: ascending, with repeats."""
-        run, replicate = self._replicate(b)
-        return np.repeat(run.pool_indices, replicate.counts)
+        origin, index = self._replicate(b)
+        if origin.design is None:
+            raise ValueError("A source draws fresh rows, which have no positions in any X.")
+        replicate, _ = origin.design.draw(index, origin.configuration.train_size)
+        return np.repeat(origin.design.pool_indices, replicate.counts)
 
     def replicate_estimator(self, b: int) -> Any:
         """Return an unfitted clone of the estimator, with the seeds that replicate `b` used."""
-        run, replicate = self._replicate(b)
-        return replicate.seeded(run.estimator)
+        origin, index = self._replicate(b)
+        estimator = origin.configuration.estimator
+        if isinstance(estimator, Unsaved):
+            raise ValueError(f"A saved study holds only a description of {estimator!r}.")
+        return Replicate(np.empty(0, np.uint32), learner_seed(origin.seed, index)).seeded(estimator)
 
-    def _replicate(self, b: int) -> tuple[Run, Replicate]:
-        if self._run is None:
+    def _replicate(self, b: int) -> tuple[Origin, int]:
+        if self._origin is None:
             raise ValueError("This decomposition is of given predictions, so it has no replicates.")
         if not -self.n_replicates <= operator.index(b) < self.n_replicates:
             raise IndexError(f"There is no replicate {b}: the study has {self.n_replicates}.")
-        return self._run, self._run.sampler.draw(operator.index(b) % self.n_replicates)
+        return self._origin, operator.index(b) % self.n_replicates
 
     def __repr__(self) -> str:
-        subject = f" of {self._run.estimator!r}" if self._run else ""
+        subject = f" of {self._origin.configuration.estimator!r}" if self._origin else ""
         facts = f"{self.loss_name} loss, {self.n_replicates:,} replicates"
-        facts += f" ({self.n_degenerate:,} with one class)" if self.n_degenerate else ""
-        lines = [f"Decomposition{subject}", f"{facts}, {len(self._truth):,} test rows"]
+        facts += f" ({self.n_degenerate:,} degenerate)" if self.n_degenerate else ""
+        facts += f", {len(self._truth):,} test rows"
+        facts += f" ({self.n_untested:,} more were never tested)" if self.n_untested else ""
+        lines = [f"Decomposition{subject}", facts]
         for name in self._terms:
             remark = "  (includes noise)" if name == "bias" and self.noise is None else ""
             lines.append(f"  {name:<18}{getattr(self, name):>#10.4g}{remark}")
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from fastlearn.study._report import notebook_view
+
+        return notebook_view(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_run" in state:
+            run = state.pop("_run")
+            state |= {
+                "_origin": run and _origin_of(run),
+                "varied": {},
+                "classes": state["_classes"],
+            }
+        vars(self).update(state)
+
+
+def _origin_of(run: Any) -> Origin:
+    name, seed = type(run.estimator).__name__, run.sampler.seed
+    design = Design(
+        Bootstrap(), Units(len(run.pool_indices), None, seed), run.pool_indices, None, False
+    )
+    return Origin(
+        Configuration(name, name, {}, run.estimator, None), seed, design, run.test_indices, None
+    )
+
+
+def _shown(tally: Tally, rows: Any, is_partial: bool) -> Array:
+    """Return the kept predictions in the user's labels, masked where there are none."""
+    assert tally.kept is not None
+    kept, classes = tally.kept[:, rows], tally.truth.classes
+    is_coded = tally.loss._takes == "labels" and classes is not None
+    shown: Array = classes[kept] if classes is not None and is_coded else kept
+    return (
+        np.ma.masked_array(shown, kept < 0 if is_coded else np.isnan(kept)) if is_partial else shown
+    )

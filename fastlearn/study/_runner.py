@@ -1,105 +1,52 @@
-"""Run the replicates of one estimator, and deliver their predictions in order."""
+"""Run a job's replicates on this machine, and deliver their outcomes in order."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Generator
 
-import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fastlearn._processes import stream_in_processes
-from fastlearn._refit import Refit
-from fastlearn._replicates import Family, Replicate, Rows, prepare_pool
-from fastlearn._threads import Workers, blocks
-from fastlearn.study._samplers import Bootstrap
-from fastlearn.study._split import Split
-from fastlearn_kernels.arrays import Array, Floats
-
-# Refits that would take less than this in all are over before worker processes have started.
-_PROCESS_SECONDS = 4.0
-# Nearly every replicate shows two classes among this many rows.
-_GLANCE_ROWS = 256
+from fastlearn._replicates import shares_work
+from fastlearn._threads import Workers, blocks, serial
+from fastlearn.study._job import Fresh, Job, Outcome, Prepared
 
 
-class Outcome(NamedTuple):
-    predictions: Array  # positions among the classes, or numbers
-    is_degenerate: bool
+def run_here(job: Job, first: int, stop: int, n_jobs: int | None) -> Generator[Outcome, None, None]:
+    """Our learners run on threads, and other libraries' estimators in processes."""
+    with Workers(n_jobs) as workers:
+        task = job.prepare(workers)
+        if isinstance(task, Fresh):
+            if not shares_work(job.configurations[job.positions[0][0]].estimator):
+                yield from _in_processes(task, first, stop, workers)
+                return
+            with threadpool_limits(1):
+                yield from _on_threads(task, first, stop, workers)
+            return
+        shared, refitted = copy.copy(task), copy.copy(task)
+        shared.refitted, refitted.shared = [], []
+        if task.shared:
+            yield from _on_threads(shared, first, stop, workers)
+        if task.refitted:
+            yield from _in_processes(refitted, first, stop, workers)
 
 
-@dataclass(frozen=True)
-class _Job:
-    """Everything that a thread or process needs to run a block of replicates."""
+def _on_threads(
+    task: Prepared | Fresh, first: int, stop: int, workers: Workers
+) -> Generator[Outcome, None, None]:
+    def run(block: slice) -> list[Outcome]:
+        with serial():
+            return task(block)
 
-    prepared: Family
-    sampler: Bootstrap
-    labels: Array | None
-    weights: Floats | None
-    test_shape: tuple[int, ...]
-    name: str
-
-    def __call__(self, block: slice) -> list[Outcome]:
-        try:
-            replicates = [self.sampler.draw(index) for index in range(block.start, block.stop)]
-            only_classes = [self._only_class(each) for each in replicates]
-            sound = [
-                each for each, only in zip(replicates, only_classes, strict=True) if only is None
-            ]
-            fitted = (model.predict(Rows()) for model in self.prepared.fit(sound))
-            return [
-                Outcome(self._checked(next(fitted)[0]), False)
-                if only is None
-                else Outcome(np.broadcast_to(only, self.test_shape), True)
-                for only in only_classes
-            ]
-        except Exception as error:
-            last = block.stop - 1
-            which = (
-                f"replicate {last}" if block.start == last else f"replicates {block.start}-{last}"
-            )
-            error.add_note(f"This happened in {which} of the study of {self.name}.")
-            raise
-
-    def _only_class(self, replicate: Replicate) -> Array | None:
-        """Return the class of a replicate that has just one. Many learners refuse to fit that."""
-        if self.labels is None:
-            return None
-        for rows in (slice(_GLANCE_ROWS), slice(None)):
-            present = replicate.counts[rows] > 0
-            if self.weights is not None:
-                present &= self.weights[rows] > 0
-            labels = self.labels[rows][present]
-            if (labels != labels[:1]).any():
-                return None
-        return np.asarray(labels[0]) if len(labels) else None
-
-    def _checked(self, predictions: Array) -> Array:
-        if self.labels is None and not np.isfinite(predictions).all():
-            raise ValueError("The estimator predicted NaN or infinity.")
-        return predictions
+    for outcomes in workers.stream(run, _blocks(first, stop, task.block_size)):
+        yield from outcomes
 
 
-class Runner:
-    """Prepares the pool for an estimator, then yields an `Outcome` per replicate."""
+def _in_processes(
+    task: Prepared | Fresh, first: int, stop: int, workers: Workers
+) -> Generator[Outcome, None, None]:
+    for outcomes in stream_in_processes(task, _blocks(first, stop, 1), workers.n_threads):
+        yield from outcomes
 
-    def __init__(self, estimator: Any, split: Split, sampler: Bootstrap, workers: Workers) -> None:
-        pool = split.pool
-        shared = prepare_pool([estimator], pool, workers)
-        self.path = "shared" if shared else "refit"
-        self._workers = workers
-        self._job = _Job(
-            prepared=shared[0] if shared else Refit(estimator, 0, pool),
-            sampler=sampler,
-            labels=None if pool.classes is None else split.pool_truth,
-            weights=pool.sample_weight,
-            test_shape=split.test_truth.shape,
-            name=repr(estimator),
-        )
 
-    def run(self, n_replicates: int) -> Iterator[Outcome]:
-        parts = blocks(n_replicates, self._job.prepared.block_size)
-        shared = self.path == "shared"
-        for outcomes in (
-            self._workers.stream(self._job, parts)
-            if shared
-            else stream_in_processes(self._job, parts, self._workers.n_threads)
-        ):
-            yield from outcomes
+def _blocks(first: int, stop: int, size: int) -> list[slice]:
+    return [slice(first + each.start, first + each.stop) for each in blocks(stop - first, size)]

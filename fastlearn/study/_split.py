@@ -7,24 +7,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from fastlearn._memory import require_memory
 from fastlearn._random import permutation, stream_key
 from fastlearn._replicates import Pool
 from fastlearn._sklearn import count_rows, take_rows
 from fastlearn._validation import check_weights, trusted_copy
+from fastlearn.study._design import strata_of
 from fastlearn.study._targets import as_numbers, as_targets, encode_together
-from fastlearn_kernels.arrays import Array, Floats, Ints
+from fastlearn.study._truth import Truth
+from fastlearn_kernels.arrays import Array, Ints
 
 _DEFAULT_TEST_SIZE = 0.25
 
 
 class Split(NamedTuple):
-    """`pool_truth` and `test_truth` are positions among `pool.classes`, or numbers."""
-
     pool: Pool
-    pool_truth: Array
+    pool_truth: Array  # positions among `pool.classes`, or numbers
     pool_indices: Ints
-    test_truth: Array
-    test_weights: Floats | None
+    pool_groups: Ints | None  # numbered from 0
+    truth: Truth
     test_indices: Ints | None  # None for a test set that was given
 
 
@@ -35,14 +36,16 @@ def split_data(
     y_test: Any,
     *,
     test_size: float | None,
+    tests_the_pool: bool,
     sample_weight: Any,
+    groups: Any,
     by_class: bool,
     pairwise: bool,
     seed: int,
 ) -> Split:
     """`pairwise` says that X's columns stand for its rows, as in a precomputed kernel."""
     if X is None or y is None:
-        raise ValueError("A study needs both X and y.")
+        raise ValueError("A study needs both X and y, or a source.")
     if (X_test is None) != (y_test is None):
         raise ValueError("X_test and y_test must be given together.")
     if X_test is not None and test_size is not None:
@@ -50,7 +53,7 @@ def split_data(
     X, y = _check_pair(X, y, "X", "y")
     if pairwise and np.shape(X) != (len(y), len(y)):
         raise ValueError(f"This estimator needs a square, precomputed X; got shape {np.shape(X)}.")
-    weights = check_weights(sample_weight, y)
+    weights, groups = check_weights(sample_weight, y), _number_groups(groups, len(y))
     targets = {"y": y}
     if X_test is not None:
         X_test, targets["y_test"] = _check_pair(X_test, y_test, "X_test", "y_test")
@@ -61,25 +64,55 @@ def split_data(
     if by_class:
         classes, truths = encode_together(**targets)
     else:
-        truths = [as_numbers(values, name) for name, values in targets.items()]
+        truths = [as_numbers(values, name).copy() for name, values in targets.items()]
+    truth, rows = truths[0], np.arange(len(y))
     if X_test is not None:
         pool = Pool(X, y, weights, [X_test], classes)
-        return Split(pool, truths[0], np.arange(len(y)), truths[1], None, None)
+        return Split(pool, truth, rows, groups, Truth(truths[1], classes), None)
+    if tests_the_pool:
+        whole = Truth(truth, classes, None if weights is None else weights.copy(), groups)
+        return Split(Pool(X, y, weights, [X], classes), truth, rows, groups, whole, rows)
 
-    truth = truths[0]
-    strata = truth if by_class and y.ndim == 1 else np.zeros(len(y), np.uint32)
-    is_test = _hold_out(strata, _count_test_rows(test_size, len(y)), seed)
+    is_test = _mark_test_rows(truth if by_class else None, groups, len(y), test_size, seed)
     kept, tested = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    require_memory(getattr(X, "nbytes", 0), "Parting X into the pool and the test set")
     X, X_test = take_rows(X, kept), take_rows(X, tested)
     if pairwise:
         X, X_test = take_rows(X, kept, axis=1), take_rows(X_test, kept, axis=1)
-    pool_weights, test_weights = (
-        (None, None) if weights is None else (weights[kept], weights[tested])
+    pool_weights, test_weights = (None if weights is None else weights[at] for at in (kept, tested))
+    pool_groups, test_groups = (
+        None if groups is None else _number_groups(groups[at], len(at)) for at in (kept, tested)
     )
     if test_weights is not None and not test_weights.any():
         raise ValueError("Every held-out row has a sample_weight of zero.")
     pool = Pool(X, y[kept], pool_weights, [X_test], classes)
-    return Split(pool, truth[kept], kept, truth[tested], test_weights, tested)
+    held_out = Truth(truth[tested], classes, test_weights, test_groups)
+    return Split(pool, truth[kept], kept, pool_groups, held_out, tested)
+
+
+def _number_groups(groups: Any, n_rows: int) -> Ints | None:
+    if groups is None:
+        return None
+    names = as_targets(groups, "groups")
+    if names.shape != (n_rows,):
+        raise ValueError(
+            f"groups must name a group for each of the {n_rows} rows, got {names.shape}."
+        )
+    return np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)[1]
+
+
+def _mark_test_rows(
+    labels: Array | None, groups: Ints | None, n_rows: int, test_size: Any, seed: int
+) -> Array:
+    n_test, n_units = _count_test_rows(test_size, n_rows), n_rows
+    if groups is not None:
+        n_units = int(groups.max()) + 1
+        if n_units < 2:
+            raise ValueError("All rows are in one group, so none can be held out.")
+        n_test = min(max(round(n_test * n_units / n_rows), 1), n_units - 1)
+    strata = strata_of(labels, groups)
+    is_test = _hold_out(np.zeros(n_units, np.uint16) if strata is None else strata, n_test, seed)
+    return is_test if groups is None else is_test[groups]
 
 
 def _check_pair(X: Any, y: Any, X_name: str, y_name: str) -> tuple[Any, Array]:

@@ -17,8 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
-from fastlearn import bias_variance, decompose
-from fastlearn.study import _runner
+from fastlearn import _processes, bias_variance, decompose
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.study.test_law_of_replicates import assert_law
 
@@ -99,7 +98,7 @@ def test_seeds_are_derived_unless_given():
 def test_worker_processes_give_the_same_bits(monkeypatch):
     estimator = LinearSVC(dual=True, max_iter=5)  # draws from liblinear's global generator
     alone = study(estimator, n_jobs=1)
-    monkeypatch.setattr(_runner, "_PROCESS_SECONDS", 0)
+    monkeypatch.setattr(_processes, "_PROCESS_SECONDS", 0)
     np.testing.assert_array_equal(study(estimator, n_jobs=2).predictions, alone.predictions)
 
 

@@ -1,0 +1,96 @@
+"""Run jobs on a Dask cluster."""
+
+import collections
+import contextlib
+import math
+import threading
+import time
+import uuid
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import distributed
+
+from fastlearn._processes import run_alone
+from fastlearn._replicates import shares_work
+from fastlearn._threads import Workers
+from fastlearn.study._job import Fresh, Job, Outcome, Prepared
+
+# Long enough to hide the scheduler, and short enough to keep the workers level and lose little.
+_TASK_SECONDS = 0.5
+# Tasks in flight for each thread of the cluster.
+_TASKS_AHEAD = 3
+# Other libraries' estimators may draw from one global generator, so a process fits one at a time.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class _Resident(distributed.WorkerPlugin):
+    """The study's data on a worker. The scheduler gives it to each once, also to one that joins late."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self.jobs = jobs
+
+    def setup(self, worker: Any) -> None:
+        self._lock, self._n_threads = threading.Lock(), worker.state.nthreads
+        self._prepared: dict[int, Prepared | Fresh] = {}
+
+    def prepared(self, index: int) -> Prepared | Fresh:
+        with self._lock:
+            if index not in self._prepared:
+                self._prepared.clear()
+                with Workers(self._n_threads) as workers:
+                    self._prepared[index] = self.jobs[index].prepare(workers)
+            return self._prepared[index]
+
+
+def _run_block(name: str, index: int, block: slice) -> tuple[list[Outcome], float, int]:
+    """Return the outcomes, the seconds that a replicate took, and the block size that suits the job."""
+    resident = distributed.get_worker().plugins[name]
+    job, task = resident.jobs[index], resident.prepared(index)
+    is_ours = shares_work(job.configurations[job.positions[0][0]].estimator)
+    with contextlib.nullcontext() if is_ours else _ONE_AT_A_TIME:
+        start = time.perf_counter()
+        parts = range(block.start, block.stop, task.block_size)
+        outcomes = run_alone(
+            lambda firsts: [
+                outcome
+                for first in firsts
+                for outcome in task(slice(first, min(first + task.block_size, block.stop)))
+            ],
+            parts,
+        )
+    return outcomes, (time.perf_counter() - start) / (block.stop - block.start), task.block_size
+
+
+class Cluster:
+    """Lends a client's workers to some jobs, for one `with` block."""
+
+    def __init__(self, client: Any, jobs: Sequence[Job]) -> None:
+        self._client, self._jobs, self._name = client, jobs, f"fastlearn-{uuid.uuid4().hex}"
+        self._running: collections.deque[Any] = collections.deque()
+
+    def __enter__(self) -> "Cluster":
+        self._client.register_plugin(_Resident(self._jobs), name=self._name)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._client.status == "running":
+            self._client.cancel(list(self._running))
+            self._client.unregister_worker_plugin(self._name)
+
+    def run(self, index: int, first: int, stop: int) -> Generator[Outcome, None, None]:
+        """Yield the outcomes of a job's replicates in order."""
+        size, running, counted = 1, self._running, -math.inf
+        while first < stop or running:
+            if time.monotonic() - counted > _TASK_SECONDS * 10:  # workers come and go
+                n_threads, counted = max(sum(self._client.nthreads().values()), 1), time.monotonic()
+            while first < stop and len(running) < _TASKS_AHEAD * n_threads:
+                block = slice(first, first + min(size, -(-(stop - first) // n_threads)))
+                running.append(
+                    self._client.submit(_run_block, self._name, index, block, pure=False)
+                )
+                first = block.stop
+            outcomes, seconds, block_size = running[0].result()
+            running.popleft()
+            size = max(int(_TASK_SECONDS / (seconds * block_size)), 1) * block_size
+            yield from outcomes

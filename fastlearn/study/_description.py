@@ -1,0 +1,159 @@
+"""Estimators and data as JSON, to tell whether two studies are the same, and to save one without pickle."""
+
+import functools
+import hashlib
+import importlib
+import math
+import re
+import types
+from typing import Any
+
+import joblib
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from fastlearn._threads import blocks
+
+_TRUSTED_PACKAGES = ("fastlearn", "sklearn")
+_HASHED_CELLS = 2**18
+
+
+class Unsaved:
+    """Stands in a loaded study for an object that only a pickle could have kept."""
+
+    def __init__(self, description: dict[str, Any]) -> None:
+        self.description = description
+
+    def __repr__(self) -> str:
+        return str(self.description["repr"])
+
+
+def describe(value: Any) -> Any:
+    """Return JSON that is equal for equal values, in any process."""
+    if isinstance(value, Unsaved):
+        return value.description
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": repr(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if type(value) in (list, tuple):
+        items = [describe(each) for each in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if isinstance(value, dict):
+        return {"dict": [[describe(key), describe(each)] for key, each in value.items()]}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufUO":
+        return {"array": describe(value.tolist()), "dtype": value.dtype.str}
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        params = {name: describe(each) for name, each in value.get_params(deep=False).items()}
+        return {
+            "class": [type(value).__module__, type(value).__qualname__],
+            "params": params,
+            "repr": text,
+        }
+    return {"repr": text, "identity": _identity(value)}
+
+
+def _identity(value: Any) -> Any:
+    if isinstance(value, types.FunctionType):
+        # Lambdas all have one name, and cannot be pickled.
+        cells = [each.cell_contents for each in value.__closure__ or ()]
+        simple = [each for each in cells if not callable(each)]
+        return [_identity(value.__code__), describe([value.__defaults__, simple])]
+    if isinstance(value, types.CodeType):
+        constants = [
+            _identity(each) if isinstance(each, types.CodeType) else describe(each)
+            for each in value.co_consts
+        ]
+        return joblib.hash([value.co_code.hex(), repr(value.co_names), repr(constants)])
+    if isinstance(value, functools.partial):
+        return describe([value.func, value.args, value.keywords])
+    if isinstance(value, type):
+        return None
+    try:
+        return joblib.hash(value)
+    except Exception:  # whatever pickling raises; the repr is then all there is to go by
+        return None
+
+
+def rebuild(description: Any) -> Any:
+    """Undo `describe`. Only estimators of fastlearn and scikit-learn are imported and made."""
+    if isinstance(description, list):
+        return [rebuild(each) for each in description]
+    if not isinstance(description, dict):
+        return description
+    if "float" in description:
+        return float(description["float"])
+    if "tuple" in description:
+        return tuple(rebuild(description["tuple"]))
+    if "dict" in description:
+        return {rebuild(key): rebuild(each) for key, each in description["dict"]}
+    if "array" in description:
+        return np.array(rebuild(description["array"]), description["dtype"])
+    if "class" in description and not _lacks_parts(description):
+        module, name = description["class"]
+        try:
+            learner = getattr(importlib.import_module(module), name)
+            if issubclass(learner, BaseEstimator):
+                return learner(**parameters_of(description))
+        except (ImportError, AttributeError, TypeError):
+            pass  # another version of the library
+    return Unsaved(description)
+
+
+def _lacks_parts(description: Any) -> bool:
+    if isinstance(description, list):
+        return any(map(_lacks_parts, description))
+    if not isinstance(description, dict):
+        return False
+    if "class" in description:
+        package, *modules = description["class"][0].split(".")
+        is_trusted = package in _TRUSTED_PACKAGES and not any(m.startswith("__") for m in modules)
+        return not is_trusted or _lacks_parts(list(description["params"].values()))
+    return "identity" in description or _lacks_parts(list(description.values()))
+
+
+def parameters_of(description: dict[str, Any]) -> dict[str, Any]:
+    return {name: rebuild(each) for name, each in description["params"].items()}
+
+
+def fingerprint(*tables: Any) -> str:
+    """Return a SHA-256 of some arrays, sparse matrices or frames, whatever their layout in memory."""
+    digest = hashlib.sha256()
+    for table in tables:
+        _feed(digest, table)
+    return digest.hexdigest()
+
+
+def _feed(digest: Any, table: Any) -> None:
+    if sparse.issparse(table):
+        table = table.tocsr()
+        parts = (
+            table.shape,
+            table.indptr.astype(np.int64),
+            table.indices.astype(np.int64),
+            table.data,
+        )
+        for part in parts:
+            _feed(digest, np.asarray(part))
+    elif hasattr(table, "columns"):
+        for column in (
+            table.get_columns() if hasattr(table, "get_columns") else (c for _, c in table.items())
+        ):
+            is_categorical = str(column.dtype).lower().startswith(("categor", "enum"))
+            digest.update(repr((column.name, is_categorical)).encode())
+            _feed(digest, column.to_numpy())
+    elif isinstance(table, np.ndarray) and table.dtype != object and table.ndim:
+        digest.update(repr((table.shape, table.dtype.str)).encode())
+        for rows in blocks(len(table), _HASHED_CELLS * len(table) // max(table.size, 1)):
+            digest.update(np.ascontiguousarray(table[rows]).view(np.uint8))
+    else:
+        rows = table.tolist() if hasattr(table, "tolist") else table
+        if isinstance(rows, list | tuple) and len(rows) and not np.isscalar(rows[0]):
+            for row in rows:  # the repr of a long array leaves out its middle
+                _feed(digest, row)
+        else:
+            digest.update(repr(rows).encode())

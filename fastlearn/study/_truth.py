@@ -1,0 +1,36 @@
+"""What predictions are measured against."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Ints
+
+
+class Truth(NamedTuple):
+    """The test rows. A *case* is one output of one row."""
+
+    observed: Array  # [row] or [row, output]: positions among `classes`, or numbers
+    classes: Array | None
+    weights: Floats | None = None  # [row]
+    groups: Ints | None = None  # [row]
+    # Known only to a source.
+    probabilities: Floats | None = None  # [row, class]
+    mean: Floats | None = None
+    noise: Floats | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.probabilities is not None or self.mean is not None
+
+    def distribution(self) -> Floats:
+        """Return the probability of each class as [class, case]. An observed label has all of it."""
+        assert self.classes is not None
+        if self.probabilities is not None:
+            return self.probabilities.T
+        return np.equal.outer(np.arange(len(self.classes)), self.observed.ravel()).astype(
+            np.float64
+        )
+
+    def expected(self) -> Floats:
+        return self.observed.ravel() if self.mean is None else self.mean
