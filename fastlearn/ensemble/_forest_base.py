@@ -63,7 +63,9 @@ class Forest(Ensemble, TreeFeatures):
     @property
     def estimator(self) -> Any:
         """An unfitted tree of the forest's kind."""
-        learner = DecisionTreeClassifier if isinstance(self, ForestClassifier) else DecisionTreeRegressor
+        learner = (
+            DecisionTreeClassifier if isinstance(self, ForestClassifier) else DecisionTreeRegressor
+        )
         return learner(splitter=self._splitter)
 
     def _tree(self) -> Any:

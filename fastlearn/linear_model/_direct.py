@@ -10,14 +10,12 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from fastlearn.linear_model._factor import Columns, Factor, by_penalty
-from fastlearn.linear_model._problem import Fit, Problem
+from fastlearn.linear_model._problem import SUSPECT_PIVOT, Fit, Problem, null_directions
 from fastlearn_kernels.arrays import Array, Floats
 
 _EPSILON = float(np.finfo(np.float64).eps)
 # The normal equations may have this condition number. They then keep about ten digits.
 _MAX_CONDITION = 1e6
-# In a unit Gram matrix, a column with less than this left over may be dependent.
-_SUSPECT_PIVOT = 1e-11
 # Sums of squares under this may have lost terms to underflow.
 _TINY_SQUARES = 1e-200
 # The rank is clear if what is kept is this many times the rounding, and what is dropped under half.
@@ -92,7 +90,7 @@ def _factor_moments(problem: Problem) -> Factor | None:
     norms = np.sqrt(squares)
     scales = np.where(squares > _TINY_SQUARES, norms, 1.0)
     unit = centred.gram / scales / scales[:, None]
-    upper, order, rank, _ = lapack.dpstrf(unit.T, tol=_SUSPECT_PIVOT)
+    upper, order, rank, _ = lapack.dpstrf(unit.T, tol=SUSPECT_PIVOT)
     if rank == 0 or not _is_well_conditioned(np.triu(upper[:rank, :rank])):
         return None
     order -= 1
@@ -119,9 +117,13 @@ def _dependence_holds(
     problem: Problem, columns: Columns, centred: Centred, rounding: Floats
 ) -> bool:
     """Check the dependence on the rows. Squares cannot tell a remainder of 1e-8 from none."""
-    null = np.zeros((len(columns.dependent), problem.n_features))
-    null[:, columns.independent] = -columns.dependence.T
-    null[np.arange(len(null)), columns.dependent] = 1
+    _, suspects, squares = problem.survey
+    if len(suspects) == len(columns.dependent):
+        allowed = np.square(suspects * rounding).sum(axis=1) / 4
+        # Tiny columns are left to the scaled pass below, since their squares underflow.
+        if ((squares <= allowed) & (allowed > _TINY_SQUARES)).all():
+            return True
+    null = null_directions(np.append(columns.independent, columns.dependent), columns.dependence)
     null /= np.hypot.reduce(null * rounding, axis=1, keepdims=True)
     return bool((problem.squares_along(null, centred.x_offset) <= 0.25).all())
 

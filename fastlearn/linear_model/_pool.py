@@ -100,7 +100,7 @@ class _Whitened:
             table[rows, 0], table[rows, 1 + rank : self._width] = 1, y[rows] - self._y_shift
             np.matmul(as_dense(X[rows]) - factor.x_mean, whitening, out=table[rows, 1 : 1 + rank])
 
-        list(Problem(X, y, None, self.fit_intercept, problem.workers).over_blocks(fill))
+        list(Problem(X, y, None, False, problem.workers).over_blocks(fill))
 
     def moments(self, weights: Array) -> Sequence[Floats]:
         """Return the moments under each of `weights`, [replicate, row]."""

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
 from fastlearn._threads import Workers, blocks
 from fastlearn.linear_model._blas import one_blas_thread
-from fastlearn_kernels.arrays import Floats, readonly
+from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.distances.tiles import allocate_groups
-from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, add_moments, add_squares_along
+from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, Probes, add_moments
 
 Result = TypeVar("Result")
 
@@ -20,6 +21,9 @@ KERNEL_WIDTH = 96
 _KERNEL_DIRECTIONS = 12
 _BLOCK_VALUES = 2**19
 _SHIFT_ROWS = 33
+_SUSPECT_ROWS = 256
+# In a unit Gram matrix, a column with less than this left over may be dependent.
+SUSPECT_PIVOT = 1e-11
 # A sparse matrix is solved directly, a dense block at a time, if it is narrow or small.
 _DIRECT_SPARSE_FEATURES = 128
 _DIRECT_SPARSE_VALUES = 2**20
@@ -32,6 +36,24 @@ class Fit(NamedTuple):
 
     coef: Floats  # [feature, target]
     intercept: Floats  # [target]
+
+
+class Survey(NamedTuple):
+    """What one pass over the rows finds.
+
+    Dependences that a few rows suggest are measured on the way, which often saves a second pass.
+    """
+
+    moments: Floats
+    suspects: Floats  # [direction, feature]
+    suspect_squares: Floats  # as `squares_along` gives them
+
+
+def null_directions(order: Array, dependence: Floats) -> Floats:
+    """Return [direction, feature], where the last columns in `order` are the first @ `dependence`."""
+    directions = np.empty((dependence.shape[1], len(order)))
+    directions[:, order] = np.concatenate([-dependence.T, np.eye(len(directions))], axis=1)
+    return directions
 
 
 def aligned_empty(n_rows: int, n_columns: int) -> Floats:
@@ -110,6 +132,7 @@ class Problem:
             with one_blas_thread(), np.errstate(all="ignore"):
                 return task(rows)
 
+        _ = self.shift  # found once, before the threads ask for it
         size = max(n_values // self.width, min(4 * self.n_features, 2**13))
         return self.workers.stream(quietly, blocks(self.n_rows, size))
 
@@ -124,25 +147,50 @@ class Problem:
             block *= np.sqrt(self.weights[rows])[:, None]
         return block
 
-    @functools.cached_property
+    @property
     def moments(self) -> Floats:
         """The weighted products of the shifted columns, as `products` lays them out."""
-        shift, size = self.shift, self.n_rows * self.n_features
-        is_thin = sparse.issparse(self.X) and self.X.nnz < _THIN_SHARE * size
+        return self.survey.moments
 
-        def of_block(rows: slice) -> Floats:
+    @functools.cached_property
+    def survey(self) -> Survey:
+        size = self.n_rows * self.n_features
+        is_thin = sparse.issparse(self.X) and self.X.nnz < _THIN_SHARE * size
+        suspects, x_offset = np.empty((0, self.n_features)), np.zeros(self.n_features)
+        if not is_thin and self.width <= KERNEL_WIDTH and size > _BLOCK_VALUES:
+            suspects, x_offset = self._suspects()
+
+        probes = self._probes(suspects, x_offset)
+
+        def of_block(rows: slice) -> tuple[Floats, Floats]:
             if is_thin:
-                return self._sparse_moments(rows)
+                return self._sparse_moments(rows), np.empty(0)
             if self.width > KERNEL_WIDTH:
-                return products(self.shifted(rows), self.n_features)
-            packed = empty_chunk(self.width)
-            moments = np.zeros((packed.shape[1],) * 2)
-            X, y = as_dense(self.X[rows]), readonly(self.y[rows])
-            add_moments(X, y, shift, self._weights_of(rows), np.empty(CHUNK_ROWS), packed, moments)
-            return moments[: self.width, : 1 + self.n_features]
+                return products(self.shifted(rows), self.n_features), np.empty(0)
+            moments = np.zeros((probes.shape[1],) * 2)
+            squares = self._run_kernel(rows, moments, probes)
+            return moments[: self.width, : 1 + self.n_features], squares
 
         n_values = int(_BLOCK_VALUES / _THIN_SHARE) if is_thin else _BLOCK_VALUES
-        return functools.reduce(np.add, self.over_blocks(of_block, n_values))
+        moments, squares = functools.reduce(
+            lambda one, other: (one[0] + other[0], one[1] + other[1]),
+            self.over_blocks(of_block, n_values),
+        )
+        return Survey(moments, suspects, squares[: len(suspects)])
+
+    def _suspects(self) -> tuple[Floats, Floats]:
+        """Return the directions in which a few rows do not vary, and those rows' shifted mean."""
+        rows = as_dense(self.X[:: max(self.n_rows // _SUSPECT_ROWS, 1)]) - self.shift[self.features]
+        offset = rows.mean(axis=0) * self.fit_intercept
+        rows -= offset
+        gram = rows.T @ rows
+        scales = np.sqrt(gram.diagonal()) + (gram.diagonal() == 0)
+        upper, order, rank, _ = lapack.dpstrf(gram / scales / scales[:, None], tol=SUSPECT_PIVOT)
+        n_suspects = self.n_features - rank
+        if rank == 0 or not 0 < n_suspects <= _KERNEL_DIRECTIONS:
+            return rows[:0], offset
+        dependence = lapack.dtrtrs(upper[:rank, :rank], upper[:rank, rank:])[0]
+        return null_directions(order - 1, dependence) / scales, offset
 
     def _sparse_moments(self, rows: slice) -> Floats:
         y = self.y[rows] - self.shift[self.targets]
@@ -156,24 +204,29 @@ class Problem:
 
     def squares_along(self, directions: Floats, x_offset: Floats) -> Floats:
         """Return the weighted sum of squares of the centred rows along each of some directions."""
-        n_directions = len(directions)
-        directions = np.concatenate([directions, directions[: n_directions % 2]])
-        shift, origins = self.shift[self.features], directions @ x_offset
+        probes = self._probes(directions, x_offset)
 
         def of_block(rows: slice) -> Floats:
-            squares = np.zeros(len(directions))
-            if n_directions > _KERNEL_DIRECTIONS:
-                block = self.shifted(rows)
-                along = block[:, self.features] @ directions.T - block[:, :1] * origins
-                return np.square(along).sum(axis=0, out=squares)
-            X = as_dense(self.X[rows])
-            add_squares_along(X, shift, self._weights_of(rows), directions, origins, squares)
-            return squares
+            if len(directions) <= _KERNEL_DIRECTIONS and self.width <= KERNEL_WIDTH:
+                return self._run_kernel(rows, np.empty((0, 0)), probes)
+            return np.square(self.shifted(rows) @ probes[:, : self.width].T).sum(axis=0)
 
-        return functools.reduce(np.add, self.over_blocks(of_block))[:n_directions]
+        return functools.reduce(np.add, self.over_blocks(of_block))[: len(directions)]
 
-    def _weights_of(self, rows: slice) -> Floats:
-        return readonly(np.empty(0) if self.weights is None else self.weights[rows])
+    def _probes(self, directions: Floats, x_offset: Floats) -> Floats:
+        """Lay directions out for the kernel. The column of ones takes the centring."""
+        count = len(directions)
+        probes = np.zeros((count + count % 2, -(-self.width // LANES) * LANES))
+        probes[:count, 0], probes[:count, self.features] = -directions @ x_offset, directions
+        return probes
+
+    def _run_kernel(self, rows: slice, moments: Floats, probes: Floats) -> Floats:
+        """Add to `moments`, and return the squares along `probes`."""
+        X, y, squares = as_dense(self.X[rows]), readonly(self.y[rows]), np.zeros(len(probes))
+        weights = readonly(np.empty(0) if self.weights is None else self.weights[rows])
+        scratch = np.empty(CHUNK_ROWS), empty_chunk(self.width)
+        add_moments(X, y, self.shift, weights, *scratch, moments, Probes(probes, squares))
+        return squares
 
 
 def products(block: Floats, n_features: int) -> Floats:

@@ -96,7 +96,10 @@ def pytest_runtest_makereport(item, call):
         exception = _exception_for(_name(item))
         report.user_properties.append(("conformance", (_name(item), report.passed, exception)))
         if report.failed and exception is not None:
-            report.outcome, report.wasxfail = "skipped", _EXCEPTIONS["exception"][exception]["reason"]
+            report.outcome, report.wasxfail = (
+                "skipped",
+                _EXCEPTIONS["exception"][exception]["reason"],
+            )
     return report
 
 

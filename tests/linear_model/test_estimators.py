@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from fastlearn.linear_model import LinearRegression, Ridge, _direct
 from fastlearn.linear_model._blas import one_blas_thread
+from fastlearn.linear_model._problem import Problem
 from tests.linear_model.tables import table
 from tests.reference.least_squares import by_fractions, by_svd
 
@@ -120,6 +121,16 @@ def test_exact_dependence_stays_on_the_fast_route(dtype, monkeypatch):
     model = LinearRegression().fit(X.astype(dtype), y)
     assert model.rank_ == 18
     np.testing.assert_allclose(model.coef_, theirs.LinearRegression().fit(X, y).coef_, atol=1e-7)
+
+
+@pytest.mark.parametrize(("remainder", "rank"), [(0, 10), (1e-8, 11), (1, 11)])
+def test_one_row_can_break_a_dependence(remainder, rank, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(60_000, 11)) + 5
+    X[:, 0] = X[:, 1] - 2 * X[:, 10] + 3
+    X[31_337, 0] += remainder
+    if not remainder:
+        monkeypatch.delattr(Problem, "squares_along")  # the first pass is enough
+    assert LinearRegression().fit(X, X[:, 3]).rank_ == rank
 
 
 def test_many_blocks_on_the_stable_route():
@@ -244,11 +255,11 @@ def test_any_thread_may_lift_the_blas_limit():
 @BOTH
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("weight", [None, 0, 2])
-@pytest.mark.parametrize("n_rows", [5, 442])
+@pytest.mark.parametrize("n_rows", [5, 442, 60_000])
 def test_nan_and_infinity_are_found_in_any_row(learner, bad, weight, n_rows):
-    X, y = X_DIABETES[:n_rows].copy(), Y_DIABETES[:n_rows]
+    X, y = np.resize(X_DIABETES, (n_rows, 10)), np.resize(Y_DIABETES, n_rows)
     model = learner().fit(X, y)
-    X[3, 4] = bad
+    X[0 if weight == 2 else 3, 4] = bad
     weights = None if weight is None else np.where(np.arange(n_rows) == 3, weight, 1)
     with pytest.raises(ValueError, match=r"contains (NaN|infinity)"):
         model.fit(X, y, weights)

@@ -6,17 +6,24 @@ first-level cache. Register tiles then add the lower triangle of the chunk's Gra
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from fastlearn_kernels.arrays import Array, Floats, Indices
 from fastlearn_kernels.compiler import helper, kernel
-from fastlearn_kernels.simd import Vector, load, multiply_add, prefetch, splat, store
+from fastlearn_kernels.simd import Vector, load, multiply_add, prefetch, splat, store, vector_of
 
 LANES = 4
 CHUNK_ROWS = 128
-_PREFETCH_VALUES = 512
 _ONE, _TWO, _THREE = (0,), (0, LANES), (0, LANES, 2 * LANES)
+
+
+class Probes(NamedTuple):
+    """Directions along which to add up the squares of the packed rows. Their number is even."""
+
+    directions: Floats  # [probe, packed column]
+    squares: Floats
 
 
 @kernel
@@ -28,8 +35,12 @@ def add_moments(
     roots: Floats,
     packed: Floats,
     moments: Floats,
+    probes: Probes,
 ) -> None:
-    """Add the moments of the columns `[1, X, y] - shift`. No `weights` means that all are 1."""
+    """Add the moments of the columns `[1, X, y] - shift`, and the probes' squares.
+
+    No `weights` means that all are 1. `moments` may be empty too.
+    """
     n_rows, n_features = X.shape
     for start in range(0, n_rows, CHUNK_ROWS):
         n_packed = min(CHUNK_ROWS, n_rows - start)
@@ -39,7 +50,9 @@ def add_moments(
             packed[place, 0] = roots[place]
         _pack(X, start, n_packed, shift, roots, packed, 1)
         _pack(y, start, n_packed, shift, roots, packed, 1 + n_features)
-        _add_products(packed, n_packed, moments, X, (start + CHUNK_ROWS) * n_features)
+        _add_squares(packed, n_packed, probes)
+        if len(moments):
+            _add_products(packed, n_packed, moments, X, (start + CHUNK_ROWS) * n_features)
 
 
 @helper
@@ -90,43 +103,58 @@ def add_replicate_moments(
             _add_products(packed, n_packed, moments[replicate], table, (start + CHUNK_ROWS) * width)
 
 
-@kernel
-def add_squares_along(
-    X: Floats, shift: Floats, weights: Floats, directions: Floats, origins: Floats, squares: Floats
-) -> None:
-    """Add the weighted squares of `(X - shift) @ directions.T - origins` to `squares`.
-
-    Directions go two at a time, so their number is even.
-    """
-    n_rows, n_features = X.shape
-    n_whole = n_features - n_features % LANES
-    for line in range(0, len(directions), 2):
-        first_squares = second_squares = 0.0
-        for row in range(n_rows):
-            firsts = seconds = splat(0.0, LANES)
-            feature = 0
-            while feature < n_whole:
-                at, along = row * n_features + feature, line * n_features + feature
-                prefetch(X, at + _PREFETCH_VALUES)
-                values = load(X, at, LANES) - load(shift, feature, LANES)
-                firsts = multiply_add(values, load(directions, along, LANES), firsts)
-                seconds = multiply_add(values, load(directions, along + n_features, LANES), seconds)
-                feature += LANES
-            first, second = _total(firsts) - origins[line], _total(seconds) - origins[line + 1]
-            for feature in range(n_whole, n_features):
-                value = X[row, feature] - shift[feature]
-                first += value * directions[line, feature]
-                second += value * directions[line + 1, feature]
-            weight = weights[row] if len(weights) else 1.0
-            first_squares += first * first * weight
-            second_squares += second * second * weight
-        squares[line] += first_squares
-        squares[line + 1] += second_squares
+@helper
+def _add_squares(packed: Floats, n_rows: int, probes: Probes) -> None:
+    width, directions, zero = packed.shape[1], probes.directions, splat(0.0, LANES)
+    for row in range(n_rows, n_rows + -n_rows % LANES):
+        for column in range(width):
+            packed[row, column] = 0
+    for probe in range(0, len(directions), 2):
+        first_squares = second_squares = zero
+        for start in range(0, n_rows * width, LANES * width):
+            first = second = (zero, zero, zero, zero)
+            for column in range(0, width, LANES):
+                rows = (
+                    load(packed, start + column, LANES),
+                    load(packed, start + width + column, LANES),
+                    load(packed, start + 2 * width + column, LANES),
+                    load(packed, start + 3 * width + column, LANES),
+                )
+                at = probe * width + column
+                first = _along(first, rows, load(directions, at, LANES))
+                second = _along(second, rows, load(directions, at + width, LANES))
+            firsts, seconds = _totals(packed, first), _totals(packed, second)
+            first_squares = multiply_add(firsts, firsts, first_squares)
+            second_squares = multiply_add(seconds, seconds, second_squares)
+        for lane in range(LANES):
+            probes.squares[probe] += first_squares[lane]
+            probes.squares[probe + 1] += second_squares[lane]
 
 
 @helper
-def _total(vector: Vector) -> float:
-    return float((vector[0] + vector[2]) + (vector[1] + vector[3]))
+def _along(
+    sums: tuple[Vector, ...], rows: tuple[Vector, ...], direction: Vector
+) -> tuple[Vector, ...]:
+    return (
+        multiply_add(rows[0], direction, sums[0]),
+        multiply_add(rows[1], direction, sums[1]),
+        multiply_add(rows[2], direction, sums[2]),
+        multiply_add(rows[3], direction, sums[3]),
+    )
+
+
+@helper
+def _totals(like: Floats, sums: tuple[Vector, ...]) -> Vector:
+    """Return a vector of the totals of four vectors. Each step is one shuffle on most CPUs."""
+    left, right = _pairs(like, sums[0], sums[1]), _pairs(like, sums[2], sums[3])
+    lows = vector_of(like, (left[0], left[1], right[0], right[1]))
+    return lows + vector_of(like, (left[2], left[3], right[2], right[3]))
+
+
+@helper
+def _pairs(like: Floats, one: Vector, other: Vector) -> Vector:
+    evens = vector_of(like, (one[0], other[0], one[2], other[2]))
+    return evens + vector_of(like, (one[1], other[1], one[3], other[3]))
 
 
 @helper
