@@ -209,7 +209,7 @@ class Problem:
         def of_block(rows: slice) -> Floats:
             if len(directions) <= _KERNEL_DIRECTIONS and self.width <= KERNEL_WIDTH:
                 return self._run_kernel(rows, np.empty((0, 0)), probes)
-            return np.square(self.shifted(rows) @ probes[:, : self.width].T).sum(axis=0)
+            return np.asarray(np.square(self.shifted(rows) @ probes[:, : self.width].T).sum(axis=0))
 
         return functools.reduce(np.add, self.over_blocks(of_block))[: len(directions)]
 
