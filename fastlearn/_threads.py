@@ -115,7 +115,7 @@ class Workers:
             yield running.popleft().result()
 
 
-def blocks(size: int, block_size: int) -> list[slice]:
-    """Cut `range(size)` into consecutive slices."""
+def blocks(size: int, block_size: int, first: int = 0) -> list[slice]:
+    """Cut `range(first, size)` into consecutive slices."""
     step = max(block_size, 1)
-    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+    return [slice(start, min(start + step, size)) for start in range(first, size, step)]

@@ -79,7 +79,9 @@ def answer_of(model: Model, rows: Rows, classes: Array | None, by_vote: bool) ->
     if classes is not None and not by_vote:
         return model.predict_proba(rows)[0]
     predictions = model.predict(rows)[0]
-    if classes is None:
-        return predictions
-    votes: Floats = (predictions[..., None] == np.arange(len(classes))).astype(np.float64)
+    return predictions if classes is None else votes_of(predictions, len(classes))
+
+
+def votes_of(codes: Array, n_classes: int) -> Floats:
+    votes: Floats = (codes[..., None] == np.arange(n_classes)).astype(np.float64)
     return votes

@@ -13,6 +13,7 @@ from fastlearn._replicates import Family, Pool
 from fastlearn._sklearn import StrOptions
 from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets, encode_labels
+from fastlearn.ensemble._averaging import votes_of
 from fastlearn.ensemble._bagging_base import Bagging, mean_of, prepare_bagging
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn_kernels.arrays import Array, Floats
@@ -95,7 +96,7 @@ class BaggingClassifier(ClassifierMixin, Bagging):
         params = params if params and len(member.classes_) > 1 else {}  # a constant takes none
         if self._by_vote():
             codes = np.asarray(member.predict(X, **params.get("predict", {})))
-            return np.equal.outer(codes, np.arange(self.n_classes_)).astype(np.float64)
+            return votes_of(codes, self.n_classes_)
         return self._spread(member, member.predict_proba(X, **params.get("predict_proba", {})), 0.0)
 
     def _spread(self, member: Any, columns: Floats, absent: Any) -> Floats:

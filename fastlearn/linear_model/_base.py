@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fastlearn._blas import one_blas_thread
 from fastlearn._memory import require_memory
 from fastlearn._sklearn import Interval
 from fastlearn._threads import Workers, blocks
@@ -21,7 +22,6 @@ from fastlearn._validation import (
     check_targets,
     check_weights,
 )
-from fastlearn.linear_model._blas import one_blas_thread
 from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats

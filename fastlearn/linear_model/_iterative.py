@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg, lsqr
 from sklearn.exceptions import ConvergenceWarning
 
+from fastlearn._blas import one_blas_thread
 from fastlearn._threads import stop_if_abandoned
-from fastlearn.linear_model._blas import one_blas_thread
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
 

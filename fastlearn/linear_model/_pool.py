@@ -13,12 +13,12 @@ from scipy import sparse
 from scipy.linalg import lapack
 from sklearn.base import clone
 
+from fastlearn._blas import one_blas_thread
 from fastlearn._memory import cache_budget
 from fastlearn._replicates import Family, Pool, Replicate, Rows
 from fastlearn._threads import Workers, blocks, stop_if_abandoned
 from fastlearn._validation import check_real_targets, check_targets
 from fastlearn.linear_model._base import LinearModel
-from fastlearn.linear_model._blas import one_blas_thread
 from fastlearn.linear_model._direct import centre, cholesky, factorise
 from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._problem import (

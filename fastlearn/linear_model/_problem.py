@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
+from fastlearn._blas import one_blas_thread
 from fastlearn._threads import Workers, blocks
-from fastlearn.linear_model._blas import one_blas_thread
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.distances.tiles import allocate_groups
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, Probes, add_moments

@@ -1,7 +1,6 @@
 """Run jobs on a Dask cluster."""
 
 import collections
-import contextlib
 import math
 import threading
 import time
@@ -11,9 +10,9 @@ from typing import Any
 
 import distributed
 
+from fastlearn._blas import one_blas_thread
 from fastlearn._processes import run_alone
-from fastlearn._replicates import shares_work
-from fastlearn._threads import Workers
+from fastlearn._threads import Workers, blocks, serial
 from fastlearn.study._job import Fresh, Job, Outcome, Prepared
 
 # Long enough to hide the scheduler, and short enough to keep the workers level and lose little.
@@ -47,19 +46,17 @@ def _run_block(name: str, index: int, block: slice) -> tuple[list[Outcome], floa
     """Return the outcomes, the seconds that a replicate took, and the block size that suits the job."""
     resident = distributed.get_worker().plugins[name]
     job, task = resident.jobs[index], resident.prepared(index)
-    is_ours = shares_work(job.configurations[job.positions[0][0]].estimator)
-    with contextlib.nullcontext() if is_ours else _ONE_AT_A_TIME:
-        start = time.perf_counter()
-        parts = range(block.start, block.stop, task.block_size)
-        outcomes = run_alone(
-            lambda firsts: [
-                outcome
-                for first in firsts
-                for outcome in task(slice(first, min(first + task.block_size, block.stop)))
-            ],
-            parts,
-        )
-    return outcomes, (time.perf_counter() - start) / (block.stop - block.start), task.block_size
+
+    def run(block: slice) -> tuple[list[Outcome], float, int]:
+        start, parts = time.perf_counter(), blocks(block.stop, task.block_size, block.start)
+        outcomes = [outcome for part in parts for outcome in task(part)]
+        return outcomes, (time.perf_counter() - start) / (block.stop - block.start), task.block_size
+
+    if job.is_ours and not getattr(task, "refitted", False):
+        with serial(), one_blas_thread():
+            return run(block)
+    with _ONE_AT_A_TIME:
+        return run_alone(run, block)
 
 
 class Cluster:

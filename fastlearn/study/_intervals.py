@@ -50,7 +50,7 @@ class Spread:
         return np.array([self._by_unit(each * self._shares) for each in by_term])
 
     def _jackknife(self, tallies: Sequence[Tally], values: Floats, is_tested: Array) -> Floats:
-        totals, sums, squares = [], 0.0, 0.0
+        totals, sums, squares = [], np.zeros(1), np.zeros(1)
         for half in _halves(self._n_groups):
             in_half, terms = _by_row(tallies, half)
             shifts = self._shared_out(

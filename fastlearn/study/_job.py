@@ -18,6 +18,7 @@ from fastlearn._replicates import (
     is_degenerate,
     only_class,
     prepare_pool,
+    shares_work,
 )
 from fastlearn._threads import Workers, stop_if_abandoned
 from fastlearn.study._configurations import Configuration
@@ -59,6 +60,10 @@ class Job:
             if isinstance(self.data, Sourced)
             else Prepared(self, self.data.pool, workers)
         )
+
+    @property
+    def is_ours(self) -> bool:
+        return shares_work(self.configurations[self.positions[0][0]].estimator)
 
     @property
     def sizes(self) -> list[int | None]:

@@ -154,7 +154,7 @@ class Plan:
             raise ValueError(
                 "X cannot be a precomputed matrix for some estimators and not for others."
             )
-        if True in answers and any(self._transformers.values()):
+        if True in answers and any(each is not None for each in self._transformers.values()):
             raise ValueError("preprocess cannot be used with a precomputed matrix.")
         return answers.pop()
 

@@ -3,10 +3,8 @@
 import copy
 from collections.abc import Generator
 
-from threadpoolctl import threadpool_limits
-
+from fastlearn._blas import one_blas_thread
 from fastlearn._processes import stream_in_processes
-from fastlearn._replicates import shares_work
 from fastlearn._threads import Workers, blocks, serial
 from fastlearn.study._job import Fresh, Job, Outcome, Prepared
 
@@ -16,11 +14,7 @@ def run_here(job: Job, first: int, stop: int, n_jobs: int | None) -> Generator[O
     with Workers(n_jobs) as workers:
         task = job.prepare(workers)
         if isinstance(task, Fresh):
-            if not shares_work(job.configurations[job.positions[0][0]].estimator):
-                yield from _in_processes(task, first, stop, workers)
-                return
-            with threadpool_limits(1):
-                yield from _on_threads(task, first, stop, workers)
+            yield from (_on_threads if job.is_ours else _in_processes)(task, first, stop, workers)
             return
         shared, refitted = copy.copy(task), copy.copy(task)
         shared.refitted, refitted.shared = [], []
@@ -37,16 +31,13 @@ def _on_threads(
         with serial():
             return task(block)
 
-    for outcomes in workers.stream(run, _blocks(first, stop, task.block_size)):
-        yield from outcomes
+    with one_blas_thread():
+        for outcomes in workers.stream(run, blocks(stop, task.block_size, first)):
+            yield from outcomes
 
 
 def _in_processes(
     task: Prepared | Fresh, first: int, stop: int, workers: Workers
 ) -> Generator[Outcome, None, None]:
-    for outcomes in stream_in_processes(task, _blocks(first, stop, 1), workers.n_threads):
+    for outcomes in stream_in_processes(task, blocks(stop, 1, first), workers.n_threads):
         yield from outcomes
-
-
-def _blocks(first: int, stop: int, size: int) -> list[slice]:
-    return [slice(first + each.start, first + each.stop) for each in blocks(stop - first, size)]

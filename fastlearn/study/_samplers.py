@@ -173,7 +173,7 @@ class Folds(Sampler):
 
     def _draw(self, units: Units, index: int, n_draws: int | None) -> tuple[Indices, Array | None]:
         is_tested, *bits = np.unpackbits(self.planes[index], axis=1, count=units.size)
-        counts = np.sum(
+        counts: Any = np.sum(
             [each.astype(np.uint32) << at for at, each in enumerate(bits)], 0, np.uint32
         )
         return _thinned(counts, units, index, n_draws), is_tested.astype(bool)

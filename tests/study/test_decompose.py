@@ -80,7 +80,7 @@ def test_several_label_outputs_are_averaged():
         ([[0, 1, 1]], [0, 1], {}, "y_true has shape"),
         ([[0, np.nan]], [0, 1], {}, "predictions contains NaN"),
         ([["a", np.nan]], ["a", "b"], {}, "predictions contains missing"),
-        (np.ma.masked_equal([[0, 9]], 9), [0, 1], {}, "masked"),
+        (np.ma.masked_equal([[9, 9]], 9), [0, 1], {}, "masked"),
         ([[0, 1]], [0, None], {}, "y_true contains missing"),
         ([["0", "1"]], [0, 1], {}, "all text or all numbers"),
         ([[0.2, 0.7]], [0, 1], {}, "continuous"),

@@ -43,7 +43,9 @@ LEARNERS = [
 
 def study(sampler, estimator=None, **options):
     options = {"n_replicates": 6, "keep_predictions": True, "random_state": 0} | options
-    return bias_variance(estimator or GaussianNB(), X, y, sampler=sampler, **options)
+    return bias_variance(
+        GaussianNB() if estimator is None else estimator, X, y, sampler=sampler, **options
+    )
 
 
 def draws(result):
@@ -54,7 +56,9 @@ def draws(result):
 @pytest.mark.parametrize("estimator", LEARNERS, ids=lambda each: type(each).__name__)
 def test_every_fast_path_serves_every_sampler(estimator, sampler):
     for loss, method in (("auto", "predict"), ("brier", "predict_proba")):
-        if not hasattr(estimator, method):
+        if not hasattr(estimator, method) or (
+            sampler == "stratified" and not is_classifier(estimator)
+        ):
             continue
         options = {"loss": loss, "n_replicates": 2, "train_size": 40, "return_train_loss": True}
         result = study(sampler, clone(estimator), **options)
