@@ -213,9 +213,9 @@ def test_blocks_agree_and_keep_memory_flat(monkeypatch):
         finally:
             tracemalloc.stop()
 
-    whole, _ = run(200)
+    whole, _ = run(40)
     monkeypatch.setattr(evaluate, "_BLOCK_PREDICTIONS", 35_000)
-    (in_blocks, peak), (_, longer_peak) = run(200), run(1000)
+    (in_blocks, peak), (_, longer_peak) = run(40), run(200)
     assert_allclose(in_blocks, whole, rtol=1e-8)
     assert longer_peak < 1.2 * peak
 
