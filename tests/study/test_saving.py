@@ -225,7 +225,8 @@ import sys
 from sklearn.datasets import load_diabetes
 from fastlearn import bias_variance
 from fastlearn.tree import DecisionTreeRegressor
-bias_variance(DecisionTreeRegressor(), *load_diabetes(return_X_y=True), n_replicates=10**7, checkpoint=sys.argv[1])
+X, y = load_diabetes(return_X_y=True)
+bias_variance(DecisionTreeRegressor(), X, y, n_replicates=10**7, checkpoint=sys.argv[1])
 """
 
 
