@@ -4,6 +4,10 @@ The estimate is a mean over test rows of a function of the replicates, and both 
 give the usual variance of a mean. The replicates give a delete-half jackknife over the tally's groups;
 deleting one group at a time would overstate the variance of the 0/1 bias, which is not smooth. Both
 include the part that varies by row and by replicate independently, so that is taken off once.
+
+A term that comes from a few rows, as a small 0/1 bias does, is skewed: a test set that lacks those rows
+understates both the term and its variance. The Edgeworth expansion of a studentised mean says how much
+wider a symmetric interval must then be. With no such row at all, that comes to the rule of three.
 """
 
 import itertools
@@ -12,7 +16,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import hadamard
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from fastlearn.study._tally import N_GROUPS, Tally
 from fastlearn_kernels.arrays import Array, Floats
@@ -42,6 +46,14 @@ class Spread:
         self._of_rows = (deviations**2).sum(axis=1) * self._n_units / max(self._n_units - 1, 1)
         self._of_replicates = self._jackknife(tallies, values, is_tested)
 
+        # The skewness times the standard error. For a count of rare rows, that is one row's share.
+        variance = self._of_rows + self._of_replicates
+        self._skew = (deviations**3).sum(axis=1) / np.where(variance > 0, variance, np.inf)
+        if len(tallies) == 1 and tallies[0].loss._takes == "labels":
+            counted = values[:, weights > 0]
+            is_at_an_end = (counted == 0).all(axis=1) | (counted == 1).all(axis=1)
+            self._skew[is_at_an_end] = (self._by_unit(self._shares) ** 2).sum()
+
     def _by_unit(self, by_row: Floats) -> Array:
         """Rows of one group are not independent, so the group is the unit."""
         return by_row if self._clusters is None else np.bincount(self._clusters, by_row)
@@ -70,14 +82,16 @@ class Spread:
         variance = of_rows + of_replicates
         if self._n_units < 2:
             return np.inf
+        z = float(ndtri((1 + confidence) / 2))
+        for_skew = max(z**4 + 2 * z**2 - 3, 0) / 9 * self._skew[at] ** 2
         if not variance > 0:
-            return 0.0
+            return z * float(np.sqrt(for_skew))
         # Satterthwaite's degrees of freedom.
         freedom = 1 / (
             (of_rows / variance) ** 2 / (self._n_units - 1)
             + (of_replicates / variance) ** 2 / (self._n_groups - 1)
         )
-        return float(stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance))
+        return float(stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance + for_skew))
 
 
 def _by_row(tallies: Sequence[Tally], groups: Sequence[int]) -> tuple[Array, dict[str, Floats]]:
