@@ -50,13 +50,14 @@ def measure(sampler: str, n_pool: int, seed: int, quick: bool) -> pd.Series:
 
 
 def main() -> None:
-    quick = parser(__doc__).parse_args().quick
+    arguments = parser(__doc__)
+    arguments.add_argument("--pools", type=int, default=6, help="how many to average over")
+    options = arguments.parse_args()
+    quick, seeds = options.quick, range(2 if options.quick else options.pools)
     warnings.filterwarnings("ignore", "The bootstrap understates")  # which is what this measures
     means, deviations = {}, {}
     for sampler, n_pool in [TRUTH, *DESIGNS]:
-        pools = pd.DataFrame(
-            measure(sampler, n_pool, seed, quick) for seed in range(2 if quick else 20)
-        )
+        pools = pd.DataFrame(measure(sampler, n_pool, seed, quick) for seed in seeds)
         name = "fresh samples" if (sampler, n_pool) == TRUTH else f"{sampler}, pool of {n_pool}"
         means[name], deviations[name] = pools.mean(), pools.std()
     show("Mean over pools", pd.DataFrame(means).T)

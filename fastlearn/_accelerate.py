@@ -1,6 +1,5 @@
 """Put fastlearn's twins in the place of scikit-learn's estimators."""
 
-import functools
 import importlib
 import inspect
 from collections.abc import Iterator, Mapping
@@ -50,7 +49,6 @@ def would_help(estimator: Any) -> bool:
     return _with_twins(estimator, frozenset()) is not estimator
 
 
-@functools.cache
 def twin_class(original: type) -> type | None:
     """Return our replacement for exactly this class. Only the package concerned is imported."""
     library, package, *_ = *original.__module__.split("."), ""
@@ -145,7 +143,7 @@ def _refusing(searched: Any, grid: Mapping[str, Any]) -> Iterator[Any]:
             continue
         parts = [(f"{prefix}{path}__", each) for path, each in root.get_params(deep=True).items()]
         for path, part in [(prefix, root), *parts]:
-            if twin_class(type(part)) is None:  # type: ignore[arg-type]
+            if twin_class(type(part)) is None:
                 continue
             params = part.get_params(deep=False)
             trials = (

@@ -107,7 +107,8 @@ class LabelSource(_Source):
             raise ValueError(f"Row {impossible[0]} of X cannot come from {self!r}.")
         clean: Floats = softmax(log_joint, axis=1)
         to_each_other = self.label_noise / (clean.shape[1] - 1)
-        return clean * (1 - self.label_noise) + (1 - clean) * to_each_other
+        noisy: Floats = clean * (1 - self.label_noise) + (1 - clean) * to_each_other
+        return noisy
 
 
 class CurveSource(_Source):

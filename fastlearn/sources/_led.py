@@ -24,7 +24,7 @@ _LIT = np.array(
     ],
     bool,
 )
-_N_DIGITS, _N_SEGMENTS = _LIT.shape
+_N_DIGITS, _N_SEGMENTS = 10, 7
 
 
 @dataclass(frozen=True, kw_only=True)
