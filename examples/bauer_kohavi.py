@@ -27,7 +27,7 @@ FINDINGS = {
 }
 
 
-def study_voting(data: pd.DataFrame, quick: bool) -> Study:
+def study_voting(data: pd.DataFrame, n_replicates: int, quick: bool) -> Study:
     n_members, models = 2 if quick else 25, {}
     for name, learner in {
         "tree": MultiwayTreeClassifier(),
@@ -46,7 +46,7 @@ def study_voting(data: pd.DataFrame, quick: bool) -> Study:
         test_size=1 / 3,
         sampler="subsample",
         train_size=0.5 if quick else 2000,
-        n_replicates=2 if quick else 24,
+        n_replicates=2 if quick else n_replicates,
         loss=KohaviWolpert(correction=True),
         random_state=0,
     )
@@ -63,14 +63,16 @@ def judge(study: Study) -> pd.DataFrame:
 
 
 def main() -> None:
-    options = parser(__doc__)
-    quick = options.parse_args().quick
+    arguments = parser(__doc__)
+    arguments.add_argument("--replicates", type=int, default=8, help="samples of each data set")
+    options = arguments.parse_args()
+    quick = options.quick
     folder = Path(os.environ.get("FASTLEARN_DATA", ""))
     paths = {name: folder / f"{name}.csv.gz" for name in DATA_SETS[: 1 if quick else None]}
     if missing := [path.name for path in paths.values() if not path.is_file()]:
-        options.error(f"set FASTLEARN_DATA to a folder that holds {', '.join(missing)}")
+        arguments.error(f"set FASTLEARN_DATA to a folder that holds {', '.join(missing)}")
     for name, path in paths.items():
-        study = study_voting(pd.read_csv(path, na_values="?"), quick)
+        study = study_voting(pd.read_csv(path, na_values="?"), options.replicates, quick)
         terms = study.to_frame().set_index("model")[["loss", "bias", "variance", "n_degenerate"]]
         show(f"{name}: terms", terms, 4)
         show(f"{name}: paired changes, with 95% intervals", judge(study), 4)
