@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench wheel-check
+.PHONY: demo test conformance lint bench wheel-check
 
 demo: $(VENV)/.installed
 	$(BIN)/fastlearn demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+conformance: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -c tests/conformance/pytest.ini --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

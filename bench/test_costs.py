@@ -1,6 +1,7 @@
 """Costs that show only in a new process: memory, compilation, start-up and growth with the rows."""
 
 import functools
+import math
 import timeit
 
 import numpy as np
@@ -26,6 +27,7 @@ STUDY = """
 
     print({figure})
 """
+MEASURES = {"s": "Time", "GB": "Peak memory"}
 FIRST_FIT = """
     import time
     start = time.perf_counter()
@@ -45,7 +47,7 @@ def record(benchmark, cost, unit, limit, measure):
     figure = benchmark.pedantic(measure, rounds=1)
     benchmark.group = "Costs"
     benchmark.extra_info.update(cost=cost, figure=figure, unit=unit, limit=limit)
-    assert figure > 0
+    assert math.isfinite(figure)
 
 
 def test_compilation(benchmark, tmp_path):
@@ -62,13 +64,39 @@ def test_start_up(benchmark):
     record(benchmark, cost, "s", 1, lambda: seconds("fastlearn") - seconds("sklearn"))
 
 
-@pytest.mark.parametrize("n_replicates", [10, 100])
-def test_memory(benchmark, n_replicates):
+@functools.cache
+def large_study(module, learner, n_rows, n_replicates):
     # The whole process, with the data and its generation. Linux counts in KiB.
     peak = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9"
-    figure = f"study(synth(1_000_000, 250_000), {n_replicates}) and {peak}"
-    cost = f"Peak memory, tree study, 1,000,000 rows, B={n_replicates}"
-    record(benchmark, cost, "GB", 1.5, lambda: tree_study(figure))
+    timed = f"study(synth({n_rows}, {n_rows // 4}), {n_replicates})"
+    figure = f"study(synth(4000, 4000), 2) and {timed}, {peak}"
+    output = run_python(STUDY.format(module=module, learner=learner, figure=figure))
+    return dict(zip(["s", "GB"], map(float, output.split()), strict=True))
+
+
+@pytest.mark.parametrize("unit", ["s", "GB"])
+@pytest.mark.parametrize(
+    ("module", "learner", "n_rows", "n_replicates"),
+    [
+        ("tree", "DecisionTreeClassifier", 100_000, 200),
+        ("tree", "DecisionTreeClassifier", 1_000_000, 10),
+        ("tree", "DecisionTreeClassifier", 1_000_000, 100),
+        ("neighbors", "KNeighborsClassifier", 100_000, 200),
+        ("neighbors", "KNeighborsClassifier", 1_000_000, 200),
+        ("naive_bayes", "GaussianNB", 100_000, 200),
+        ("naive_bayes", "GaussianNB", 1_000_000, 200),
+    ],
+)
+def test_large_studies(benchmark, module, learner, n_rows, n_replicates, unit):
+    cost = f"{MEASURES[unit]}, {learner} study, {n_rows:,} rows, B={n_replicates}"
+    limit = 1.5 if (module, n_rows, unit) == ("tree", 1_000_000, "GB") else None
+    record(
+        benchmark,
+        cost,
+        unit,
+        limit,
+        lambda: large_study(module, learner, n_rows, n_replicates)[unit],
+    )
 
 
 def test_ten_times_the_rows(benchmark):
@@ -78,7 +106,15 @@ def test_ten_times_the_rows(benchmark):
 
 
 @pytest.mark.parametrize(
-    ("module", "learner"), [("neighbors", "KNeighborsClassifier"), ("svm", "SVC")]
+    ("module", "learner"),
+    [
+        ("neighbors", "KNeighborsClassifier"),
+        ("svm", "SVC"),
+        ("naive_bayes", "GaussianNB"),
+        ("linear_model", "Ridge"),
+        ("ensemble", "AdaBoostClassifier"),
+        ("tree", "MultiwayTreeClassifier"),
+    ],
 )
 def test_compilation_of_others(benchmark, tmp_path, module, learner):
     figure = "study(data := synth(4000, 4000), 2) - study(data, 2)"
@@ -91,7 +127,7 @@ def test_compilation_of_others(benchmark, tmp_path, module, learner):
 def test_svc_on_all_rows(benchmark, unit):
     record(
         benchmark,
-        "One SVC fit, all 100,000 rows of synth",
+        f"{MEASURES[unit]}, one SVC fit, all 100,000 rows of synth",
         unit,
         None,
         lambda: large_svc_fit()[unit],

@@ -45,6 +45,8 @@ def fit_clone(
     fit_params = index_fit_params(X, params=fit_params, indices=rows)
     if replicate.bag is not None or replicate.weights is not None:
         fit_params["sample_weight"] = replicate.totals(None)[rows] / replicate.counts[rows]
+    if is_pairwise(estimator) and np.shape(X) != (len(y), len(y)):
+        raise ValueError(f"A precomputed matrix must be a square matrix, got shape {np.shape(X)}.")
     X = take_rows(X, rows)
     estimator.fit(
         take_rows(X, rows, axis=1) if is_pairwise(estimator) else X, y[rows], **fit_params

@@ -15,11 +15,12 @@ fit on the pool's rows, each repeated `replicate.counts` times.
 A learner's `_in_replicates` holds parameters that it must have in any replicate, so that a class or
 category that one lacks is no error.
 
-Ensembles use three optional extras:
+Ensembles use some optional extras:
 
 - A family's `estimator(model)` returns the model of its one setting as a fitted estimator, and its
   `fits_one_class` says that this also works for a replicate of one class.
 - A learner's `_is_lazy` says that its work is in predicting, so that is what members should share.
+- A learner's `_fits_in_one_pass` says that a few members gain nothing from a prepared pool.
 - A learner's `_has_exact_law` says that no rounding changes what `predict` returns. Boosting needs that.
 """
 

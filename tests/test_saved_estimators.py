@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fastlearn import neighbors, svm, tree
+from fastlearn import ensemble, linear_model, naive_bayes, neighbors, preprocessing, svm, tree
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -19,6 +19,7 @@ def fitted_estimators():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(40, 3))
     labels, values = np.array(["a", "b", "c"])[np.digitize(X[:, 0], [-0.4, 0.4])], X.prod(axis=1)
+    codes = np.digitize(X, [-0.5, 0, 0.5])
     estimators = [
         tree.DecisionTreeClassifier(random_state=0).fit(X, labels),
         tree.DecisionTreeRegressor(random_state=0).fit(X, values),
@@ -29,18 +30,37 @@ def fitted_estimators():
         neighbors.NearestNeighbors().fit(X),
         svm.SVC(probability=True, random_state=0).fit(X, labels),
         svm.SVR(kernel="poly").fit(X, values),
+        tree.DecisionTreeClassifier(categorical_features=[0], random_state=0).fit(codes, labels),
+        tree.MultiwayTreeClassifier(categorical_features=[0]).fit(codes, labels),
+        ensemble.BaggingClassifier(neighbors.KNeighborsClassifier(), 2, random_state=0).fit(
+            X, labels
+        ),
+        *(
+            getattr(ensemble, name)(n_estimators=2, random_state=0).fit(
+                X, labels if "Class" in name else values
+            )
+            for name in ensemble.__all__
+        ),
+        naive_bayes.GaussianNB().fit(X, labels),
+        naive_bayes.CategoricalNB().fit(codes, labels),
+        *(naive_bayes.MixedNB(numeric=each).fit(X, labels) for each in ("gaussian", "kde", "mdl")),
+        preprocessing.MDLDiscretizer().fit(X, labels),
+        linear_model.LinearRegression().fit(X, values),
+        linear_model.Ridge().fit(X, values),
     ]
-    return estimators, rng.normal(size=(10, 3))
+    return estimators, np.vstack([rng.uniform(0, 2, size=(10, 3)), codes[:10]])
 
 
 def answers(estimator, queries):
     method = next(
-        name for name in ("predict_proba", "predict", "kneighbors") if hasattr(estimator, name)
+        name
+        for name in ("predict_proba", "predict", "kneighbors", "transform")
+        if hasattr(estimator, name)
     )
     return np.array(getattr(estimator, method)(queries))
 
 
-@pytest.mark.parametrize("name", ["estimators-1"])
+@pytest.mark.parametrize("name", ["estimators-1", "estimators-2"])
 def test_a_fixture_loads_whole(name):
     queries, saved = pickle.loads((FIXTURES / f"{name}.pickle").read_bytes())
     for estimator, expected in saved:

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fastlearn._fitting import fit_method
@@ -22,7 +21,7 @@ from fastlearn.ensemble import _boosting
 from fastlearn.ensemble._bags import Repeats
 from fastlearn.ensemble._base import STATE_VERSION, Ensemble
 from fastlearn.ensemble._boosting_pool import prepare_boosting
-from fastlearn.ensemble._members import Members, check_rows, unseeded
+from fastlearn.ensemble._members import Members, check_rows, forward_input_tags, unseeded
 from fastlearn.ensemble._tree_sums import are_trees
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn.tree._nursery import THREADED_CELLS
@@ -77,7 +76,7 @@ class _AdaBoost(Ensemble, MetaEstimatorMixin, BaseEstimator):
         self.estimator_errors_ = np.ones(self.n_estimators)
         is_large = len(y) * self.n_features_in_ >= THREADED_CELLS
         with self._limit_threads(), Workers(self.n_jobs, worthwhile=is_large) as workers:
-            members = Members.sharing(unseeded(self.estimator_), pool, workers)
+            members = Members.to_keep(unseeded(self.estimator_), pool, workers)
             rounds = _boosting.Booster(self, members, weights).rounds(
                 Repeats(np.ones(len(y), np.uint32)), as_seed(self.random_state), self.n_estimators
             )
@@ -126,9 +125,7 @@ class _AdaBoost(Ensemble, MetaEstimatorMixin, BaseEstimator):
         return mean
 
     def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), get_tags(self._get_estimator()).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
-        return tags
+        return forward_input_tags(super().__sklearn_tags__(), self._get_estimator())
 
 
 class AdaBoostClassifier(ClassifierMixin, _AdaBoost):

@@ -96,6 +96,10 @@ class BaggingClassifier(ClassifierMixin, Bagging):
         params = params if params and len(member.classes_) > 1 else {}  # a constant takes none
         if self._by_vote():
             codes = np.asarray(member.predict(X, **params.get("predict", {})))
+            if not np.isin(codes, np.arange(self.n_classes_)).all():
+                raise ValueError(
+                    f"{type(member).__name__} must predict classes, to be bagged here."
+                )
             return votes_of(codes, self.n_classes_)
         return self._spread(member, member.predict_proba(X, **params.get("predict_proba", {})), 0.0)
 

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
-from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -36,11 +35,16 @@ from fastlearn._threads import Workers, serial
 from fastlearn._validation import check_targets, check_weights
 from fastlearn.ensemble._averaging import Averages, answer_of
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed, member_seed
-from fastlearn.ensemble._base import STATE_VERSION, Ensemble, check_warm_start
+from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._members import (
     Members,
     check_rows,
+    columns_of,
     constant_classifier,
+    forward_input_tags,
+    is_every_column,
+    on_columns,
+    refuse_pairwise,
     unseeded,
     with_checked_rows,
     with_own_classes,
@@ -48,9 +52,6 @@ from fastlearn.ensemble._members import (
 from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
 from fastlearn.ensemble._tree_sums import are_trees, mean_of_trees
 from fastlearn_kernels.arrays import Array, Floats, Ints
-
-# Members times cells under which the work is over before threads have started.
-_THREADED_CELLS = 2**17
 
 
 class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
@@ -151,13 +152,18 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
             for member in self._fit_members(X, y, seeds, features, fit_params, workers):
                 members.append(member)
                 self._report(len(members))
-            self.estimators_ = members
+            self.estimators_, self._as_fitted = members, list(members)
             forget_out_of_bag(self)
             if self.oob_score:
                 self._score_out_of_bag(X, y, workers)
         return self
 
     def _check_options(self, sample_weight: Any) -> None:
+        base = self._get_estimator()
+        if self.bootstrap_features or repr(self.max_features) != "1.0":
+            refuse_pairwise(base, "Here bagging draws columns")
+        if not _takes_weights(base):
+            refuse_pairwise(base, "Here bagging resamples the rows")
         if self.oob_score and not self.bootstrap:
             raise ValueError("Out of bag estimation only available if bootstrap=True")
         if self.oob_score and self.warm_start:
@@ -186,13 +192,15 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         return whole and shares_work(self._get_estimator())
 
     def _workers(self, X: Any) -> Workers:
-        is_large = X.shape[0] * X.shape[1] * self.n_estimators >= _THREADED_CELLS
+        is_large = X.shape[0] * X.shape[1] * self.n_estimators >= THREADED_WORK
         return Workers(self.n_jobs, worthwhile=is_large or not shares_work(self.estimator_))
 
     def _dealer(self, sample_weight: Floats | None, repeats: Repeats) -> Callable[[int], Replicate]:
         weights = None if sample_weight is None else repeats.expand(sample_weight)
         n_draws = count_draws_of(self.max_samples, repeats.size, weights)
-        urn = Urn(repeats.size, n_draws, weights, self.bootstrap)
+        return self._deal_from(repeats, Urn(repeats.size, n_draws, weights, self.bootstrap))
+
+    def _deal_from(self, repeats: Repeats, urn: Urn) -> Callable[[int], Replicate]:
         return functools.partial(_deal, repeats, urn, _takes_weights(self._get_estimator()))
 
     def _fit_members(
@@ -204,10 +212,10 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         fit_params: dict[str, Any],
         workers: Workers,
     ) -> Iterator[Any]:
-        base, repeats = unseeded(self.estimator_), Repeats(np.ones(len(y), np.uint32))
-        deal = functools.partial(_deal, repeats, self._urn(), _takes_weights(base))
+        base = unseeded(self.estimator_)
+        deal = self._deal_from(Repeats(np.ones(len(y), np.uint32)), self._urn())
         if self._can_share(X.shape[1]) and not fit_params:
-            members = Members.sharing(base, self._pool_of(X, y, []), workers)
+            members = Members.to_keep(base, self._pool_of(X, y, []), workers)
             return workers.stream(lambda seed: members.estimator(deal(seed)), seeds)
         fit = functools.partial(_fit_member, base, X, y, deal, fit_params)
         tasks = list(zip(seeds, features, strict=True))
@@ -238,7 +246,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
                 return rows, np.empty(0)
             if shared is not None:
                 return rows, shared(index, rows)
-            left_out = _columns_of(take_rows(X, rows), self.estimators_features_[index])
+            left_out = columns_of(take_rows(X, rows), self.estimators_features_[index])
             return rows, self._answer(self.estimators_[index], left_out)
 
         answers = self._member_workers(workers).stream(answer, range(len(self.estimators_)))
@@ -250,7 +258,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
 
     def _lazy_answers(self, X: Any, workers: Workers) -> Callable[..., Floats] | None:
         """Return a function that gives a member's answer for some rows, from one shared search."""
-        if self._pool is None or len(self.estimators_) != len(self._seeds):
+        if self._pool is None or list(map(id, self.estimators_)) != list(map(id, self._as_fitted)):
             return None
         members = Members.sharing(self._a_member(), self._pool_of(*self._pool, [X]), workers)
         if not members.is_shared:
@@ -273,12 +281,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
 
     def _mean_answer(self, X: Any, params: Any) -> Floats:
         X, members = self._check_queries(X), self.estimators_
-        if (
-            self._can_share(X.shape[1])
-            and not params
-            and are_trees(members)
-            and not self._by_vote()
-        ):
+        if not params and self._are_plain_trees():
             X = members[0]._check_features(X, reset=False)
             mean = mean_of_trees([each.tree_ for each in members], X, self.n_jobs)
             return mean[:, 0] if is_classifier(self) else mean[:, :, 0]
@@ -288,11 +291,22 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
                 return mean_of(workers.stream(shared, range(len(members))))
         return mean_of(self._ask(X, lambda member, rows: self._answer(member, rows, params)))
 
+    def _are_plain_trees(self) -> bool:
+        """Say whether the answer is the mean of our trees' leaves, on all of X."""
+        return (
+            are_trees(self.estimators_)
+            and is_classifier(self.estimators_[0]) == is_classifier(self)
+            and not self._by_vote()
+            and all(
+                is_every_column(each, self.n_features_in_) for each in self.estimators_features_
+            )
+        )
+
     def _ask(self, X: Any, question: Callable[[Any, Any], Floats]) -> Iterator[Floats]:
         """Yield each member's answer for its own columns of X."""
         with self._workers(X) as workers, serial():
             yield from self._member_workers(workers).stream(
-                lambda pair: question(pair[0], _columns_of(X, pair[1])),
+                lambda pair: question(pair[0], columns_of(X, pair[1])),
                 zip(self.estimators_, self.estimators_features_, strict=False),
             )
 
@@ -317,9 +331,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         return router.add(estimator=base, method_mapping=mapping)
 
     def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), get_tags(self._get_estimator()).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
-        return tags
+        return forward_input_tags(super().__sklearn_tags__(), self._get_estimator())
 
 
 def prepare_bagging(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
@@ -371,12 +383,9 @@ def _fit_member(
     label = only_class(y, replicate, None) if is_classifier(base) else None
     if label is not None:
         return constant_classifier(label)
-    return fit_clone(base, replicate, _columns_of(X, features), y, fit_params)
-
-
-def _columns_of(X: Any, features: Ints) -> Any:
-    is_whole = np.array_equal(features, np.arange(X.shape[1]))
-    return X if is_whole else take_rows(X, features, axis=1)
+    return fit_clone(
+        on_columns(base, X, features), replicate, columns_of(X, features), y, fit_params
+    )
 
 
 def mean_of(answers: Iterator[Floats]) -> Floats:

@@ -8,6 +8,8 @@ from fastlearn._replicates import are_equal
 from fastlearn._validation import check_state_version
 
 STATE_VERSION = 1
+# Members times cells under which the work is over before threads have started.
+THREADED_WORK = 2**17
 
 
 class Ensemble:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from fastlearn._replicates import DegenerateError, Model, Replicate, Rows
 from fastlearn._threads import stop_if_abandoned
 from fastlearn.ensemble._bags import Repeats, Urn, draw_seed, member_seed
-from fastlearn.ensemble._members import Members
+from fastlearn.ensemble._members import Members, refuse_pairwise
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.ensemble.boosting import LIGHTEST, add_votes, reweigh, weigh_errors
 
@@ -31,9 +31,12 @@ class Booster:
 
     def __init__(self, setting: Any, members: Members, sample_weight: Floats | None) -> None:
         self._setting, self._members, self._sample_weight = setting, members, sample_weight
+        self._rate = min(float(setting.learning_rate), _HIGHEST_RATE)
         self._training_rows = Rows(len(members.pool.queries) - 1)
         self._truth = members.pool.encode(members.pool.y)
         self._takes_weights = has_fit_parameter(members.base, "sample_weight")
+        if members.pool.classes is None or not self._takes_weights:
+            refuse_pairwise(members.base, "Here AdaBoost resamples the rows")
 
     def rounds(self, repeats: Repeats, seed: int, n_rounds: int) -> Iterator[Round]:
         weights = np.ones(repeats.size)
@@ -78,7 +81,7 @@ class Booster:
                         f"ensemble can not be fit: its weighted error is {error:.3g}."
                     )
                 return
-            weight = self._setting.learning_rate * math.log(right / wrong * (n_classes - 1))
+            weight = self._rate * math.log(right / wrong * (n_classes - 1))
             yield Round(replicate, model, weight, error)
             # Shrinking the right rows, in place of raising the wrong ones, cannot overflow.
             total, shrink = total + weight, math.exp(-weight)
@@ -89,7 +92,7 @@ class Booster:
         self, repeats: Repeats, weights: Floats, seeds: Iterator[int]
     ) -> Iterator[Round]:
         """AdaBoost.R2 (Drucker, 1997)."""
-        counted, rate = weights > 0, self._setting.learning_rate
+        counted = weights > 0
         for index, seed in enumerate(seeds):
             replicate = _resample(repeats, weights, seed)
             model, predictions = self._fit(replicate)
@@ -100,7 +103,7 @@ class Booster:
                 if error <= 0 or index == 0:
                     yield Round(replicate, model, float(error <= 0), error)
                 return
-            weight = rate * math.log((1 - error) / error)
+            weight = self._rate * math.log((1 - error) / error)
             yield Round(replicate, model, weight, error)
             # The worst row keeps its weight, so that not all can underflow.
             weights = weights * np.exp(weight * (losses - losses.max()))
@@ -109,6 +112,8 @@ class Booster:
 
 # After a round, its own learner is exactly at chance. Rounding must not make it seem better.
 _CHANCE_TOLERANCE = 1e-12
+# The sum of the members' weights must be finite. Only their ratios matter this far out.
+_HIGHEST_RATE = 1e280
 _LOSSES: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda losses: losses,
     "square": np.square,

@@ -43,9 +43,12 @@ class ForestBags:
         if not self._forest.bootstrap:
             by_row = None if weights is None else repeats.contract(weights)
             return lambda seed: Replicate(repeats.counts, seed, by_row)
-        n_draws = count_draws_of(self._forest.max_samples, repeats.size, weights)
-        urn = Urn(repeats.size, n_draws, weights)
-        self.n_draws = n_draws
+        urn = Urn(
+            repeats.size, count_draws_of(self._forest.max_samples, repeats.size, weights), weights
+        )
+        return self.deal_from(repeats, urn)
+
+    def deal_from(self, repeats: Repeats, urn: Urn) -> Callable[[int], Replicate]:
 
         def deal(seed: int) -> Replicate:
             bag = repeats.fold(urn.draw(draw_seed(seed)))

@@ -15,13 +15,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed
-from fastlearn._replicates import Family, Pool, group_settings
+from fastlearn._replicates import Family, Pool, are_equal, group_settings
 from fastlearn._sklearn import sparse_output
 from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
 from fastlearn.ensemble._averaging import Averages
-from fastlearn.ensemble._bags import Repeats, Urn, member_seed
-from fastlearn.ensemble._base import STATE_VERSION, Ensemble, check_warm_start
+from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, member_seed
+from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._forest_bags import ForestBags
 from fastlearn.ensemble._members import Members, with_own_classes
 from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
@@ -32,9 +32,6 @@ from fastlearn.tree._features import TreeFeatures
 from fastlearn.tree._pool import RankedPool, Trees, rank_pools
 from fastlearn.tree._queries import Queries
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
-
-# Trees times cells under which a fit is over before threads have started.
-_THREADED_CELLS = 2**17
 
 
 class Forest(Ensemble, TreeFeatures):
@@ -55,6 +52,7 @@ class Forest(Ensemble, TreeFeatures):
 
     criterion: str
     bootstrap: bool
+    max_samples: Any
     oob_score: Any
     warm_start: bool
     random_state: Any
@@ -105,10 +103,12 @@ class Forest(Ensemble, TreeFeatures):
             self._check_warm_start(before)
         bags = ForestBags(self, targets, truth.T, check_weights(sample_weight, checked))
         repeats = Repeats(np.ones(len(truth), np.uint32))
-        deal, seed = bags(repeats), as_seed(self.random_state)
         self._state_version, self.estimator_ = STATE_VERSION, self.estimator
         self._n_samples, self._sample_weight = repeats.size, bags.weigh(repeats)
-        self._n_samples_bootstrap = bags.n_draws if self.bootstrap else None
+        n_draws = count_draws_of(self.max_samples, repeats.size, self._sample_weight)
+        self._n_samples_bootstrap = n_draws if self.bootstrap else None
+        deal = bags.deal_from(repeats, self._urn()) if self.bootstrap else bags(repeats)
+        seed = as_seed(self.random_state)
 
         with self._workers(checked.size) as workers:
             family = self._prepare_trees(checked, truth, workers)
@@ -126,7 +126,7 @@ class Forest(Ensemble, TreeFeatures):
         return self
 
     def _workers(self, n_cells: int) -> Workers:
-        return Workers(self.n_jobs, worthwhile=n_cells * self.n_estimators >= _THREADED_CELLS)
+        return Workers(self.n_jobs, worthwhile=n_cells * self.n_estimators >= THREADED_WORK)
 
     def _learn_targets(self, y: Array) -> Array:
         """Record the outputs and classes, and return y as class positions or numbers."""
@@ -201,6 +201,11 @@ class Forest(Ensemble, TreeFeatures):
 
     def _validate_X_predict(self, X: Any) -> Any:
         check_is_fitted(self, "estimators_")
+        for tree in self.estimators_:
+            if tree.categories_ is not self.categories_ and not are_equal(
+                tree.categories_, self.categories_
+            ):
+                raise ValueError("A tree of this forest was grown on other categories.")
         return self._check_features(X, reset=False)
 
     def _mean(self, X: Any) -> Floats:
@@ -225,7 +230,8 @@ class Forest(Ensemble, TreeFeatures):
     def to_sklearn(self, *, approximate: bool = False) -> Any:
         """Return this fitted forest as scikit-learn's own estimator, for tools such as shap.
 
-        It predicts the same. It cannot tell which rows its trees were grown on.
+        It predicts the same, but for new values within float32's rounding of a threshold. It cannot
+        tell which rows its trees were grown on.
 
         Parameters
         ----------

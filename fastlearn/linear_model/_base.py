@@ -47,6 +47,8 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         "n_jobs": [None, numbers.Integral],
     }
 
+    _fits_in_one_pass = True
+
     fit_intercept: bool
     n_jobs: int | None
 

@@ -123,8 +123,9 @@ class _ChosenCount(Supervised):
     def _errors(self, found: Heaps, test: Ints, grid: Ints) -> list[float]:
         positions = [np.arange(len(classes)) for classes in self._classes]
         truth, errors = self._targets[:, test].T, []
-        for count in grid.tolist():
-            predicted = _voting.predict(found, count, self.weights, self._targets, positions)
+        for predicted in _voting.predict(
+            found, grid.tolist(), self.weights, self._targets, positions
+        ):
             errors.append(
                 float(np.mean(predicted != truth if positions else (predicted - truth) ** 2))
             )

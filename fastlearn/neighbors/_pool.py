@@ -53,6 +53,7 @@ class _Neighborhoods:
         self.fitted = fitted = clone(settings[0]).fit(pool.X, pool.y)
         self.outcomes = [pool.encode(classes) for classes in fitted._classes]
         self._queries = [fitted._check_rows(each, reset=False) for each in pool.queries]
+        self.by_weights = group_settings(settings, ignoring=("n_neighbors",))
         self._most = max(int(each.n_neighbors) for each in settings)
         length = self._length(pool.train_share)
         self._lists = [self._search(each, length, workers.n_threads) for each in self._queries]
@@ -111,11 +112,13 @@ class _Voters:
     def predict(self, rows: Rows) -> list[Array]:
         family, found = self._family, self._family.neighbors(self._counts, rows)
         targets, is_flat = family.fitted._targets, family.fitted._is_flat
-        predictions = (
-            _voting.predict(found, int(each.n_neighbors), each.weights, targets, family.outcomes)
-            for each in family.settings
-        )
-        return [each[:, 0] if is_flat else each for each in predictions]
+        predictions: dict[int, Array] = {}
+        for positions in family.by_weights:
+            counts = [int(family.settings[at].n_neighbors) for at in positions]
+            weights = family.settings[positions[0]].weights
+            answers = _voting.predict(found, counts, weights, targets, family.outcomes)
+            predictions.update(zip(positions, answers, strict=True))
+        return [predictions[at][:, 0] if is_flat else predictions[at] for at in sorted(predictions)]
 
     def predict_proba(self, rows: Rows) -> list[Floats]:
         family, found = self._family, self._family.neighbors(self._counts, rows)

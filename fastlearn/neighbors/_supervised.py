@@ -49,8 +49,8 @@ class Supervised(NeighborsBase):
         ndarray of shape (n_queries,) or (n_queries, n_outputs)
         """
         found = self._nearest(X)
-        predictions = _voting.predict(
-            found, found.rows.shape[1], self.weights, self._targets, self._classes
+        (predictions,) = _voting.predict(
+            found, [found.rows.shape[1]], self.weights, self._targets, self._classes
         )
         return predictions[:, 0] if self._is_flat else predictions
 

@@ -1,12 +1,13 @@
 """From neighbours to predictions. Plain fits, cross-validation and studies all vote here."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
+from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.neighbors.heaps import Heaps
-from fastlearn_kernels.neighbors.voting import count_votes
+from fastlearn_kernels.neighbors.voting import average_values, count_votes
 
 
 def weigh(found: Heaps, n_voters: int, weights: Any) -> Floats | None:
@@ -31,40 +32,47 @@ def weigh(found: Heaps, n_voters: int, weights: Any) -> Floats | None:
     return given
 
 
-def vote(
-    found: Heaps,
-    n_voters: int,
-    weights: Floats | None,
-    codes: Indices,
-    n_classes: int,
-    *,
-    keep: bool,
+def _turns(counts: Ints, weights: Floats | None) -> tuple[Ints, Floats]:
+    """Return the first count that each neighbour is among, and the weights, as kernels take them."""
+    stages = np.searchsorted(counts, np.arange(counts[-1]), side="right")
+    return stages, readonly(np.empty((0, 0)) if weights is None else weights)
+
+
+def _vote(
+    found: Heaps, counts: Ints, weights: Floats | None, codes: Array, n_classes: int, *, keep: bool
 ) -> tuple[Ints, Floats]:
-    """Return each query's winning class and, if `keep`, its votes."""
+    """Return the winners among each of the ascending `counts` of neighbours, and maybe the votes."""
     n_queries = len(found.rows)
-    winners, votes = np.empty(n_queries, np.int64), np.zeros((n_queries if keep else 1, n_classes))
-    weights = readonly(np.empty((0, 0)) if weights is None else weights)
-    count_votes(readonly(codes), found.rows, n_voters, weights, votes, winners)
+    winners = np.empty((len(counts), n_queries), np.int64)
+    votes = np.zeros((n_queries if keep else 1, n_classes))
+    count_votes(readonly(codes, np.uint32), found.rows, *_turns(counts, weights), votes, winners)
     return winners, votes
 
 
 def predict(
-    found: Heaps, n_voters: int, weights: Any, targets: Array, classes: list[Array]
-) -> Array:
-    """Return [query, output] predictions.
+    found: Heaps, counts: Sequence[int], weights: Any, targets: Array, classes: list[Array]
+) -> list[Array]:
+    """Return [query, output] predictions for each of some counts of neighbours.
 
     `targets` is [output, row]: positions among that output's `classes`, or numbers if there are none.
     """
-    shares = weigh(found, n_voters, weights)
-    if not classes:
-        rows = found.rows[:, :n_voters]
-        means = [np.average(values[rows], axis=1, weights=shares) for values in targets]
-        return np.stack(means, axis=1)
-    labels = [
-        known[vote(found, n_voters, shares, codes, len(known), keep=False)[0]]
-        for codes, known in zip(targets, classes, strict=True)
-    ]
-    return np.stack(labels, axis=1)
+    if callable(weights) and len(counts) > 1:  # it may weigh a neighbour by the others
+        return [predict(found, [count], weights, targets, classes)[0] for count in counts]
+    ascending, places = np.unique(counts, return_inverse=True)
+    by_voter = weigh(found, ascending[-1], weights)
+    outputs: list[Any] = []
+    for output, values in enumerate(targets):
+        if classes:
+            known = classes[output]
+            winners, _ = _vote(found, ascending, by_voter, values, len(known), keep=False)
+            is_same = known.dtype == np.int64 and np.array_equal(known, np.arange(len(known)))
+            outputs.append(winners if is_same else known.take(winners))
+        else:
+            means = np.empty((len(ascending), len(found.rows)))
+            average_values(readonly(values), found.rows, *_turns(ascending, by_voter), means)
+            outputs.append(means)
+    stacked = outputs[0][..., None] if len(outputs) == 1 else np.stack(outputs, axis=-1)
+    return [stacked[at] for at in places]
 
 
 def shares(
@@ -73,7 +81,7 @@ def shares(
     """Return each class's share of the vote, by output."""
     by_voter = weigh(found, n_voters, weights)
     votes = (
-        vote(found, n_voters, by_voter, codes, len(known), keep=True)[1]
+        _vote(found, np.array([n_voters]), by_voter, codes, len(known), keep=True)[1]
         for codes, known in zip(targets, classes, strict=True)
     )
     return [each / each.sum(axis=1, keepdims=True) for each in votes]

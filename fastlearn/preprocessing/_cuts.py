@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastlearn._memory import require_memory
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.bins import assign_bins
 
@@ -34,6 +35,7 @@ class Sample(NamedTuple):
 
     def quantile_cuts(self, n_bins: int) -> Floats:
         """Cut midway between each quantile and the next value."""
+        require_memory(32 * n_bins, f"n_bins={n_bins:,}")
         positions = np.unique(self.quantile_positions(np.arange(1, n_bins) / n_bins))
         positions = positions[positions + 1 < len(self.values)]
         below, above = self.values[positions], self.values[positions + 1]
@@ -42,6 +44,7 @@ class Sample(NamedTuple):
         return np.where((below <= middles) & (middles < above), middles, below)
 
     def uniform_cuts(self, n_bins: int) -> Floats:
+        require_memory(32 * n_bins, f"n_bins={n_bins:,}")
         low, high = self.values[[0, -1]]
         cuts = np.unique(2 * np.linspace(low / 2, high / 2, n_bins + 1)[1:-1])
         inside: Floats = cuts[cuts < high]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numba.core.errors import TypingError
 from numba.extending import is_jitted
 
 from fastlearn._random import stream_key
@@ -97,7 +98,13 @@ class Function:
         count, own_shape = starts.shape[1] - 1, self.estimate.shape[: -len(self._slices) or None]
         results = np.empty((math.prod(self._slices), count, *own_shape))
         for out, index in zip(results, np.ndindex(self._slices), strict=True):
-            apply_statistic(self._statistic, tuple(each[index] for each in values), starts, out)
+            try:
+                apply_statistic(self._statistic, tuple(each[index] for each in values), starts, out)
+            except TypingError as error:
+                raise TypeError(
+                    "An @njit statistic must return a number, an array, or a tuple of numbers of one "
+                    "type. Convert its results to floats, or pass its `py_func`."
+                ) from error
         return np.moveaxis(results, (0, 1), (-2, -1)).reshape(*self.estimate.shape, count)
 
     def _draw(self, resamples: slice, *purpose: int | str) -> list[Ints]:

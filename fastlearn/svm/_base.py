@@ -104,8 +104,7 @@ class SupportVectorMachine(BaseEstimator):
         training: Training,
         classes: Array,
         after_pair: Callable[..., None] | None = None,
-    ) -> Trained:
-        """Solve, and set the fitted attributes that both estimators have."""
+    ) -> None:
         n_rows = X.shape[0]
         with Workers(self.n_jobs, worthwhile=n_rows >= _THREADED_ROWS) as workers:
             n_bytes = self.cache_size * 2**20 / (workers.n_threads if len(classes) > 2 else 1)
@@ -117,7 +116,11 @@ class SupportVectorMachine(BaseEstimator):
                 workers,
                 after_pair,
             )
-        machine = trained.machine
+        self._adopt(X, training, classes, trained)
+
+    def _adopt(self, X: Any, training: Training, classes: Array, trained: Trained) -> None:
+        """Set the fitted attributes."""
+        machine, n_rows = trained.machine, X.shape[0]
         self._state_version = _STATE_VERSION
         self._kernel: dict[str, Any] = {
             "name": training.kernel,
@@ -148,7 +151,6 @@ class SupportVectorMachine(BaseEstimator):
             self.shape_fit_ = getattr(self._fit_X, "shape", (n_rows,))
         if self.verbose:
             print(f"[SMO] {sum(trained.n_steps):,} steps, {len(machine.support):,} support vectors")
-        return trained
 
     def _decide(self, X: Any) -> Floats:
         check_is_fitted(self, "support_")

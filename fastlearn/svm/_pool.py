@@ -1,5 +1,6 @@
 """SVMs in a study: replicates share the cached kernel arguments, and solve with the box C × count."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -79,6 +80,11 @@ class _Machines:
     def fit(self, replicates: Sequence[Replicate]) -> list["_Solved"]:
         return [_Solved(self.shared, self.setting, each) for each in replicates]
 
+    def estimator(self, model: "_Solved") -> Any:
+        fitted = copy.copy(self.shared.checker).set_params(**self.setting.get_params())
+        fitted._adopt(self.shared.X, model.training, self.shared.classes, model.trained)
+        return fitted
+
 
 class _Solved:
     def __init__(self, shared: _Shared, setting: Any, replicate: Replicate) -> None:
@@ -87,17 +93,17 @@ class _Solved:
         if replicate.bag is not None:
             self._counts = replicate.bag.n_drawn
             weights = replicate.bag.draws / np.maximum(self._counts, 1)
-        self._training = shared.training.reweighted(weights)
+        self.training = shared.training.reweighted(weights)
         class_weight = setting._class_weight_of(shared.classes)
-        self._trained: Trained = self._training.train(
+        self.trained: Trained = self.training.train(
             setting, self._counts, class_weight, shared.cache_for, Workers(1)
         )
 
     def sizes(self) -> list[float]:
-        return [float(len(self._trained.machine.support))]
+        return [float(len(self.trained.machine.support))]
 
     def predict(self, rows: Rows) -> list[Array]:
-        shared, trained = self._shared, self._trained
+        shared, trained = self._shared, self.trained
         vectors = shared.training.X[trained.machine.support]
         decisions: Array = trained.machine.decide(
             shared.training.kernel, trained.function, vectors, rows.of(shared.queries), 1

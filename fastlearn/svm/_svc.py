@@ -19,6 +19,7 @@ from fastlearn.svm._base import SupportVectorMachine
 from fastlearn.svm._machine import count_votes
 from fastlearn.svm._pool import prepare_machines
 from fastlearn.svm._probability import couple, fit_platt
+from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
@@ -143,15 +144,18 @@ class SVC(ClassifierMixin, SupportVectorMachine):
                 solve, signs, box, stream_key(seed or 0, "folds", position)
             )
 
-        trained = self._train(X, training, classes, None if seed is None else calibrate)
+        self._train(X, training, classes, None if seed is None else calibrate)
+        if sigmoids:
+            self.probA_, self.probB_ = np.array([sigmoids[each] for each in sorted(sigmoids)]).T
+        return self
+
+    def _adopt(self, X: Any, training: Training, classes: Array, trained: Trained) -> None:
+        super()._adopt(X, training, classes, trained)
         self.classes_ = classes[trained.classes]
         weights = training.class_weights(self._class_weight_of(classes), np.ones(X.shape[0]))
         self.class_weight_ = weights[trained.classes]
         self.n_iter_ = np.array(trained.n_steps, np.int32)
-        self.probA_, self.probB_ = (
-            np.array([sigmoids[each] for each in sorted(sigmoids)]).reshape(-1, 2).T
-        )
-        return self
+        self.probA_, self.probB_ = np.empty(0), np.empty(0)
 
     def _read_targets(self, y: Array) -> tuple[Array, Array]:
         return encode_labels(y)

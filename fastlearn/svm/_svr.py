@@ -14,6 +14,7 @@ from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets
 from fastlearn.svm._base import SupportVectorMachine
 from fastlearn.svm._pool import prepare_machines
+from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats
 
 
@@ -72,8 +73,12 @@ class SVR(RegressorMixin, SupportVectorMachine):
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Solve for the support vectors. The parameters are as for `SVC.fit`, with numbers in y."""
-        self.n_iter_ = self._train(*self._start_training(X, y, sample_weight)).n_steps[0]
+        self._train(*self._start_training(X, y, sample_weight))
         return self
+
+    def _adopt(self, X: Any, training: Training, classes: Array, trained: Trained) -> None:
+        super()._adopt(X, training, classes, trained)
+        self.n_iter_ = trained.n_steps[0]
 
     def _read_targets(self, y: Array) -> tuple[Array, Array]:
         return np.empty(0), check_real_targets(y)

@@ -107,7 +107,6 @@ class Grower:
             problem.features, self._work, problem.samples, features, spans, starts, codes
         )
         tree.nodes["threshold"][n_categories > 0] = np.nan
-        tree.nodes["is_blurred"][n_categories > 0] = False
         return starts, codes[: starts[-1]].copy()
 
     def plant_root(self, problem: Problem, seed: int) -> None:

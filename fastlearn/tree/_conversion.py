@@ -93,8 +93,10 @@ def _convert_structure(estimator: Any, approximate: bool, names: Any) -> Any:
     nodes = np.zeros(tree.node_count, node_dtype())
     for name in set(node_dtype().names) & set(ours.dtype.names or ()):
         nodes[name] = ours[name]
-    if estimator.splitter == "random":
-        nodes["threshold"] = np.maximum(ours["threshold"], ours["threshold"].astype(np.float32))
+    exact = ours["threshold"]
+    rounded = exact.astype(np.float32).astype(np.float64)
+    just_under = np.minimum(exact, np.nextafter(rounded, -np.inf))
+    nodes["threshold"] = np.where(ours["rounds_right"], just_under, np.maximum(exact, rounded))
     arguments = [tree.n_features, tree.n_classes, tree.n_outputs]
     if _HAS_CATEGORIES:
         categories = estimator.categories_ or [None] * tree.n_features

@@ -33,7 +33,14 @@ class TreeFeatures:
             self._learn_categories(X)
         if self.categories_ is None:
             sparse_format = "csc" if reset else "csr"
-            return check_features(self, X, reset=reset, sparse_format=sparse_format, allow_nan=True)
+            try:
+                return check_features(
+                    self, X, reset=reset, sparse_format=sparse_format, allow_nan=True
+                )
+            except ValueError as error:
+                if reset and hasattr(X, "columns") and "could not convert" in str(error):
+                    learn_columns(self, X, None)  # which names the column
+                raise
         _refuse_sparse(X)
         if reset:
             return encode(X, self.categories_, unseen=np.nan)

@@ -187,6 +187,13 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
         labels: Array = self.classes_[winners]
         return labels
 
+    def to_sklearn(self, *, approximate: bool = False) -> Any:
+        """Raise a ValueError: scikit-learn has no such model."""
+        raise ValueError(
+            "scikit-learn has only binary trees, which send a row down one branch. Use "
+            "DecisionTreeClassifier(categorical_features=...) for a tree that converts."
+        )
+
     def get_depth(self) -> int:
         """Return the greatest number of tests between the root and a leaf."""
         check_is_fitted(self, "tree_")

@@ -22,7 +22,8 @@ def prune(nodes: Array, ccp_alpha: float) -> None:
 def collapse(nodes: Array, collapsed: Array) -> None:
     nodes["left_child"][collapsed] = nodes["right_child"][collapsed] = LEAF
     nodes["feature"][collapsed] = nodes["threshold"][collapsed] = UNDEFINED
-    nodes["missing_go_to_left"][collapsed] = nodes["is_blurred"][collapsed] = 0
+    for flag in ("missing_go_to_left", "rounds_right", "is_blurred"):
+        nodes[flag][collapsed] = 0
 
 
 def pruning_path(nodes: Array) -> tuple[Floats, Floats]:

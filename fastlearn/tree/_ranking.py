@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastlearn._memory import require_memory
 from fastlearn._threads import Workers, blocks
 from fastlearn_kernels.arrays import Array, Floats, Indices
 from fastlearn_kernels.tree import ranking
@@ -24,6 +25,7 @@ def rank_features(X: Any, workers: Workers, is_categorical: Array | None = None)
 
 def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> RankedFeatures:
     n_rows, n_features = X.shape
+    require_memory(8 * X.size, f"Ranking {n_rows:,} × {n_features:,} values")
     ranks = np.empty((n_features, n_rows), np.uint32)
     census = np.zeros(n_features, ranking.CENSUS)
     values = workers.map(

@@ -13,7 +13,7 @@ from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
 from fastlearn_kernels.tree import structure
 from fastlearn_kernels.tree.layout import LEAF, NODE, PERFECT
 
-# Version 1 had neither categorical splits nor `is_blurred`.
+# Version 1 had neither categorical splits nor the flags about float32.
 _STATE_VERSION = 2
 _FIELDS = NODE.names or ()
 
@@ -186,7 +186,7 @@ class Tree:
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_state_version(state["version"], _STATE_VERSION)
         value = np.asarray(state["value"], np.float64)
-        state = {"is_blurred": np.zeros(len(value), bool)} | state
+        state = dict.fromkeys(("rounds_right", "is_blurred"), np.zeros(len(value), bool)) | state
         if len(value) == 0 or any(len(state[name]) != len(value) for name in _FIELDS):
             raise ValueError(
                 "This saved tree is damaged: its arrays differ in length or are empty."

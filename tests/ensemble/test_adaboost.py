@@ -80,7 +80,7 @@ def test_a_learner_without_weights_gets_rows_drawn_by_them():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("algorithm", ["SAMME", "M1"])
-@pytest.mark.parametrize("learning_rate", [1e-9, 1, 25, 1e6])
+@pytest.mark.parametrize("learning_rate", [1e-9, 1, 25, 1e308])
 @pytest.mark.parametrize("depth", [1, 3, None])
 def test_boosting_stays_finite(algorithm, learning_rate, depth):
     X, y = load_iris(return_X_y=True)

@@ -1,17 +1,25 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn.svm
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastlearn import _processes
-from fastlearn.ensemble import BaggingClassifier, BaggingRegressor
+from fastlearn.ensemble import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+)
+from fastlearn.naive_bayes import MixedNB
 from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.neighbors._index import Index
-from fastlearn.svm import SVC
+from fastlearn.svm import SVC, SVR
 from fastlearn.tree import DecisionTreeClassifier
 
 X, y = load_wine(return_X_y=True)
@@ -94,3 +102,57 @@ def test_members_see_the_categories_of_a_frame():
     labels = np.arange(200) % 2
     stump = DecisionTreeClassifier(max_depth=1, categorical_features="from_dtype")
     assert BaggingClassifier(stump, random_state=0).fit(frame, labels).score(frame, labels) == 1
+
+
+@pytest.mark.parametrize("learner", [BaggingClassifier, AdaBoostClassifier])
+def test_numbers_in_a_list_of_mixed_rows_stay_numbers(learner):
+    rows = [["a", 1.0], ["a", 2.0], ["b", 8.0], ["b", 9.0], ["a", 9.5], ["b", 1.5]] * 5
+    model = learner(MixedNB(), random_state=0).fit(rows, [0, 0, 1, 1, 1, 0] * 5)
+    assert model.predict([["a", 8.5]]).tolist() == [1]
+
+
+@pytest.mark.parametrize("make_frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("bootstrap_features", [False, True])
+def test_parameters_by_feature_follow_the_drawn_columns(make_frame, bootstrap_features):
+    frame = make_frame({"a": X[:, 0], "kind": y.astype(str).tolist(), "b": X[:, 1]})
+    base = DecisionTreeClassifier(categorical_features=["kind"], monotonic_cst=[1, 0, -1])
+    model = BaggingClassifier(
+        base, max_features=2, bootstrap_features=bootstrap_features, random_state=0
+    )
+    assert model.fit(frame, y == 1).score(frame, y == 1) > 0.9
+    for member, features in zip(model, model.estimators_features_, strict=True):
+        assert member.categorical_features.tolist() == (features == 1).tolist()
+        assert member.monotonic_cst.tolist() == (1 - features).tolist()
+
+
+def test_precomputed_matrices_work_by_weights_and_are_refused_otherwise():
+    kernel = X @ X.T
+    scores = [
+        cross_val_score(BaggingClassifier(SVC(kernel=name), 3, random_state=0), rows, y, cv=2)
+        for name, rows in (("precomputed", kernel), ("linear", X))
+    ]
+    np.testing.assert_array_equal(*scores)
+    for model in (
+        BaggingClassifier(SVC(kernel="precomputed"), max_features=0.5),
+        BaggingClassifier(KNeighborsClassifier(metric="precomputed")),
+        AdaBoostClassifier(KNeighborsClassifier(metric="precomputed")),
+        AdaBoostRegressor(SVR(kernel="precomputed")),
+    ):
+        with pytest.raises(ValueError, match="precomputed matrix does not allow"):
+            model.fit(abs(kernel), y)
+
+
+def test_predictions_follow_the_fitted_members_and_not_the_parameters():
+    model = BaggingClassifier(bootstrap_features=True, random_state=0).fit(X, y)
+    expected = model.predict_proba(QUERIES)
+    np.testing.assert_array_equal(
+        model.set_params(bootstrap_features=False).predict_proba(QUERIES), expected
+    )
+    np.testing.assert_array_equal(
+        BaggingRegressor(DecisionTreeClassifier(), bootstrap=False).fit(X, y).predict(X), y
+    )
+    lazy = BaggingClassifier(KNeighborsClassifier(), 2).fit(X, y)
+    lazy.estimators_ = [KNeighborsClassifier().fit(X, 2 - y)] * 2
+    np.testing.assert_array_equal(lazy.predict(X), lazy[0].predict(X))
+    with pytest.raises(ValueError, match="must predict classes"):
+        BaggingClassifier(KNeighborsRegressor(), max_features=3).fit(X, y).predict(X)

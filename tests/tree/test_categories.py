@@ -141,6 +141,7 @@ def test_thousands_of_categories():
     ("params", "table", "error", "message"),
     [
         ({"categorical_features": [0]}, FRAME, ValueError, "'colour' holds text"),
+        ({"categorical_features": None}, FRAME, ValueError, "'colour' holds text"),
         ({"categorical_features": ["shape"]}, FRAME, ValueError, "'shape'"),
         ({"criterion": "absolute_error"}, FRAME, ValueError, "absolute_error"),
         ({"monotonic_cst": [0, 1]}, FRAME, ValueError, "monotonic"),
@@ -150,3 +151,13 @@ def test_thousands_of_categories():
 def test_refusals(params, table, error, message):
     with pytest.raises(error, match=message):
         DecisionTreeRegressor(**({"categorical_features": [1]} | params)).fit(table, LABELS)
+
+
+def test_a_forest_refuses_trees_grown_on_other_categories():
+    forest, other = (
+        RandomForestRegressor(2, categorical_features=[1]).fit(FRAME[rows], LABELS[rows])
+        for rows in (LABELS >= 0, LABELS > 0)
+    )
+    forest.estimators_ += other.estimators_
+    with pytest.raises(ValueError, match="other categories"):
+        forest.predict(FRAME)

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 import sklearn.tree
 from sklearn.base import is_classifier
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_diabetes, load_iris, load_wine
 
-from fastlearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
-from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from fastlearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, MultiwayTreeClassifier
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 X = X.mask(np.random.default_rng(0).random(X.shape) < 0.05)
@@ -65,3 +65,18 @@ def test_categories_convert_where_scikit_learn_has_them(model, n_categories):
     else:
         table.loc[:5, "town"] = "unseen"
         np.testing.assert_allclose(answers(model.to_sklearn(), table), answers(model, table))
+
+
+@pytest.mark.parametrize("load", [load_diabetes, load_iris])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_values_on_a_grid_stay_on_their_side_of_a_midpoint(load, dtype):
+    rows, targets = load(return_X_y=True)
+    forest = RandomForestRegressor(30, random_state=0).fit(rows.astype(dtype), targets)
+    np.testing.assert_array_equal(
+        *(each.apply(rows.astype(dtype)) for each in (forest, forest.to_sklearn()))
+    )
+
+
+def test_a_multiway_tree_is_refused():
+    with pytest.raises(ValueError, match="only binary"):
+        MultiwayTreeClassifier().fit(X, y).to_sklearn()

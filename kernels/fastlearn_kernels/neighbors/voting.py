@@ -33,25 +33,37 @@ def walk_lists(lists: Heaps, counts: Indices, chosen: Heaps, short: Ints) -> int
 
 @kernel
 def count_votes(
-    codes: Indices, rows: Ints, n_voters: int, weights: Floats, votes: Floats, winners: Ints
+    codes: Indices, rows: Ints, stages: Ints, weights: Floats, votes: Floats, winners: Ints
 ) -> None:
-    """Add up the votes of each query's first neighbours. A tie goes to the first class.
+    """Add up the votes of each query's neighbours in turn. A tie goes to the first class.
 
+    The leader after neighbour i goes to `winners[stages[i], query]`, so one pass serves every k.
     Empty `weights` means all ones. `votes` is zeros: [query, class], or one row of scratch.
     """
     keep = len(votes) == len(rows)
     for query in range(len(rows)):
         tally = votes[query if keep else 0]
-        for place in range(n_voters):
-            tally[codes[np.uint64(rows[query, place])]] += (
-                weights[query, place] if len(weights) else 1.0
-            )
         winner, most = np.uint32(0), -1.0
-        for place in range(n_voters):
+        for place in range(len(stages)):
             code = codes[np.uint64(rows[query, place])]
-            wins = (tally[code] > most) | ((tally[code] == most) & (code < winner))
-            winner, most = (code if wins else winner), max(most, tally[code])
-        winners[query] = winner
+            total = tally[code] + (weights[query, place] if len(weights) else 1.0)
+            wins = (total > most) | ((total == most) & (code < winner))
+            tally[code], winner, most = total, (code if wins else winner), max(most, total)
+            winners[np.uint64(stages[place]), query] = winner
         if not keep:
-            for place in range(n_voters):
+            for place in range(len(stages)):
                 tally[codes[np.uint64(rows[query, place])]] = 0.0
+
+
+@kernel
+def average_values(
+    values: Floats, rows: Ints, stages: Ints, weights: Floats, means: Floats
+) -> None:
+    """Like `count_votes`, for the weighted mean of the neighbours' values."""
+    for query in range(len(rows)):
+        total = total_weight = 0.0
+        for place in range(len(stages)):
+            weight = weights[query, place] if len(weights) else 1.0
+            total += weight * values[np.uint64(rows[query, place])]
+            total_weight += weight
+            means[np.uint64(stages[place]), query] = total / total_weight

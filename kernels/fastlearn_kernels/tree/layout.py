@@ -87,7 +87,10 @@ NODE = record_dtype(
     n_node_samples=np.int64,
     weighted_n_node_samples=np.float64,
     missing_go_to_left=np.uint8,
-    is_blurred=np.bool_,  # rounded to float32, a row next to the threshold would cross it
+    # For those who round X to float32: whether what rounds like the threshold belongs on the right,
+    # and whether the node's own rows are then on both sides.
+    rounds_right=np.bool_,
+    is_blurred=np.bool_,
 )
 
 # What a node needs only while the tree grows.

@@ -24,6 +24,8 @@ from fastlearn_kernels.tree.targets import add_count_track, describe, total_size
 
 # Rounding in the weights must not forbid a leaf of exactly the least weight.
 _WEIGHT_TOLERANCE = 1 - 1e-12
+# More values than this between the sides of a split are taken for a continuum.
+_GRID_VALUES = 256
 
 
 class Problem(NamedTuple):
@@ -81,7 +83,7 @@ def open_node(
 def make_leaf(node: Record) -> None:
     node.left_child = node.right_child = LEAF
     node.feature, node.threshold, node.missing_go_to_left = UNDEFINED, UNDEFINED, 0
-    node.is_blurred = False
+    node.rounds_right = node.is_blurred = False
 
 
 @helper
@@ -143,18 +145,26 @@ def _keys_around(keys: Array, cut: np.int32) -> tuple[int, int, int]:
 @helper
 def place_threshold(problem: Problem, node: Record, bud: Record) -> None:
     """Put a split's threshold between its two sides. The random splitter has already drawn one."""
-    if node.feature == UNDEFINED:
+    if node.feature == UNDEFINED or problem.features.columns[node.feature].n_categories > 0:
         return
     below, above = problem.features.values[bud.below], problem.features.values[bud.above]
     if not problem.limits[0].random_cuts:
         middle = below / 2 + above / 2
         # Between neighbouring floats the middle rounds to one of them. Infinity stands for missing.
         node.threshold = middle if below <= middle < above or above == math.inf else below
-    # A drawn threshold may be the value below itself, so `to_sklearn` lets it round up with it.
-    converted = node.threshold
-    if problem.limits[0].random_cuts:
-        converted = max(converted, np.float32(converted))
-    node.is_blurred = np.float32(below) > converted or np.float32(above) <= converted < math.inf
+    rounded, low, high = np.float32(node.threshold), np.float32(below), np.float32(above)
+    node.is_blurred = low == high
+    # If X is float32 itself, the threshold needs no help. On a grid, the values of rows that are not
+    # in the node often lie within rounding of it.
+    node.rounds_right = rounded > node.threshold and low == below and high == above
+    first, last = bud.below, bud.above
+    if last - first <= _GRID_VALUES:
+        while last - first > 1:
+            half = (first + last) >> 1
+            is_left = problem.features.values[half] <= node.threshold
+            first, last = (half, last) if is_left else (first, half)
+        node.rounds_right |= np.float32(problem.features.values[last]) == rounded
+    node.rounds_right = (node.rounds_right or high == rounded) and low < rounded < math.inf
 
 
 @helper
