@@ -18,6 +18,7 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
+from fastlearn.plots._text import PLAIN
 from fastlearn.tree._arrangement import centres
 from fastlearn_kernels.arrays import Floats
 
@@ -174,9 +175,7 @@ def _frames(boxes: Sequence[Box], plan: _Plan, *, rounded: bool) -> PatchCollect
 
 def _write(ax: Any, lines: list[str], x: float, y: float, ink: str | None) -> Text:
     color = ink or matplotlib.rcParams["text.color"]
-    # Names come from users' data, where $ and _ are not mathematics.
-    plain = {"parse_math": False, "usetex": False}
-    text: Text = ax.text(x, y, "\n".join(lines), ha="center", va="center", color=color, **plain)
+    text: Text = ax.text(x, y, "\n".join(lines), ha="center", va="center", color=color, **PLAIN)
     return text
 
 

@@ -107,6 +107,7 @@ def plot_tree(
     list of matplotlib.text.Text
         The text of each box, depth first.
     """
+    from fastlearn.plots._colors import ink_for
     from fastlearn.tree import _drawing, _palette
 
     outline = outline_of(decision_tree, feature_names, class_names, show_missing)
@@ -125,7 +126,7 @@ def plot_tree(
                 label=[] if item.condition is None else _label(item.condition, gaps, options),
                 lines=_wrap([] if item.tested is None else [f"{item.tested}?"]) + _wrap(lines),
                 color=tuple(color),
-                ink=_palette.ink_for(color),
+                ink=ink_for(color),
             )
         )
     return _drawing.draw(boxes, ax, fontsize, rounded=rounded)
