@@ -51,3 +51,9 @@ def lighten(ax: Axes, grid: Any) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(visible=True, axis=grid, color="0.5", alpha=0.2, linewidth=0.6)
     ax.set_axisbelow(True)
+
+
+def add_scale(ax: Any, colored: Any) -> Any:
+    scale = ax.figure.colorbar(colored, ax=ax, pad=0.03)
+    scale.ax.tick_params(labelsize="small")
+    return scale

@@ -98,14 +98,22 @@ def _panel_for_each_term(
     ]
     named = [f"{by}={label}" for label in groups.labels] if len(groups.numbers) else groups.labels
     labels = shorten_all(named, 32)
-    width = max(3.0 * len(terms), 4.0) + 0.7 + 0.07 * max(map(text_width, labels))
-    axes = panels(ax, len(terms), (width, max(3.2, 0.2 * len(labels) + 0.6)))
+    entry_inches = 0.7 + 0.07 * max(map(text_width, labels))
+    if len(terms) == 1:
+        legend = ABOVE | {"ncols": max(int(3.4 / entry_inches), 1)}
+        inches = 4.0, 3.0 + 0.19 * -(-len(labels) // legend["ncols"])
+    else:
+        legend, inches = (
+            BESIDE,
+            (3.0 * len(terms) + entry_inches, max(3.2, 0.2 * len(labels) + 0.6)),
+        )
+    axes = panels(ax, len(terms), inches)
     for each, term in zip(axes, terms, strict=True):
         estimates = table.with_interval(term)
         lines = [scale.draw(each, rows, estimates, nth_look(at)) for at, rows in enumerate(curves)]
         scale.finish(each)
         name_axis(each.yaxis, table.label(term, loss_label))
-    add_legend(axes[-1], list(zip(lines, labels, strict=True)), handlelength=3, **BESIDE)
+    add_legend(axes[-1], list(zip(lines, labels, strict=True)), handlelength=3, **legend)
     return one_or_all(axes)
 
 
@@ -177,7 +185,8 @@ class _Scale:
         if ax.dataLim.ymin >= 0:
             ax.update_datalim([(self._positions[0], 0)])
             ax.autoscale_view()
-            ax.set_ylim(bottom=0, auto=None)
+            # Just enough room for a marker at zero.
+            ax.set_ylim(bottom=-0.015 * ax.get_ylim()[1], auto=None)
         else:
             ax.axhline(0, color="0.5", linewidth=0.6, zorder=1)
 

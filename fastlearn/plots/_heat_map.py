@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from fastlearn.plots._axes import is_single, one_or_all, panels
+from fastlearn.plots._axes import add_scale, is_single, one_or_all, panels
 from fastlearn.plots._colors import ink_for
 from fastlearn.plots._levels import Levels, levels_of
 from fastlearn.plots._terms import Terms
@@ -75,7 +75,7 @@ def _draw_cells(ax: Any, grid: Floats) -> None:
     edges = [np.arange(n + 1) - 0.5 for n in grid.shape[::-1]]
     ax.grid(visible=False)
     mesh = ax.pcolormesh(*edges, np.ma.masked_invalid(grid), cmap="viridis")
-    ax.figure.colorbar(mesh, ax=ax, pad=0.03).ax.tick_params(labelsize="small")
+    add_scale(ax, mesh)
     if grid.shape[0] > _MOST_ROWS or grid.shape[1] > _MOST_COLUMNS:
         return
     largest = np.abs(grid[np.isfinite(grid)]).max(initial=0) or 1.0

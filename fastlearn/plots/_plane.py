@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
-from fastlearn.plots._axes import one_or_all, panels
+from fastlearn.plots._axes import add_scale, one_or_all, panels
 from fastlearn.plots._colors import class_colors
 from fastlearn.plots._levels import label_of
 from fastlearn.plots._terms import term_label
@@ -97,14 +98,8 @@ def plot_plane(
         below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "borderaxespad": 0}
         if entries:
             add_legend(first, entries, ncols=3, columnspacing=0.8, handletextpad=0.3, **below)
-    colors = {"cmap": "Blues", "norm": _from_zero(bias)}
-    if is_on_grid:
-        _add_scale(second, grid.paint(second, bias, **colors))
-    else:
-        order = np.argsort(bias)[: np.isfinite(bias).sum()]  # the most biased on top
-        style = {"s": 14, "edgecolors": "0.45", "linewidths": 0.3, "rasterized": len(bias) > 5000}
-        _add_scale(second, second.scatter(*points[order].T, c=bias[order], **style, **colors))
-    _add_scale(third, grid.paint(third, variance, cmap="Oranges", norm=_from_zero(variance)))
+    _draw_bias(second, grid, bias, None if is_on_grid else points)
+    add_scale(third, grid.paint(third, variance, cmap="Oranges", norm=_from_zero(variance)))
     second.set_title(term_label("bias", noise_is_known=is_on_grid), fontsize="medium")
     third.set_title("variance", fontsize="medium")
     for each in axes:
@@ -197,14 +192,26 @@ def _draw_mean(ax: Any, grid: _Grid, predictions: Array, points: Floats, targets
     mean = predictions.mean(axis=0, dtype=np.float64)
     both = np.append(mean, targets)
     colors = {"cmap": "viridis", "norm": Normalize(np.nanmin(both), np.nanmax(both))}
-    _add_scale(ax, grid.paint(ax, mean, **colors))
+    add_scale(ax, grid.paint(ax, mean, **colors))
     ax.scatter(*points.T, c=targets, s=12, edgecolors="white", linewidths=0.3, **colors)
     ax.set_title("mean prediction", fontsize="medium")
 
 
+def _draw_bias(ax: Any, grid: _Grid, bias: Floats, points: Floats | None) -> None:
+    is_known = np.isfinite(bias)
+    is_binary = bool(np.isin(bias[is_known], [0, 1]).all())  # as under 0/1 loss
+    shades = matplotlib.colormaps["Blues"].resampled(2 if is_binary else 256)
+    colors = {"cmap": shades, "norm": _from_zero(bias)}
+    if points is None:
+        colored = grid.paint(ax, bias, **colors)
+    else:
+        order = np.argsort(bias)[: is_known.sum()]  # the most biased on top
+        style = {"s": 14, "edgecolors": "0.45", "linewidths": 0.3, "rasterized": len(bias) > 5000}
+        colored = ax.scatter(*points[order].T, c=bias[order], **style, **colors)
+    scale = add_scale(ax, colored)
+    if is_binary:
+        scale.set_ticks([0.25, 0.75], labels=["unbiased", "biased"], rotation=90, va="center")
+
+
 def _from_zero(values: Floats) -> Normalize:
     return Normalize(0, float(values[np.isfinite(values)].max(initial=0)) or 1.0)
-
-
-def _add_scale(ax: Any, colored: Any) -> None:
-    ax.figure.colorbar(colored, ax=ax, pad=0.03).ax.tick_params(labelsize="small")

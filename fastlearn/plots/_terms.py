@@ -24,8 +24,8 @@ _LOOKS = (
     Look(BLUE, "--", "s"),
     Look(VERMILION, "-.", "^", "\\\\\\\\"),
     Look(ORANGE, ":", "v", "////"),
-    Look(GREY, (0, (6, 2)), "x", "...."),
-    Look(GREEN, (0, (3, 1, 1, 1, 1, 1)), "D", "xxxx"),
+    Look(GREY, (0, (6, 2)), "x", "xxxx"),
+    Look(GREEN, (0, (3, 1, 1, 1, 1, 1)), "D", "----"),
     Look(PURPLE, (0, (2, 1)), "P", "||||"),
     Look(SKY, (0, (8, 1, 1, 1)), "*", "++++"),
 )

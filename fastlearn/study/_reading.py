@@ -42,16 +42,17 @@ def best_of(results: Sequence["Decomposition"]) -> int:
 
 
 def gaps_to_best(study: "Study") -> Gaps:
-    """Compare each other configuration with the best, nearest first; or none, without intervals.
-
-    The best is picked after the fact, so the comparisons share one chance of error (Bonferroni).
-    """
+    """Compare each other configuration with the best, nearest first; or none, without intervals."""
     best = best_of(study)
     others = sorted(set(range(len(study))) - {best}, key=lambda at: study[at].loss)
     if not others or study[best].n_replicates < 2:
         return {}
-    confidence = 1 - (1 - CONFIDENCE) / len(others)
-    return {name_of(study[at]): study.compare(at, best, confidence) for at in others}
+    return {name_of(study[at]): study.compare(at, best, _joint_level(study)) for at in others}
+
+
+def _joint_level(study: "Study") -> float:
+    """The best is picked after the fact, so comparisons share one chance of error (Bonferroni)."""
+    return 1 - (1 - CONFIDENCE) / (len(study) - 1)
 
 
 def findings(study: "Study", gaps: Gaps) -> list[str]:
@@ -92,7 +93,9 @@ def cautions(results: Sequence["Decomposition"]) -> list[str]:
 def cautions_of_method(study: "Study") -> list[str]:
     settings, said = study.settings, []
     if study[0].n_replicates > 1:
-        pool = "" if settings["source"] else ", but not that of the training data that you have"
+        pool = (
+            "" if settings["source"] else ", but not the luck of having this data set to train from"
+        )
         said.append(
             f"Ranges and bands are {CONFIDENCE:.0%} intervals. They cover the luck of the replicates "
             f"and of the test rows{pool}."
@@ -146,12 +149,16 @@ def _listed(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"
 
 
+def _bias_name(result: "Decomposition") -> str:
+    return "bias with noise" if result.noise is None else "bias"
+
+
 def _balance(result: "Decomposition") -> str:
     """Say which part of the loss is the larger, if their intervals do not overlap."""
     if result.n_replicates < 2 or result.loss == 0:
         return ""
     variance = "net variance" if result.loss_name == "zero_one" else "variance"
-    bias = "bias with noise" if result.noise is None else "bias"
+    bias = _bias_name(result)
     noise = "" if result.noise is None else f", beside a noise of {number(result.noise)}"
     parts = (
         f"The loss of {name_of(result)} is made of {bias}, {_estimate(result, 'bias')}, and "
@@ -159,6 +166,8 @@ def _balance(result: "Decomposition") -> str:
     )
     bias_low, bias_high = result.interval("bias", CONFIDENCE)
     low, high = result.interval("net_variance", CONFIDENCE)
+    if result.noise is not None and result.interval("noise", CONFIDENCE)[0] > max(bias_high, high):
+        return f"{parts} The noise is larger than either."
     if high < 0:
         return (
             f"{parts} The net variance is negative: replicates that stray from the majority mend "
@@ -189,18 +198,19 @@ def _trends(study: "Study") -> Iterator[str]:
             value: position[id(result)]
             for result in group
             if isinstance(value := coordinates(result).get(keys[0]), numbers.Real)
+            and not isinstance(value, bool)
         }
         if len(ends) < 2:
             continue
         first, last = min(ends), max(ends)
-        changes = study.compare(ends[last], ends[first], confidence=CONFIDENCE)
+        changes = study.compare(ends[last], ends[first], _joint_level(study))
         bias, variance, loss = (
             _change(*changes.loc[term, ["difference", "low", "high"]])
             for term in ("bias", "variance", "loss")
         )
         yield (
-            f"For {model}, from {keys[0]}={first} to {keys[0]}={last}, the bias {bias}, the variance "
-            f"{variance}, and the loss {loss}."
+            f"For {model}, as {keys[0]} goes from {float(first):.7g} to {float(last):.7g}, the {_bias_name(group[0])} "
+            f"{bias}, the variance {variance}, and the loss {loss}."
         )
 
 

@@ -35,6 +35,11 @@ _HEAD = Markup(
     # Otherwise a browser asks the server for one.
     '<link rel="icon" href="data:,">'
 )
+_MAIN_PREDICTIONS = {
+    "zero_one": "majority vote",
+    "kohavi_wolpert": "shares of the vote",
+    "log_loss": "geometric mean, scaled to sum to 1",
+}
 _SETTING_NAMES = {
     "source": "source",
     "n_rows": "rows to train from",
@@ -171,7 +176,7 @@ def _as_text(value: Any) -> str:
 
 def _glossary(result: "Decomposition") -> Markup:
     is_zero_one = result.loss_name == "zero_one"
-    main = {"zero_one": "majority vote", "log_loss": "geometric mean"}.get(result.loss_name, "mean")
+    main = _MAIN_PREDICTIONS.get(result.loss_name, "mean")
     truth = (
         "the observed target, noise and all" if result.noise is None else "the best possible one"
     )

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Matplotlib's settings belong to the process, and a page changes them while it draws.
 _DRAWING = threading.Lock()
+_LEAST_SCALE = 0.62
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
@@ -62,16 +63,21 @@ def _picture_of(results: list["Decomposition"], subject: str) -> Markup:
 
 
 def _figure(caption: str, panels: list[Callable[..., Any]]) -> Markup:
-    drawn = [
-        tag("div", _svg(draw, f"{caption}{at}"), role="img", aria_label=caption)
-        for at, draw in enumerate(panels)
-    ]
-    return tag("figure", tag("div", drawn, class_="panels"), tag("figcaption", caption))
+    drawn = []
+    for at, draw in enumerate(panels):
+        svg, inches = _svg(draw, f"{caption}{at}")
+        # On a phone it scrolls, rather than shrink until it cannot be read.
+        size = f"flex:1 0 {inches * _LEAST_SCALE:.2f}in;max-width:{inches:.2f}in"
+        drawn.append(tag("div", svg, role="img", aria_label=caption, style=size))
+    return tag(
+        "figure", tag("div", drawn, class_="panels scroll", tabindex=0), tag("figcaption", caption)
+    )
 
 
-def _svg(draw: Callable[..., Any], salt: str) -> Markup:
-    """Return a picture whose text is text: the browser has fonts for more scripts than Matplotlib.
+def _svg(draw: Callable[..., Any], salt: str) -> tuple[Markup, float]:
+    """Return a picture, and its width in inches.
 
+    Its text stays text, because a browser has fonts for more scripts than Matplotlib finds.
     The salt keeps its ids apart from those of the page's other pictures.
     """
     settings = {"svg.fonttype": "none", "svg.hashsalt": ascii(salt)}
@@ -82,4 +88,4 @@ def _svg(draw: Callable[..., Any], salt: str) -> Markup:
         figure.savefig(file, format="svg", metadata=_NO_METADATA, bbox_inches="tight")
     svg = file.getvalue()
     # Groups are numbered alike in every picture, and nothing refers to them.
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :]))
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])), figure.get_figwidth()

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlearn.study._html import Markup, join, table, tag
 from fastlearn.study._losses import TERMS
-from fastlearn.study._pictures import main_terms
+from fastlearn.study._pictures import has_classes, main_terms
 from fastlearn.study._reading import CONFIDENCE, Gaps, best_of, number
 from fastlearn.study._summary import interval_of, name_of
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fastlearn.study._result import Decomposition
 
 _MISSING = "–"
+_MOST_OUTPUTS = 3
 _HEADINGS = {
     "train_loss": "training loss",
     "bayes_error": "Bayes error",
@@ -34,38 +35,41 @@ def heading(column: str, result: "Decomposition") -> str:
 
 def terms_table(results: Sequence["Decomposition"]) -> Markup:
     """Return a row for each configuration, with the least loss in bold."""
-    terms = main_terms(results[0])
-    extras = _known(results, ["train_loss"])
-    best = best_of(results) if len(results) > 1 else None
-    rows = [
-        [
-            _name(tag("strong", name_of(result)) if at == best else name_of(result)),
-            *(_above(getattr(result, t), interval_of(result, t, CONFIDENCE)) for t in terms),
-            *(_cell(getattr(result, name)) for name in extras),
-        ]
-        for at, result in enumerate(results)
-    ]
-    headings = ["configuration", *(heading(name, results[0]) for name in [*terms, *extras])]
-    return table(headings, rows)
+    best = results[best_of(results)]
+    terms, extras = main_terms(best), _known(results, ["bayes_error", "train_loss"])
+    figures, rows = _Figures(best.loss), []
+    for result in results:
+        is_marked = result is best and len(results) > 1
+        rows.append(
+            [
+                _name(tag("strong", name_of(result)) if is_marked else name_of(result)),
+                *(
+                    figures.both(getattr(result, t), interval_of(result, t, CONFIDENCE))
+                    for t in terms
+                ),
+                *(figures.one(getattr(result, name)) for name in extras),
+            ]
+        )
+    return table(["configuration", *(heading(name, best) for name in terms + extras)], rows)
 
 
 def single_table(result: "Decomposition") -> Markup:
     """Return a row for each term."""
-    rows = []
+    figures, rows = _Figures(result.loss), []
     for term in _known([result], [*TERMS, "train_loss"]):
         if term != "net_variance" or result.loss_name == "zero_one":
             interval = interval_of(result, term, CONFIDENCE) if term in TERMS else None
-            rows.append([heading(term, result), _cell(getattr(result, term)), _range(interval)])
-    headings = ["term", "estimate", f"{CONFIDENCE:.0%} interval"]
-    return table(headings, rows)
+            value = figures.one(getattr(result, term))
+            rows.append([heading(term, result), value, figures.range(interval)])
+    return table(["term", "estimate", f"{CONFIDENCE:.0%} interval"], rows)
 
 
 def differences_table(best: "Decomposition", gaps: Gaps) -> Markup:
     terms = [term for term in main_terms(best) if term != "noise"]
-    rows = []
+    figures, rows = _Figures(best.loss), []
     for name, gap in gaps.items():
-        figures = gap.loc[terms, ["difference", "low", "high"]].to_numpy(float)
-        rows.append([_name(name), *(_above(value, ends) for value, *ends in figures)])
+        by_term = gap.loc[terms, ["difference", "low", "high"]].to_numpy(float)
+        rows.append([_name(name), *(figures.both(value, ends) for value, *ends in by_term)])
     return table(["configuration", *(heading(term, best) for term in terms)], rows)
 
 
@@ -80,37 +84,57 @@ def costs_table(results: Sequence["Decomposition"]) -> Markup:
 
 
 def classes_table(result: "Decomposition") -> Markup:
-    frame = result.per_class()
-    columns = ["examples", *main_terms(result)]
+    terms, figures = main_terms(result), _Figures(result.loss)
     rows = [
-        [_name(label), *map(_cell, row)] for label, *row in frame[columns].itertuples(name=None)
+        [_name(label), _cell(count), *map(figures.one, row)]
+        for label, count, *row in result.per_class()[["examples", *terms]].itertuples(name=None)
     ]
-    return table(["class", *(heading(name, result) for name in columns)], rows)
+    return table(["class", "examples", *(heading(name, result) for name in terms)], rows)
 
 
 def examples_table(result: "Decomposition", most: int) -> Markup | None:
     """Return the test rows with the highest loss, or None if none has any."""
     frame = result.per_example()
-    frame = frame[frame["loss"] > 0].sort_values("loss", ascending=False, kind="stable").head(most)
+    frame = frame[frame["loss"] * frame.get("weight", 1) > 0].nlargest(most, "loss")
     if frame.empty:
         return None
-    # Of several outputs, the first few.
-    truths, mains = (
-        [name for name in frame if name.startswith(start)][:3]
+    labels = [
+        name
         for start in ("y_true", "main_prediction")
-    )
-    labels, terms = truths + mains, main_terms(result)
-    show = str if result.loss_name != "squared_error" else lambda value: f"{value:.6g}"
-    rows = [
-        [
-            index,
-            *(_name(show(each)) for each in row[: len(labels)]),
-            *map(_cell, row[len(labels) :]),
-        ]
-        for index, *row in frame[labels + terms].itertuples(name=None)
+        for name in [each for each in frame if each.startswith(start)][:_MOST_OUTPUTS]
     ]
+    terms, figures = main_terms(result), _Figures(frame["loss"].min())
+    show = str if has_classes(result) else "{:.6g}".format
+    columns = [frame.index]
+    columns += [[_name(show(each)) for each in frame[name]] for name in labels]
+    columns += [list(map(figures.one, frame[term])) for term in terms]
     headings = ["row", *(heading(name, result) for name in labels + terms)]
-    return table(headings, rows, n_names=1 + len(labels))
+    return table(headings, zip(*columns, strict=True), n_names=1 + len(labels))
+
+
+class _Figures:
+    """Writes a table's numbers with the same decimals: those that give `scale` three digits."""
+
+    def __init__(self, scale: float) -> None:
+        is_moderate = 1e-4 <= scale < 1e9
+        self._decimals = max(2 - math.floor(math.log10(scale)), 0) if is_moderate else None
+
+    def one(self, value: float | None) -> str:
+        if value is None or self._decimals is None or not abs(value) < 1e9:
+            return _cell(value)
+        # Rounding must not hide on which side of zero an interval ends.
+        if abs(value) > 1e-9 * 10.0**-self._decimals and not round(value, self._decimals):
+            return f"{value:.1g}".replace("-", "−")
+        return f"{value:z,.{self._decimals}f}".replace("-", "−")
+
+    def range(self, interval: Sequence[float] | None) -> str:
+        return _MISSING if interval is None else " to ".join(map(self.one, interval))
+
+    def both(self, value: float, interval: Sequence[float] | None) -> str:
+        """Return a number, above its interval in small print."""
+        if interval is None:
+            return self.one(value)
+        return join(self.one(value), Markup("<br>"), tag("small", self.range(interval)))
 
 
 def _known(results: Sequence["Decomposition"], names: list[str]) -> list[str]:
@@ -128,16 +152,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     return _MISSING if value is None else str(value)
-
-
-def _range(interval: Sequence[float] | None) -> str:
-    if interval is None or any(map(math.isnan, interval)):
-        return _MISSING
-    return f"{number(interval[0])} to {number(interval[1])}"
-
-
-def _above(value: float, interval: Sequence[float] | None) -> str:
-    """Return a number, with its interval in small print."""
-    if interval is None:
-        return _cell(value)
-    return join(_cell(value), Markup("<br>"), tag("small", _range(interval)))

@@ -55,7 +55,7 @@ def test_known_noise_is_a_term_and_a_net_variance_that_is_the_variance_is_not():
     ax = plot_curves(frame.assign(net_variance=frame["variance"]), "k", ax=Figure())
     assert legend(ax) == ["loss", "bias", "variance", "noise"]
     assert not ax.collections
-    assert ax.get_ylim()[0] == 0
+    assert -0.01 < ax.get_ylim()[0] < 0
 
 
 @pytest.mark.parametrize(
