@@ -209,8 +209,8 @@ def _trends(study: "Study") -> Iterator[str]:
             for term in ("bias", "variance", "loss")
         )
         yield (
-            f"For {model}, as {keys[0]} goes from {float(first):.7g} to {float(last):.7g}, the {_bias_name(group[0])} "
-            f"{bias}, the variance {variance}, and the loss {loss}."
+            f"For {model}, as {keys[0]} goes from {float(first):.7g} to {float(last):.7g}, the "
+            f"{_bias_name(group[0])} {bias}, the variance {variance}, and the loss {loss}."
         )
 
 

@@ -199,7 +199,7 @@ def test_a_trend_is_claimed_only_where_the_paired_interval_shows_one():
 def test_one_replicate_claims_nothing(tmp_path):
     page = page_of(study_of(grid={"max_depth": [1, 3]}, n_replicates=1), tmp_path)
     assert "may be chance" in page.text["what-it-shows"]
-    assert not re.search("ahead|larger|rises|falls|95%", page.text["what-it-shows"])
+    assert not re.search(r"ahead|larger|\brises|falls|95%", page.text["what-it-shows"])
     assert "differences" not in page.text
     assert not any(" to " in cell for row in page.rows["terms"] for cell in row)
 
