@@ -56,7 +56,7 @@ def plot_bars(
     table = Terms(frame, *([] if label is None else [label]))
     table = table if label is None else Terms(table.frame.set_index(label, drop=False))
     table, remark = _extremes(table, terms, max_bars, "lowest")
-    labels = shorten_all(map(label_of, table.frame.index), 48)
+    labels = shorten_all(map(label_of, table.frame.index), 64)
     return _draw(table, labels, terms, loss_label, remark, ax)
 
 

@@ -10,10 +10,11 @@ from fastlearn.plots._axes import add_scale, is_single, one_or_all, panels
 from fastlearn.plots._colors import ink_for
 from fastlearn.plots._levels import Levels, levels_of
 from fastlearn.plots._terms import Terms
-from fastlearn.plots._text import literal, name_axis, set_ticks, shorten_all
+from fastlearn.plots._text import literal, name_axis, set_ticks, shorten_all, text_width
 from fastlearn_kernels.arrays import Floats
 
 _MOST_TICKS = 16
+_LOG_RANGE = 100
 # Of a grid whose cells hold their values.
 _MOST_COLUMNS, _MOST_ROWS = 8, 14
 
@@ -28,6 +29,8 @@ def plot_heat_map(
     ax: Any = None,
 ) -> Any:
     """Draw a map of each term over the grid of two parameters, and outline the least loss.
+
+    The colours are on a log scale if a term spans more than a factor of 100.
 
     Parameters
     ----------
@@ -59,45 +62,57 @@ def plot_heat_map(
 
     width = 1.7 + 0.42 * float(np.clip(shape[1], 4, _MOST_COLUMNS))
     height = 1.3 + 0.28 * float(np.clip(shape[0], 6, _MOST_ROWS))
-    axes = panels(ax, len(terms), (width * len(terms), height))
+    room = (width - 1.4) * 12
+    (columns, column_labels), (rows, row_labels) = _ticks(across), _ticks(up)
+    width = max(width, 0.085 * min(len(str(x)), 48)) + 0.08 * max(
+        max(map(text_width, row_labels)) - 5, 0
+    )
+    height += 0.05 * max(max(map(text_width, column_labels)) - 5, 0)
+    axes = panels(
+        ax, len(terms), (width * len(terms), max(height, 0.085 * min(len(str(y)), 48) + 1))
+    )
     for each, term, grid in zip(axes, terms, grids, strict=True):
         _draw_cells(each, grid)
         if term == "loss":
             _outline_least(each, grid)
         title = table.label(term, loss_label)
         each.set_title(title, fontsize="medium", **literal([title]))
-        _label(each.xaxis, x, across, room=int((width - 1.4) * 12))
-        _label(each.yaxis, y, up, room=1000)
+        set_ticks(each.xaxis, columns, column_labels, room=room)
+        set_ticks(each.yaxis, rows, row_labels)
+        each.tick_params(length=0)
+        name_axis(each.xaxis, x)
+        name_axis(each.yaxis, y)
     return one_or_all(axes)
 
 
 def _draw_cells(ax: Any, grid: Floats) -> None:
     edges = [np.arange(n + 1) - 0.5 for n in grid.shape[::-1]]
     ax.grid(visible=False)
-    mesh = ax.pcolormesh(*edges, np.ma.masked_invalid(grid), cmap="viridis")
+    known = grid[np.isfinite(grid)]
+    # Otherwise one setting that fails badly leaves all the others one colour.
+    is_log = 0 < _LOG_RANGE * known.min() < known.max()
+    scale = "log" if is_log else "linear"
+    mesh = ax.pcolormesh(*edges, np.ma.masked_invalid(grid), cmap="viridis", norm=scale)
     add_scale(ax, mesh)
     if grid.shape[0] > _MOST_ROWS or grid.shape[1] > _MOST_COLUMNS:
         return
-    largest = np.abs(grid[np.isfinite(grid)]).max(initial=0) or 1.0
+    largest = np.abs(known).max() or 1.0
     decimals = int(np.clip(2 - np.floor(np.log10(largest)), 0, 3))
-    form = f"z.{decimals}f" if 0.01 <= largest < 1e5 else ".1e"
+    form = f"z.{decimals}f" if 0.01 <= largest < 1e5 and not is_log else ".1e"
     for row, column in np.argwhere(np.isfinite(grid)):
         value = grid[row, column]
         color = ink_for(mesh.to_rgba(value)[:3])
-        text = format(value, form).replace("e-0", "e-").replace("e+0", "e")
+        text = format(value, form).replace("e-0", "e-").replace("e+0", "e").replace("+", "")
         ax.text(column, row, text, color=color, ha="center", va="center", fontsize="x-small")
 
 
 def _outline_least(ax: Any, grid: Floats) -> None:
-    if np.isfinite(grid).any():
-        row, column = divmod(int(np.nanargmin(grid)), grid.shape[1])
-        corner = (column - 0.46, row - 0.44)
-        ax.add_patch(Rectangle(corner, 0.92, 0.88, fill=False, edgecolor="white", linewidth=1.3))
+    row, column = divmod(int(np.nanargmin(grid)), grid.shape[1])
+    corner = (column - 0.46, row - 0.44)
+    ax.add_patch(Rectangle(corner, 0.92, 0.88, fill=False, edgecolor="white", linewidth=1.3))
 
 
-def _label(axis: Any, name: str, levels: Levels, room: int) -> None:
+def _ticks(levels: Levels) -> tuple[list[int], list[str]]:
     count, n_numbers = len(levels.labels), len(levels.numbers)
     shown = [*range(0, n_numbers, n_numbers // _MOST_TICKS + 1), *range(n_numbers, count)]
-    set_ticks(axis, shown, shorten_all((levels.labels[at] for at in shown), 16), room=room)
-    axis.set_tick_params(length=0)
-    name_axis(axis, name)
+    return shown, shorten_all((levels.labels[at] for at in shown), 20)

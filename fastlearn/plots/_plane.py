@@ -184,7 +184,8 @@ def _draw_boundaries(
         for lines in grid.outline(ax, optimal, colors="black", linewidths=1.6, zorder=3):
             lines.set_path_effects([withStroke(linewidth=3.2, foreground="white")])
         entries.append((Line2D([], [], color="black", linewidth=1.6), "optimal"))
-    ax.set_title(f"boundaries of {len(drawn)} of {len(codes):,} replicates", fontsize="medium")
+    counted = f"{len(drawn):,} of " * (len(drawn) < len(codes)) + f"{len(codes):,}"
+    ax.set_title(f"boundaries of {counted} replicate{'s' * (len(codes) > 1)}", fontsize="medium")
     return entries
 
 

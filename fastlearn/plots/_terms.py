@@ -58,7 +58,7 @@ class Terms:
                 raise ValueError(f"The frame has no column {name!r}. It has {columns}.")
 
     def has(self, term: str) -> bool:
-        return term in self.frame and bool(self.frame[term].notna().any())
+        return bool(np.isfinite(self.values(term)).any())
 
     def values(self, term: str) -> Floats:
         """Return a column, with NaN wherever there is no finite value."""
@@ -76,6 +76,8 @@ class Terms:
 
     def variance_is_net(self) -> bool:
         """Whether all of the variance adds to the loss, as it does under every loss but 0/1."""
+        if self.has("unbiased_variance"):
+            return False
         return not self.has("net_variance") or np.array_equal(
             self.values("variance"), self.values("net_variance"), equal_nan=True
         )

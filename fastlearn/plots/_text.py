@@ -1,6 +1,7 @@
 """Put names from users' data on a picture, as the text that they are."""
 
 import functools
+import math
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -84,7 +85,7 @@ def name_axis(axis: Any, name: Any) -> None:
     axis.set_label_text(text, **literal([text]))
 
 
-def set_ticks(axis: Any, positions: Any, labels: Sequence[str], *, room: int = 1000) -> None:
+def set_ticks(axis: Any, positions: Any, labels: Sequence[str], *, room: float = math.inf) -> None:
     """Label ticks, at a slant if the labels need more than `room` characters side by side."""
     crowded = (max(map(text_width, labels)) + 1) * len(labels) > room
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}

@@ -66,6 +66,8 @@ def plot_study(
     frame = summarize(results, None if kind == "heat_map" else confidence)
     options = {"loss_label": loss_label(results[0]), "ax": ax} | options
     if kind == "bars":
+        if len(by_model(results)) == 1 and varying(results) and _are_distinct(results):
+            frame["name"] = _labels(results)  # without the model's name, which only takes room
         return plots.plot_bars(frame, "name", **options)
     if kind == "heat_map":
         return plots.plot_heat_map(frame, *_heat_map_axes(results, x, y), **options)
@@ -75,9 +77,10 @@ def plot_study(
             "Curves need a parameter or train_size that varies in every configuration. "
             "Name one as x, choose a model with where, or use kind='bars'."
         )
-    labels = _curve_labels(results, x)
+    labels = _labels(results, x)
     by = "curve " if len(set(labels)) > 1 else None  # no parameter's name has a space
-    return plots.plot_curves(frame.assign(**{"curve ": labels}), x, **{"by": by} | options)
+    options.setdefault("by", by)
+    return plots.plot_curves(frame.assign(**{"curve ": labels}), x, **options)
 
 
 def plot_decomposition(
@@ -134,7 +137,7 @@ def fitting_kind(results: list["Decomposition"]) -> str:
     if x is None or not _are_distinct(results):
         return "bars"
     n_numbers = len({at for result in results if _is_number(at := coordinates(result)[x])})
-    if n_numbers > 1 and len(set(_curve_labels(results, x))) <= _MOST_CURVES:
+    if n_numbers > 1 and len(set(_labels(results, x))) <= _MOST_CURVES:
         return "curves"
     return "heat_map" if is_grid else "bars"
 
@@ -196,7 +199,7 @@ def _curve_axis(results: list["Decomposition"]) -> str | None:
     return max(_shared(results), key=merit, default=None)
 
 
-def _curve_labels(results: list["Decomposition"], x: str) -> list[str]:
+def _labels(results: list["Decomposition"], x: str | None = None) -> list[str]:
     """Name each configuration by all that varies but `x`."""
     from fastlearn.plots._levels import levels_of
 

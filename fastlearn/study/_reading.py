@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Gaps = dict[str, "pd.DataFrame"]
 
 CONFIDENCE = 0.95
-_MOST_NAMED = 4
+_MOST_NAMED, _MOST_CHARACTERS = 4, 120
 # With fewer replicates than this, the majority vote is often not that of many.
 _FEW_REPLICATES = 100
 _FEW_EXAMPLES = 10
@@ -60,8 +60,8 @@ def findings(study: "Study", gaps: Gaps) -> list[str]:
     found = [
         _ranking(best, len(study) - 1, gaps),
         _balance(best),
-        *_trends(study),
         _hardest_class(best),
+        *_trends(study),
     ]
     return [sentence for sentence in found if sentence]
 
@@ -105,6 +105,10 @@ def cautions_of_method(study: "Study") -> list[str]:
             "Bootstrap samples overlap, so they understate the variance of a learner that memorises "
             "its rows, such as one nearest neighbour, and overstate its bias."
         )
+    if any(interval_of(each, "bias", CONFIDENCE) == (0, 0) for each in study):
+        said.append(
+            "An interval from 0 to 0 means that no test row showed anything else. More rows might."
+        )
     if settings["loss"] == "log_loss":
         said.append(
             "The log loss of a learner that gives probabilities of 0 depends on where they are "
@@ -138,14 +142,14 @@ def _ranking(best: "Decomposition", n_others: int, gaps: Gaps) -> str:
         rest = next(iter(gaps)) if n_others == 1 else "every other configuration"
         return f"{lead} Paired comparisons put it ahead of {rest}."
     beaten = n_others - len(close)
-    tail = f" They put it ahead of the other {beaten:,}." if beaten > 1 else ""
+    tail = f" They put it ahead of the remaining {beaten:,}." if beaten > 1 else ""
     tail = " They put it ahead of the remaining one." if beaten == 1 else tail
     return f"{lead} Paired comparisons cannot tell it from {_listed(close)}.{tail}"
 
 
 def _listed(names: list[str]) -> str:
-    if len(names) > _MOST_NAMED:
-        names = [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1:,} more"]
+    if len(names) > _MOST_NAMED or (len(names) > 2 and sum(map(len, names)) > _MOST_CHARACTERS):
+        return f"{len(names):,} others, of which the nearest is {names[0]}"
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} or {names[-1]}"
 
 
@@ -161,7 +165,7 @@ def _balance(result: "Decomposition") -> str:
     bias = _bias_name(result)
     noise = "" if result.noise is None else f", beside a noise of {number(result.noise)}"
     parts = (
-        f"The loss of {name_of(result)} is made of {bias}, {_estimate(result, 'bias')}, and "
+        f"Its loss is made of {bias}, {_estimate(result, 'bias')}, and "
         f"{variance}, {_estimate(result, 'net_variance')}{noise}."
     )
     bias_low, bias_high = result.interval("bias", CONFIDENCE)
@@ -229,7 +233,7 @@ def _hardest_class(result: "Decomposition") -> str:
     if len(classes) < 2 or count < _FEW_EXAMPLES or not loss >= 1.5 * result.loss > 0:
         return ""
     return (
-        f"On this test set, {name_of(result)} does worst on the class “{label}”: a loss of "
+        f"On this test set, it does worst on the class “{label}”: a loss of "
         f"{number(loss)} over {count:,} examples, against {number(result.loss)} over all. The "
         "classes' figures have no intervals."
     )

@@ -192,7 +192,10 @@ def _glossary(result: "Decomposition") -> Markup:
             "helps where that is wrong, so it can be negative."
         )
     if result.noise is not None:
-        meanings["noise"] = "What the randomness of the targets adds to the loss."
+        meanings["noise"] = "What the randomness of the targets adds to the loss." + (
+            " Under 0/1 loss it depends on the learner: the Bayes error is the least loss possible."
+            * is_zero_one
+        )
     parts = ["bias", "net variance" if is_zero_one else "variance"]
     parts += [] if result.noise is None else ["noise"]
     meanings["loss"] = f"The mean {loss_label(result)} of a replicate: {' + '.join(parts)}."

@@ -4,7 +4,7 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -62,16 +62,15 @@ def _picture_of(results: list["Decomposition"], subject: str) -> Markup:
     return _figure(caption, [draw] if is_one_curve else panels)
 
 
-def _figure(caption: str, panels: list[Callable[..., Any]]) -> Markup:
+def _figure(caption: str, panels: Sequence[Callable[..., Any]]) -> Markup:
     drawn = []
     for at, draw in enumerate(panels):
         svg, inches = _svg(draw, f"{caption}{at}")
         # On a phone it scrolls, rather than shrink until it cannot be read.
         size = f"flex:1 0 {inches * _LEAST_SCALE:.2f}in;max-width:{inches:.2f}in"
         drawn.append(tag("div", svg, role="img", aria_label=caption, style=size))
-    return tag(
-        "figure", tag("div", drawn, class_="panels scroll", tabindex=0), tag("figcaption", caption)
-    )
+    row = tag("div", drawn, class_="panels scroll", tabindex=0)
+    return tag("figure", tag("figcaption", caption), row)
 
 
 def _svg(draw: Callable[..., Any], salt: str) -> tuple[Markup, float]:
@@ -85,7 +84,9 @@ def _svg(draw: Callable[..., Any], salt: str) -> tuple[Markup, float]:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, file = Figure(), io.StringIO()
         draw(ax=figure)
-        figure.savefig(file, format="svg", metadata=_NO_METADATA, bbox_inches="tight")
+        figure.savefig(
+            file, format="svg", metadata=_NO_METADATA, bbox_inches="tight", transparent=True
+        )
     svg = file.getvalue()
     # Groups are numbered alike in every picture, and nothing refers to them.
     return Markup(re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])), figure.get_figwidth()

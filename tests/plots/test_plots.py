@@ -116,6 +116,20 @@ def test_heat_map_cells():
     assert not cut_off(axes)
 
 
+def test_a_heat_map_over_orders_of_magnitude_and_with_long_names():
+    name = "decisiontreeclassifier__class_weight"
+    frame = pd.DataFrame({name: ["w" * 30, None], name + "2": "m" * 30, "loss": [1e-3, 1e3]})
+    ax = plot_heat_map(frame, name, name + "2", ax=Figure())
+    assert ax.collections[0].norm(1.0) == pytest.approx(0.5)
+    assert texts(ax.texts) == ["1.0e-3", "1.0e3"]
+    assert not cut_off(ax)
+
+
+def test_many_long_names_of_bars_stay_level():
+    ax = plot_bars(table(30, m=[f"{'x' * 50}{at}" for at in range(30)]), "m", ax=Figure())
+    assert {label.get_rotation() for label in ax.get_yticklabels()} == {0}
+
+
 def test_bars_lie_end_to_end_and_a_negative_part_left_of_zero():
     frame = table(2, m=["a", "b"], noise=0.05)
     ax = plot_bars(frame, "m", ax=Figure())
