@@ -64,13 +64,10 @@ def plot_heat_map(
     height = 1.3 + 0.28 * float(np.clip(shape[0], 6, _MOST_ROWS))
     room = (width - 1.4) * 12
     (columns, column_labels), (rows, row_labels) = _ticks(across), _ticks(up)
-    width = max(width, 0.085 * min(len(str(x)), 48)) + 0.08 * max(
-        max(map(text_width, row_labels)) - 5, 0
-    )
-    height += 0.05 * max(max(map(text_width, column_labels)) - 5, 0)
-    axes = panels(
-        ax, len(terms), (width * len(terms), max(height, 0.085 * min(len(str(y)), 48) + 1))
-    )
+    # Long names and labels get room of their own.
+    width = max(width, _inches([x]) + 1) + max(_inches(row_labels) - 0.4, 0)
+    height = max(height, _inches([y]) + 1) + max(0.6 * _inches(column_labels) - 0.25, 0)
+    axes = panels(ax, len(terms), (width * len(terms), height))
     for each, term, grid in zip(axes, terms, grids, strict=True):
         _draw_cells(each, grid)
         if term == "loss":
@@ -116,3 +113,7 @@ def _ticks(levels: Levels) -> tuple[list[int], list[str]]:
     count, n_numbers = len(levels.labels), len(levels.numbers)
     shown = [*range(0, n_numbers, n_numbers // _MOST_TICKS + 1), *range(n_numbers, count)]
     return shown, shorten_all((levels.labels[at] for at in shown), 20)
+
+
+def _inches(texts: Sequence[Any]) -> float:
+    return 0.085 * min(max(text_width(str(text)) for text in texts), 48)

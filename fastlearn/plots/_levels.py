@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from fastlearn_kernels.arrays import Floats, Ints
 
@@ -47,7 +46,7 @@ def label_of(value: Any) -> str:
 def _plain(value: Any) -> Any:
     """Undo what a frame does to a value: it boxes numbers, and turns None into NaN."""
     value = value.item() if isinstance(value, np.generic) else value
-    return None if value is pd.NA or (isinstance(value, float) and math.isnan(value)) else value
+    return None if isinstance(value, float) and math.isnan(value) else value
 
 
 def _is_number(value: Any) -> bool:

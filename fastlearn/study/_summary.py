@@ -26,7 +26,7 @@ def loss_label(result: "Decomposition") -> str:
 
 
 def name_of(result: "Decomposition") -> str:
-    return str(result.name or result.model or "given predictions")
+    return result._origin.configuration.name if result._origin else "given predictions"
 
 
 def coordinates(result: "Decomposition") -> dict[str, Any]:

@@ -2,12 +2,14 @@ import functools
 import http.server
 import json
 import os
+import pickle
 import re
 import shutil
 import subprocess
 import sys
 import threading
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import unquote
 
 import matplotlib
@@ -237,6 +239,13 @@ def test_notebook_views(study):
     assert numbers(cells) == pytest.approx([study[0].bias, *study[0].interval("bias")], abs=6e-4)
     given = Page(decompose([[1.0, 2.0]], [1.0, 4.0], loss="squared_error")._repr_html_())
     assert given.rows[None][1] == ["loss", "2.00", "–"]
+
+
+def test_the_first_releases_pickled_result_is_shown_without_intervals():
+    old = pickle.loads((Path(__file__).parents[1] / "fixtures/decomposition-1.pickle").read_bytes())
+    view = Page(old._repr_html_())
+    assert "Decomposition of DecisionTreeClassifier" in view.text[None]
+    assert {row[2] for row in view.rows[None][1:]} == {"–"}
 
 
 def test_a_long_study_is_cut_in_a_notebook():
