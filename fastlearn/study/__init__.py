@@ -1,6 +1,7 @@
 """Bias/variance studies, with their samplers and losses."""
 
 from fastlearn.study._bias_variance import bias_variance
+from fastlearn.study._boundaries import plot_boundaries
 from fastlearn.study._decompose import decompose
 from fastlearn.study._losses import Brier, KohaviWolpert, LogLoss, SquaredError, ZeroOne
 from fastlearn.study._result import Decomposition
@@ -32,5 +33,6 @@ __all__ = [
     "bias_variance",
     "decompose",
     "load_study",
+    "plot_boundaries",
     "run_study",
 ]
