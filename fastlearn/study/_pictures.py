@@ -23,30 +23,6 @@ def plot_study(
     ax: Any = None,
     **options: Any,
 ) -> Any:
-    """Draw the picture that fits the study.
-
-    Parameters
-    ----------
-    kind : {"auto", "curves", "heat_map", "bars", "classes"}, default="auto"
-        "auto" draws curves if the training size or one numeric parameter varies, a heat map if two
-        parameters of one model do, and otherwise bars. One configuration is drawn as
-        `Decomposition.plot` draws it. "classes" needs one configuration.
-    x, y : str, default=None
-        The parameter, or "train_size", along the x axis; and that along a heat map's y axis.
-        Configurations that lack it are left out. Whatever else varies gets a curve for each value.
-    where : dict, default=None
-        Draw only the configurations with these values, such as `{"model": "tree", "max_depth": 4}`.
-    confidence : float or None, default=0.95
-        The level of the intervals. None leaves them out.
-    ax : Axes, list of Axes or empty Figure, default=None
-        Where to draw; by default in a new pyplot figure.
-    **options
-        For the function of `fastlearn.plots` that draws this kind, such as `terms` and `log_x`.
-
-    Returns
-    -------
-    Axes, or an array of them if there are several panels
-    """
     from fastlearn import plots
 
     _check_kind(kind, ("auto", "curves", "heat_map", "bars", "classes"))
@@ -91,24 +67,6 @@ def plot_decomposition(
     ax: Any = None,
     **options: Any,
 ) -> Any:
-    """Draw the terms.
-
-    Parameters
-    ----------
-    kind : {"auto", "classes", "bars"}, default="auto"
-        "classes" draws the parts of the loss on each class, and "bars" each overall term with its
-        interval. "auto" is the first for classification and the second for regression.
-    confidence : float or None, default=0.95
-        The level of the intervals of "bars". None leaves them out.
-    ax : Axes or empty Figure, default=None
-        Where to draw; by default in a new pyplot figure.
-    **options
-        For `fastlearn.plots.plot_classes` or `plot_bars`, such as `terms` and `max_bars`.
-
-    Returns
-    -------
-    Axes
-    """
     from fastlearn import plots
 
     _check_kind(kind, ("auto", "classes", "bars"))

@@ -185,11 +185,30 @@ class Decomposition:
         low = max(value - margin, -np.inf if is_signed else 0.0)
         return low, min(value + margin, 1.0 if is_vote else np.inf)
 
-    def plot(self, *args: Any, **kwargs: Any) -> Any:
-        """Draw the terms, and return the axes. See `docs/pictures.md`."""
+    def plot(
+        self, kind: str = "auto", *, confidence: float | None = 0.95, ax: Any = None, **options: Any
+    ) -> Any:
+        """Draw the terms.
+
+        Parameters
+        ----------
+        kind : {"auto", "classes", "bars"}, default="auto"
+            "classes" draws the parts of the loss on each class, and "bars" each overall term with its
+            interval. "auto" is the first for classification and the second for regression.
+        confidence : float or None, default=0.95
+            The level of the intervals of "bars". None leaves them out.
+        ax : Axes or empty Figure, default=None
+            Where to draw; by default in a new pyplot figure.
+        **options
+            For `fastlearn.plots.plot_classes` or `plot_bars`, such as `terms` and `max_bars`.
+
+        Returns
+        -------
+        Axes
+        """
         from fastlearn.study._pictures import plot_decomposition
 
-        return plot_decomposition(self, *args, **kwargs)
+        return plot_decomposition(self, kind, confidence=confidence, ax=ax, **options)
 
     def per_example(self) -> "pd.DataFrame":
         """Return the terms of each test row.

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
 from fastlearn.study._intervals import Spread, check_confidence
@@ -148,11 +148,46 @@ class Study(Sequence[Decomposition]):
         names = ["difference", "low", "high"]
         return pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("term")
 
-    def plot(self, *args: Any, **kwargs: Any) -> Any:
-        """Draw the picture that suits the study, and return its axes. See `docs/pictures.md`."""
+    def plot(
+        self,
+        kind: str = "auto",
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        confidence: float | None = 0.95,
+        ax: Any = None,
+        **options: Any,
+    ) -> Any:
+        """Draw the picture that fits the study.
+
+        Parameters
+        ----------
+        kind : {"auto", "curves", "heat_map", "bars", "classes"}, default="auto"
+            "auto" draws curves if the training size or one numeric parameter varies, a heat map if two
+            parameters of one model do, and otherwise bars. One configuration is drawn as
+            `Decomposition.plot` draws it. "classes" needs one configuration.
+        x, y : str, default=None
+            The parameter, or "train_size", along the x axis; and that along a heat map's y axis.
+            Configurations that lack it are left out. Whatever else varies gets a curve for each value.
+        where : dict, default=None
+            Draw only the configurations with these values, such as `{"model": "tree", "max_depth": 4}`.
+        confidence : float or None, default=0.95
+            The level of the intervals. None leaves them out.
+        ax : Axes, list of Axes or empty Figure, default=None
+            Where to draw; by default in a new pyplot figure.
+        **options
+            For the function of `fastlearn.plots` that draws this kind, such as `terms` and `log_x`.
+
+        Returns
+        -------
+        Axes, or an array of them if there are several panels
+        """
         from fastlearn.study._pictures import plot_study
 
-        return plot_study(self, *args, **kwargs)
+        return plot_study(
+            self, kind, x=x, y=y, where=where, confidence=confidence, ax=ax, **options
+        )
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page: what was run, tables, plots and a reading of them."""
