@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from fastlearn._accelerate import would_help
 from fastlearn.study._configurations import Configuration
 
 # A refitted study has run this long before it is worth a word.
@@ -59,8 +60,6 @@ class Accelerator:
         self._seconds, self._last = self._seconds + (now - self._last) * (path == "refit"), now
         if self._has_spoken or path != "refit" or self._seconds < _LONG_SECONDS:
             return
-        from fastlearn._accelerate import would_help  # which imports every learner
-
         if configuration.name not in self._considered and would_help(configuration.estimator):
             self._has_spoken = True
             warnings.warn(
