@@ -34,6 +34,7 @@ __all__ = [
     "fit_sigmoid",
     "index_fit_params",
     "is_first_batch",
+    "neighbors_marker",
     "node_dtype",
     "ovr_decisions",
     "refuse_unrouted",
@@ -64,3 +65,10 @@ def empty_tree(*arguments: Any) -> Any:
 
 def fit_category_encoder(tree_or_forest: Any, table: Any) -> None:
     tree_or_forest._preprocess_X(table, reset=True)
+
+
+def neighbors_marker() -> Any:
+    """Return the class by which other code knows an estimator with `kneighbors`. We override all of it."""
+    from sklearn.neighbors._base import KNeighborsMixin
+
+    return KNeighborsMixin

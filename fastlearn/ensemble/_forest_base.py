@@ -122,7 +122,7 @@ class Forest(Ensemble, TreeFeatures):
             self.estimators_ = trees
             forget_out_of_bag(self)
             if self.oob_score:
-                self._score_out_of_bag(checked, truth, workers)
+                self._set_oob_score_and_attributes(checked, truth, workers)
         return self
 
     def _workers(self, n_cells: int) -> Workers:
@@ -162,7 +162,7 @@ class Forest(Ensemble, TreeFeatures):
         pool = Pool(X, truth.astype(np.float64), None, [], None)
         return Trees([tree], [0], RankedPool(tree, X, pool, workers))
 
-    def _score_out_of_bag(self, X: Any, truth: Array, workers: Workers) -> None:
+    def _set_oob_score_and_attributes(self, X: Any, truth: Array, workers: Workers) -> None:
         n_classes = max(np.atleast_1d(self.n_classes_)) if is_classifier(self) else None
         if n_classes and n_classes > 2 and self.n_outputs_ > 1:
             raise ValueError(

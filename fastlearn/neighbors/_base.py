@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.metrics import DistanceMetric
+from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from fastlearn import _columns
-from fastlearn._sklearn import Interval, StrOptions, sparse_output
+from fastlearn._sklearn import Interval, StrOptions, neighbors_marker, sparse_output
 from fastlearn._validation import check_features, check_state_version, trusted_copy
 from fastlearn.metrics._metric import METRIC_NAMES, TAKES_NAN, Metric
 from fastlearn.neighbors._index import Index, require_enough_rows
@@ -23,7 +24,7 @@ _STATE_VERSION = 1
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
 
-class NeighborsBase(MultiOutputMixin, BaseEstimator):
+class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
     """The base of the neighbour estimators."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -46,6 +47,8 @@ class NeighborsBase(MultiOutputMixin, BaseEstimator):
     n_jobs: int | None
 
     def _fit_rows(self, X: Any) -> None:
+        if isinstance(X, KDTree | BallTree) or hasattr(X, "_fit_X"):
+            X = X._fit_X if hasattr(X, "_fit_X") else np.asarray(X.data)
         self._categories = _columns.find_categories([X]) if self.metric == "gower" else None
         X = self._check_rows(X, reset=True)
         if self.metric == "precomputed" and X.shape[0] != X.shape[1]:

@@ -28,7 +28,10 @@ def weigh(found: Heaps, n_voters: int, weights: Any) -> Floats | None:
         coincides = np.isinf(given[:, 0])
         given[coincides] = np.isinf(given[coincides])
     if not given.any(axis=1).all():
-        raise ValueError("All neighbors of some sample is getting zero weights.")
+        raise ValueError(
+            "All neighbors of some sample is getting zero weights. Please modify 'weights' to avoid "
+            "this case if you are using a user-defined function."
+        )
     return given
 
 

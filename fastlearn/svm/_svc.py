@@ -191,13 +191,17 @@ class SVC(ClassifierMixin, SupportVectorMachine):
 
     def predict(self, X: Any) -> Array:
         """Return the class that wins most pairs. X is as for `decision_function`."""
+        self._check_tie_rule()
         winners = self._elect(self._decide(X), len(self.classes_))
         labels: Array = self.classes_[winners]
         return labels
 
-    def _elect(self, decisions: Floats, n_classes: int) -> Ints:
+    def _check_tie_rule(self) -> None:
         if self.break_ties and self.decision_function_shape == "ovo":
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
+
+    def _elect(self, decisions: Floats, n_classes: int) -> Ints:
+        self._check_tie_rule()
         if self.break_ties and n_classes > 2:
             scores = ovr_decisions(decisions < 0, -decisions, n_classes)
         else:

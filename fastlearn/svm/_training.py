@@ -143,7 +143,8 @@ class Training:
         """Return every row's coefficients in `Machine`'s layout, and each pair's outcome."""
         if len(classes) < 2:
             raise ValueError(
-                "The number of classes has to be greater than one; got 1 class with weight."
+                "The number of classes has to be greater than one; got 1 class. Invalid input - all "
+                "samples with positive weights belong to the same class."
             )
         coefficients = np.zeros((len(classes) - 1, len(boxes)))
         pairs = np.transpose(pairs_of(len(classes))).tolist()
@@ -191,15 +192,18 @@ class Training:
             offsets -= (offsets * shares).sum()
             spread = self.X.shape[1] * ((self._row_variances[counted] + offsets**2) * shares).sum()
         if not math.isfinite(spread):
-            raise ValueError("The input data contains large values and needs to be scaled down.")
+            raise ValueError(
+                "The dual coefficients or intercepts are not finite: the input data contains large "
+                "values and needs to be scaled down."
+            )
         return float(spread)
 
 
 def _warn_of_early_end(max_iter: int) -> None:
     reason = f"max_iter={max_iter}" if max_iter >= 0 else "it made no progress"
     warnings.warn(
-        f"Solver terminated early ({reason}). Consider scaling your data with StandardScaler or "
-        "MinMaxScaler, or a lower C or a higher tol.",
+        f"Solver terminated early ({reason}).  Consider pre-processing your data with StandardScaler "
+        "or MinMaxScaler. Besides scaling, a lower C or a higher tol helps.",
         ConvergenceWarning,
         stacklevel=6,
     )

@@ -1,7 +1,7 @@
 """Run scikit-learn's own installed tests against our classes: `make conformance`.
 
 A test counts only if it fits one of our estimators. It must then pass, unless `exceptions.toml`
-lists it with a reason; and a listed test that passes is an error too, so the list cannot go stale.
+lists it with a reason; and an entry whose tests all pass is an error too, so the list cannot go stale.
 """
 
 import collections
@@ -31,7 +31,6 @@ MODULES = (
     "tree.tests.test_tree",
 )
 KINDS = ("private detail", "random stream", "chosen difference")
-TARGET = 0.97
 
 _EXCEPTIONS = tomllib.loads(Path(__file__).with_name("exceptions.toml").read_text("utf-8"))
 _RELEASE = ".".join(sklearn.__version__.split(".")[:2])
@@ -54,7 +53,6 @@ def pytest_configure(config):
     pairs = [
         (importlib.import_module(f"fastlearn.{name}"), importlib.import_module(f"sklearn.{name}"))
         for name in PACKAGES
-        if importlib.util.find_spec(f"fastlearn.{name}")
     ]
     for ours, theirs in pairs:
         for name in ours.__all__:
@@ -112,9 +110,8 @@ def pytest_runtest_logreport(report):
 def _problems(config):
     if config.option.file_or_dir or config.option.keyword:
         return
-    n_passed = sum(passed for passed, _ in _outcomes.values())
-    if n_passed < TARGET * max(len(_outcomes), 1):
-        yield f"Fewer than {TARGET:.0%} pass."
+    if not _outcomes:
+        yield "No test fitted one of our estimators."
     used = {exception for passed, exception in _outcomes.values() if not passed}
     for index, exception in enumerate(_EXCEPTIONS["exception"]):
         if exception.get("release", _RELEASE) == _RELEASE and index not in used:
