@@ -1,114 +1,213 @@
 """The commands and their flags. Heavy imports wait until a command runs."""
 
-import warnings
+import itertools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from fastlearn._version import __version__
-from fastlearn.cli._models import MODELS, Model, parse_models
+from fastlearn.cli._failures import Commands, tell
+from fastlearn.cli._models import MODELS, Model, default_models, parse_models
+from fastlearn.cli._options import FORMATS, SAMPLERS, TASK_OF_LOSS, Design, Layout, Roles
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-class _Commands(click.Group):
-    """Reports a problem with the user's data or settings in a line, without a traceback."""
-
-    def invoke(self, context: click.Context) -> Any:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
-            try:
-                return super().invoke(context)
-            except (ValueError, MemoryError) as error:
-                raise click.ClickException(" ".join(str(error).split())) from error
+def _size(text: str) -> float:
+    """Read a number of rows, or a share of them."""
+    size = int(text) if text.strip().isdecimal() else float(text)
+    if not (size > 0 if isinstance(size, int) else 0 < size <= 1):
+        raise ValueError(f"{text} is neither a number of rows nor a share such as 0.25.")
+    return size
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+def _sizes(text: str) -> tuple[float, ...]:
+    return tuple(map(_size, text.split(",")))
+
+
+def _flag(name: str, value: str, help: str, **settings: Any) -> Callable[..., Any]:
+    return click.option(name, metavar=value or None, help=help, **settings)
+
+
+def _choice(name: str, value: str, help: str, choices: Any, **settings: Any) -> Callable[..., Any]:
+    help = f"{help} One of: {', '.join(choices)}."
+    return _flag(name, value, help, type=click.Choice(list(choices)), **settings)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="fastlearn")
 def main() -> None:
-    """Fast bias/variance studies."""
+    """Fast bias/variance studies. Start with `fastlearn demo`, or `fastlearn study FILE`."""
 
 
 @main.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
+@click.argument("file", type=_FILE)
+@_flag(
     "--model",
-    "specifications",
+    "NAME[:PARAM=V1,V2...]",
+    f"A learner ({', '.join(MODELS)}), with parameter values to try. May be repeated. By default: "
+    "tree, knn, and naive-bayes or ridge.",
     multiple=True,
-    default=["tree"],
-    show_default=True,
-    metavar="NAME[:PARAM=V1,V2...]",
-    help=f"A learner ({', '.join(MODELS)}), with parameter values to try. May be repeated.",
 )
-@click.option(
-    "--task",
-    type=click.Choice(["classification", "regression"]),
-    help="By default, text or at most 30 distinct integers in the target means classification.",
+@_flag("--target", "COL", "A column's name, or its number from 1. By default, the last.")
+@_flag("--test", "FILE", "Test on this file, and hold no rows out.", type=_FILE)
+@_flag("--drop", "COL", "Leave a column out. May be repeated.", multiple=True)
+@_choice("--task", "TASK", "By default, the target decides.", ["classification", "regression"])
+@_flag("--categorical", "COL", "Read a column as categories. May be repeated.", multiple=True)
+@_flag("--numeric", "COL", "Read a column as numbers, and its other cells as gaps.", multiple=True)
+@_choice("--sampler", "S", "How replicates are drawn.", SAMPLERS, default="bootstrap")
+@_choice("--loss", "L", "What to decompose.", ["auto", *TASK_OF_LOSS], default="auto")
+@_flag("--replicates", "B", "By default 200, or all the sampler gives.", type=click.IntRange(min=1))
+@_flag("--test-size", "N", "The rows, or the share, to hold out. By default 0.25.", type=_size)
+@_flag("--train-size", "N[,N...]", "Rows or shares in a replicate: a learning curve.", type=_sizes)
+@_flag("--seed", "N", "By default, one is drawn and printed.", type=click.IntRange(min=0))
+@_flag("--json", "", "Print JSON in place of a table.", is_flag=True)
+@_flag("--out", "DIR", "Save the study, an HTML report and CSV tables here.", type=_FOLDER)
+@_flag(
+    "--checkpoint",
+    "FILE",
+    "Save progress here, and resume from it.",
+    type=click.Path(dir_okay=False, path_type=Path),
 )
-@click.option("--replicates", type=click.IntRange(min=1), default=200, show_default=True)
-@click.option("--seed", type=click.IntRange(min=0), help="By default, one is drawn and printed.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON in place of a table.")
-def study(
-    file: Path,
-    specifications: tuple[str, ...],
-    task: str | None,
-    replicates: int,
-    seed: int | None,
-    as_json: bool,
-) -> None:
+@_flag("--scheduler", "ADDRESS", "Run on a Dask cluster.")
+@_flag("--jobs", "N", "Threads. By default, one for each core.", type=click.IntRange(min=1))
+@_choice("--format", "F", "By default, the extension decides.", FORMATS)
+@_flag("--encoding", "NAME", "Of a text file, such as cp1252. By default utf-8.", default="utf-8")
+@_flag("--separator", "CHAR", "Between columns: a character, tab, or space for aligned ones.")
+@_flag("--quote", "CHAR", "Around cells. '' for none.")
+@_flag("--header/--no-header", "", "Whether the first row holds names.", default=None)
+@_flag("--skip", "N", "Pass over lines at the top.", type=click.IntRange(min=0))
+@_flag("--sheet", "NAME", "A workbook's sheet, by name or number. By default, the first.")
+@_flag("--decimal", "", "The decimal mark.", type=click.Choice([".", ","]), default=".")
+@_flag("--thousands", "", "The thousands mark.", type=click.Choice([",", ".", "'", "space"]))
+@_flag("--date-format", "FORM", "Such as %d/%m/%Y, where the dates leave it open.")
+@_flag("--missing", "TEXT", "Another mark of a gap. May be repeated.", multiple=True)
+def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: Any) -> None:
     """Split the loss of learners on FILE into bias and variance.
 
-    FILE is a CSV or TSV table, which may be gzipped. Its last column is the target. A quarter of
-    the rows is held out, and each replicate is a bootstrap sample of the rest.
-    """
-    models = [model for each in specifications for model in parse_models(each)]
-    from fastlearn.cli._reading import read_table
+    FILE is a table: CSV, TSV, UCI .data, Parquet, xlsx, ARFF or LIBSVM. By default, its last column
+    is the target, a quarter of the rows is held out, and each replicate is a bootstrap sample of the
+    rest. What the command infers goes to stderr, and flags override it.
 
-    _study(read_table(file), models, task, replicates, seed, as_json)
+    \b
+    fastlearn study adult.csv.gz --out results
+    fastlearn study train.csv --test test.csv --model tree:max_depth=2,4,8
+    """
+    models = [model for each in flags["model"] for model in parse_models(each)]
+    layout = Layout(*(flags[name] for name in Layout._fields))
+    roles = Roles(*(flags[name] for name in Roles._fields))
+    flags["train_size"] = flags["train_size"] or ()
+    design = Design(*(flags[name] for name in Design._fields))
+    if design.loss in TASK_OF_LOSS:
+        if roles.task not in (None, task := TASK_OF_LOSS[design.loss]):
+            raise ValueError(f"--loss {design.loss} is for {task}, but --task is {roles.task}.")
+        roles = roles._replace(task=task)
+    if test and design.test_size:
+        raise ValueError("Give either --test or --test-size, not both.")
+    if layout.decimal == layout.thousands:
+        raise ValueError("--decimal and --thousands must differ.")
+    if design.scheduler == "":
+        raise ValueError("--scheduler needs an address, such as tcp://HOST:8786.")
+
+    from fastlearn.cli._dataset import make_dataset
+    from fastlearn.cli._folder import PAGE, STUDY, TABLES, check_folder
+    from fastlearn.cli._reading import read_tables
+    from fastlearn.cli._running import connect
+
+    if out is not None:
+        check_folder(out, names := (STUDY, PAGE, *TABLES))
+        if design.checkpoint and design.checkpoint.resolve() in [out.resolve() / n for n in names]:
+            raise ValueError(f"--out writes {design.checkpoint}, so name another --checkpoint.")
+    with connect(design.scheduler) as executor:
+        data = make_dataset(read_tables([file, test] if test else [file], layout), layout, roles)
+        models = models or default_models(data.task, len(data.train.y), design)
+        _study(data, models, design, executor, json, out)
 
 
 @main.command()
-def demo() -> None:
+@click.argument("result", type=click.Path(exists=True, path_type=Path))
+@_flag(
+    "--out",
+    "PATH",
+    "An .html file, or a folder for the page and CSV tables. By default, a new page beside RESULT.",
+    type=click.Path(path_type=Path),
+)
+def report(result: Path, out: Path | None) -> None:
+    """Print a saved study's table, and write its HTML report.
+
+    RESULT is a folder that `study --out` wrote, a saved study, or a finished checkpoint.
+    """
+    from fastlearn.cli._folder import PAGE, STUDY, Writer, check_folder, table_writers, write_files
+    from fastlearn.study import load_study
+
+    path = result / STUDY if result.is_dir() else result
+    if not path.exists():
+        raise ValueError(f"{result} holds no {STUDY}. Name a folder that `study --out` wrote.")
+    saved = load_study(path)
+    if out is None:
+        names = (f"{path.stem}{f'-{n}' * (n > 1)}.html" for n in itertools.count(1))
+        out = path.with_name(next(name for name in names if not path.with_name(name).exists()))
+    is_page = out.suffix.lower() in (".html", ".htm")
+    folder, page = (out.parent, out.name) if is_page else (out, PAGE)
+    writers: dict[str, Writer] = {page: saved.report, **({} if is_page else table_writers(saved))}
+    check_folder(folder, writers)
+    click.echo(repr(saved))
+    write_files(folder, writers)
+    tell(f"Wrote {folder / page}.")
+
+
+@main.command()
+@_flag("--out", "DIR", "Save the study, an HTML report and CSV tables here.", type=_FOLDER)
+def demo(out: Path | None) -> None:
     """Study trees of several depths on scikit-learn's handwritten digits."""
     from sklearn.datasets import load_digits
 
-    _tell("The first run compiles the kernels, which takes some seconds.")
+    from fastlearn.cli._dataset import make_dataset
+    from fastlearn.cli._folder import PAGE, STUDY, TABLES, check_folder
+    from fastlearn.cli._table import Table
+
+    if out is not None:
+        check_folder(out, (STUDY, PAGE, *TABLES))
+    tell("The first run compiles the kernels, which takes some seconds.")
+    digits = Table("digits", load_digits(as_frame=True).frame.astype(float))
     models = parse_models("tree:max_depth=2,4,6,8,None")
-    _study(load_digits(as_frame=True).frame, models, None, 200, 0, as_json=False)
+    _study(make_dataset([digits], Layout(), Roles()), models, Design(seed=0), None, False, out)
+
+
+@main.command()
+@_choice("--model", "NAME", "Only this learner. May be repeated.", MODELS, multiple=True)
+def warmup(model: tuple[str, ...]) -> None:
+    """Compile the learners' kernels now, so that no study has to wait."""
+    tell("Compiling. This can take some minutes, once for each installation.")
+    from fastlearn.cli._warmup import warm_up
+
+    warm_up(list(model or MODELS))
 
 
 def _study(
-    table: Any,
-    models: list[Model],
-    task: str | None,
-    replicates: int,
-    seed: int | None,
-    as_json: bool,
+    data: Any, models: list[Model], design: Design, executor: Any, as_json: bool, out: Path | None
 ) -> None:
-    from fastlearn import bias_variance
-    from fastlearn._random import as_seed
-    from fastlearn.cli._dataset import make_dataset, standardised
+    from fastlearn.cli._folder import PAGE, STUDY, table_writers, write_files
     from fastlearn.cli._output import format_json, format_table
+    from fastlearn.cli._running import check_models, run
 
-    data, seed = make_dataset(table, task), as_seed(seed)
-    estimators = [model.estimator(data.task) for model in models]
-    for note in data.notes:
-        _tell(note)
-    scaled = data.X
-    if names := sorted({model.name for model in models if model.needs_scaling}):
-        _tell(f"For {', '.join(names)}, numbers are standardised, and gaps filled with the mean.")
-        scaled = standardised(data)
-    results = [
-        bias_variance(
-            estimator,
-            scaled if model.needs_scaling else data.X,
-            data.y,
-            n_replicates=replicates,
-            random_state=seed,
-        )
-        for model, estimator in zip(models, estimators, strict=True)
-    ]
-    click.echo(format_json(data, models, results) if as_json else format_table(models, results))
-
-
-def _tell(message: str) -> None:
-    click.echo(message, err=True)
+    notes = [*data.notes, *check_models(data, models)]
+    for note in notes:
+        tell(note)
+    if design.checkpoint:
+        click.get_current_context().meta["resumes"] = True
+        if out is not None and design.checkpoint.resolve().parent == out.resolve():
+            out.mkdir(parents=True, exist_ok=True)
+    result, lines = run(data, models, design, executor)
+    result.notes = notes
+    # The results reach the screen if the disk is full, and the disk if the screen is closed.
+    try:
+        click.echo(format_json(data, lines) if as_json else format_table(lines, design.sampler))
+    finally:
+        if out is not None:
+            tables = table_writers(result, (data.test or data.train).rows)
+            write_files(out, {STUDY: result.save, **tables, PAGE: result.report})
+            tell(f"Wrote {out / PAGE}, with {STUDY} and CSV tables beside it.")

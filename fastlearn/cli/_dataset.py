@@ -1,99 +1,214 @@
-"""Turn a table into features and a target, and say what was inferred."""
+"""Turn tables into features and a target, and say what was inferred."""
 
-from collections.abc import Iterator
+import difflib
+import shlex
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastlearn.cli._reading import is_unnamed
-from fastlearn_kernels.arrays import Array, Floats
+from fastlearn.cli._cells import convert, number_as_text, place_of
+from fastlearn.cli._doubts import doubts
+from fastlearn.cli._options import Layout, Roles
+from fastlearn.cli._table import Table, listed
+from fastlearn_kernels.arrays import Array, Ints
 
 _MAX_INTEGER_CLASSES = 30
-_MAX_CATEGORIES = 1000
+_MAX_TEXT_CLASSES = 1000
+_KIND_NOTES = {"number": "Numbers", "date": "Dates, as days since 1970", "category": "Categories"}
+
+
+class Examples(NamedTuple):
+    X: pd.DataFrame  # columns of float64, or categorical with the categories of both files
+    y: Array
+    rows: Ints  # in the file, counted from 1 below the header
 
 
 class Dataset(NamedTuple):
-    X: Floats
-    is_number: Array  # by column of X; the others are one-hot
-    y: Array
+    train: Examples
+    test: Examples | None
     n_rows: int  # in the file, before any is dropped
-    n_features: int  # in the file, before encoding
+    n_features: int  # in the file, before any is dropped or encoded
     target: str
     task: str
     notes: list[str]
 
 
-def make_dataset(table: pd.DataFrame, task: str | None) -> Dataset:
-    """Take the last column as the target. `task` overrides what its values suggest."""
-    target = table.columns[-1]
-    for name, column in table.select_dtypes("number").items():
-        if np.isinf(column).any():
-            raise ValueError(
-                f"Column {name!r} is infinite in data row {np.isinf(column).idxmax() + 1}."
-            )
-    labelled = table.dropna(subset=[target])
-    features, y = labelled.drop(columns=target), labelled[target]
-    task, reason = _choose_task(y, task)
-    notes = [
-        f"{len(table):,} rows and {features.shape[1]:,} features. "
-        f"The target is {target!r}: {task}, {reason}."
+def make_dataset(tables: Sequence[Table], layout: Layout, roles: Roles) -> Dataset:
+    """`tables` are the file to study, and perhaps a test file."""
+    first = tables[0]
+    notes = [note for table in tables for note in table.notes]
+    notes += [f"{t.name} has no header: its first row is data." for t in tables if not t.has_header]
+    target = _choose_target(first, roles)
+    names = _choose_features(first, target, roles, notes)
+    frames = [first.cells, *(_aligned(each, first, [*names, target], notes) for each in tables[1:])]
+    files = [first.name, *(f"the test file {each.name}" for each in tables[1:])]
+    frames = [
+        frame.set_axis(pd.MultiIndex.from_product([[file], frame.index]))
+        for file, frame in zip(files, frames, strict=True)
     ]
-    if is_unnamed(table).all():
-        notes.append("The file has no header: its first row is data.")
-    if len(labelled) < len(table):
-        notes.append(f"Rows without a target are left out: {len(table) - len(labelled):,}.")
+    table, kinds = _converted(frames, [*names, target], first, layout, roles, notes)
 
-    notes += _doubts(labelled)
-    text = [name for name in features if not _is_numeric(features[name])]
-    for name in text:
-        if features[name].nunique() > _MAX_CATEGORIES:
-            raise ValueError(
-                f"Column {name!r} has {features[name].nunique():,} different texts, and at most "
-                f"{_MAX_CATEGORIES:,} are encoded. Remove it if it is an identifier."
-            )
-    if text:
-        notes.append(f"Text columns are one-hot encoded: {', '.join(text)}.")
-    X = pd.get_dummies(features, columns=text).to_numpy(np.float64)
-    values = pd.factorize(y, sort=True)[0] if task == "classification" else y.to_numpy(np.float64)
-    is_number = np.arange(X.shape[1]) < features.shape[1] - len(text)
-    return Dataset(X, is_number, values, len(table), features.shape[1], target, task, notes)
-
-
-def standardised(data: Dataset) -> Floats:
-    """Return X with its number columns at mean 0 and deviation 1, and their gaps at the mean."""
-    X = data.X.copy()
-    numbers = pd.DataFrame(X[:, data.is_number])
-    X[:, data.is_number] = ((numbers - numbers.mean()) / numbers.std(ddof=0).replace(0, 1)).fillna(
-        0
+    is_labelled = table[target].notna()
+    is_test = np.arange(len(table))[is_labelled] >= len(first.cells)
+    if not is_labelled.all():
+        notes.append(f"Rows without a target are left out: {(~is_labelled).sum():,}.")
+    table = table[is_labelled]
+    y = table[target]
+    task, reason = _choose_task(y[~is_test], roles)
+    if len(tables) > 1:
+        y = _reconciled(y, is_test, task, tables[1].name, notes)
+    n_rows, n_features = len(first.cells), first.cells.shape[1] - 1
+    headline = (
+        f"{first.name} has {n_rows:,} rows and {n_features:,} features. "
+        f"The target is {target!r}: {task}, {reason}."
     )
-    return X
+    notes = [headline, *notes, *_describe(table[names], kinds), *doubts(table[~is_test], target)]
+
+    X = table[names].astype({name: "category" for name in names if kinds[name] == "category"})
+    values = _as_labels(y) if task == "classification" else y.to_numpy(np.float64)
+    rows = table.index.get_level_values(1).to_numpy() + 1
+    train, test = (
+        Examples(X[part].reset_index(drop=True), values[part], rows[part])
+        for part in (~is_test, is_test)
+    )
+    return Dataset(train, test if is_test.any() else None, n_rows, n_features, target, task, notes)
 
 
-def _doubts(table: pd.DataFrame) -> Iterator[str]:
-    """Yield a warning for each sign that a text column is not what its author meant."""
-    for name in table.columns[~table.apply(_is_numeric)]:
-        texts = pd.Series(table[name].dropna().unique())
-        alike = texts[texts.str.casefold().str.rstrip(".").duplicated(keep=False)]
-        if len(texts) == len(table):
-            yield f"Warning: column {name!r} differs in every row, like an identifier."
-        elif len(alike):
-            spellings = ", ".join(map(repr, sorted(alike, key=str.casefold)[:4]))
-            yield f"Warning: column {name!r} has spellings that count as different: {spellings}."
-        if str(table[name].iloc[-1]).casefold().rstrip(":") in ("total", "sum", "grand total"):
-            yield "Warning: the last row looks like a total, and counts as data."
+def _find(table: Table, flag: str, wanted: str) -> str:
+    """Return the column that has this name, or else this number, counted from 1."""
+    names: list[str] = list(table.cells.columns)
+    if wanted.strip() in names:
+        return wanted.strip()
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    by_folded = {name.casefold(): name for name in names}
+    close = difflib.get_close_matches(wanted.casefold(), by_folded, n=1)
+    hint = f"Did you mean {by_folded[close[0]]!r}?" if close else f"It has: {listed(names)}."
+    raise ValueError(
+        f"{flag} {wanted}: {table.name} has no such column. {hint} Numbers run from 1 to {len(names)}."
+    )
 
 
-def _choose_task(y: pd.Series, task: str | None) -> tuple[str, str]:
+def _find_all(table: Table, flag: str, wanted: Sequence[str]) -> list[str]:
+    """A value that is no column's name may list several, with commas."""
+    return [
+        _find(table, flag, part)
+        for each in wanted
+        for part in ([each] if each in table.cells else each.split(","))
+    ]
+
+
+def _choose_target(table: Table, roles: Roles) -> str:
+    dropped = _find_all(table, "--drop", roles.drop)
+    if roles.target is None:
+        return str(([*table.cells.columns.drop(dropped)] or [*table.cells.columns])[-1])
+    target = _find(table, "--target", roles.target)
+    if target in dropped:
+        raise ValueError(f"Column {target!r} is the --target, so --drop cannot name it.")
+    return target
+
+
+def _choose_features(table: Table, target: str, roles: Roles, notes: list[str]) -> list[str]:
+    dropped = _find_all(table, "--drop", roles.drop)
+    if dropped:
+        notes.append(f"Columns left out: {listed(dict.fromkeys(dropped))}.")
+    asked = [target, *dropped, *_find_all(table, "--numeric", roles.numeric)]
+    asked += _find_all(table, "--categorical", roles.categorical)
+    if (index := _index_column(table)) and index not in asked:
+        notes.append(
+            "The unnamed first column is an index, and is left out (--numeric 1 keeps it)."
+        )
+        dropped.append(index)
+    names: list[str] = list(table.cells.columns.drop([*dropped, target]))
+    if not names:
+        raise ValueError(f"{table.name} has no column left beside the target {target!r}.")
+    return names
+
+
+def _index_column(table: Table) -> str | None:
+    """Return the column of row names that pandas and R write first, under an empty name."""
+    first = table.cells.iloc[:, 0]
+    is_blank = pd.Series([first.name]).str.fullmatch(r"column0+|Unnamed: 0").item()
+    is_index = is_blank and table.has_header and table.cells.shape[1] > 2 and first.is_unique
+    is_measured = first.dtype.kind == "f" and (first % 1 != 0).any()
+    return str(first.name) if is_index and not is_measured else None
+
+
+def _aligned(test: Table, train: Table, needed: list[str], notes: list[str]) -> pd.DataFrame:
+    """Give a test file's columns the names that they have in the file to study."""
+    cells, names = test.cells, train.cells.columns
+    if test.omits_zeros and train.omits_zeros:
+        return cells.reindex(columns=names, fill_value=0.0)
+    if not (test.has_header and train.has_header):
+        if cells.shape[1] != len(names):
+            raise ValueError(
+                f"--test {test.name} has {cells.shape[1]} columns, and {train.name} has "
+                f"{len(names)}. Unless both have a header, they need the same ones, in order."
+            )
+        return cells.set_axis(names, axis="columns")
+    by_folded = {name.casefold(): name for name in names if name not in cells}
+    cells = cells.rename(columns=lambda name: by_folded.get(name.casefold(), name))
+    if absent := [name for name in needed if name not in cells]:
+        raise ValueError(
+            f"--test {test.name} lacks columns of {train.name}: {listed(absent)}. It needs the "
+            "target, and each feature that --drop does not name."
+        )
+    if len(extra := cells.columns.difference(names)):
+        notes.append(f"Columns that only the test file has are left out: {listed(extra)}.")
+    return cells
+
+
+def _converted(
+    frames: list[pd.DataFrame],
+    names: list[str],
+    first: Table,
+    layout: Layout,
+    roles: Roles,
+    notes: list[str],
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Return the named columns of all the files, the target last, and the kind of each."""
+    categorical = _find_all(first, "--categorical", roles.categorical)
+    numeric = _find_all(first, "--numeric", roles.numeric)
+    if both := [name for name in numeric if name in categorical]:
+        raise ValueError(f"Both --numeric and --categorical name {listed(both)}.")
+    declared = set(first.categorical) - ({names[-1]} if roles.task == "regression" else set())
+    asked = dict.fromkeys([*declared, *categorical], "category") | dict.fromkeys(numeric, "number")
+    columns, kinds = {}, {}
+    for name in names:
+        parts = [frame[name] for frame in frames]
+        column, kinds[name] = convert(parts, layout, asked.get(name), is_target=name == names[-1])
+        if name in numeric and (n_lost := sum(map(pd.Series.count, parts)) - column.count()):
+            notes.append(f"Cells of {name!r} that are not numbers count as gaps: {n_lost:,}.")
+        if kinds[name] == "number" and np.isinf(column).any():
+            raise ValueError(
+                f"Column {name!r} is infinite in {place_of(np.isinf(column).idxmax())}. Add "
+                f"--missing={column[np.isinf(column)].iloc[0]} if that marks a gap, or "
+                f"--drop {shlex.quote(name)}."
+            )
+        columns[name] = column.array
+    return pd.DataFrame(columns, index=column.index), kinds
+
+
+def _choose_task(y: pd.Series, roles: Roles) -> tuple[str, str]:
     """Return the task, and the reason for it."""
-    n_distinct = y.nunique()
+    n_distinct, is_text = y.nunique(), y.dtype.kind != "f"
+    other = "" if roles.target else " It is the last column, unless --target names another."
     if n_distinct < 2:
-        raise ValueError(f"The target {y.name!r}, the last column, needs two or more values.")
-    if task == "regression" and not _is_numeric(y):
-        raise ValueError(f"Regression needs numbers, but the target {y.name!r} has {y.iloc[0]!r}.")
-    if task is not None:
-        return task, "as asked"
-    if not _is_numeric(y):
+        raise ValueError(f"The target {y.name!r} needs two or more values.{other}")
+    if roles.task == "regression" and is_text:
+        raise ValueError(
+            f"Regression needs numbers, but the target {y.name!r} has {y.iloc[0]!r}.{other}"
+        )
+    if roles.task is not None:
+        return roles.task, "as asked"
+    if is_text and n_distinct > max(_MAX_TEXT_CLASSES, len(y) / 2):
+        raise ValueError(
+            f"The target {y.name!r} has {n_distinct:,} different texts, like an identifier.{other} "
+            "If they are classes, add --task classification."
+        )
+    if is_text:
         task, values = "classification", "texts"
     elif (y % 1 != 0).any():
         task, values = "regression", "numbers, not all whole"
@@ -103,5 +218,52 @@ def _choose_task(y: pd.Series, task: str | None) -> tuple[str, str]:
     return task, f"as it holds {n_distinct:,} distinct {values} (--task overrides this)"
 
 
-def _is_numeric(column: pd.Series) -> bool:
-    return bool(pd.api.types.is_numeric_dtype(column))
+def _reconciled(y: pd.Series, is_test: Array, task: str, name: str, notes: list[str]) -> pd.Series:
+    """Match a test file's labels with those to learn. UCI's often end in a full stop."""
+    if not is_test.any():
+        raise ValueError(f"--test {name} has no row with a target {y.name!r}.")
+    if task != "classification":
+        return y
+    known = set(y[~is_test].unique())
+    if y.dtype.kind != "f":
+        by_stem = {label.removesuffix("."): label for label in sorted(known)}
+        unknown = sorted(set(y[is_test].unique()) - known)
+        same = {
+            each: by_stem[each.removesuffix(".")]
+            for each in unknown
+            if each.removesuffix(".") in by_stem
+        }
+        if same:
+            notes.append(f"Test labels are matched without a final full stop: {listed(same)}.")
+            y = y.replace(same)
+    tested = set(y[is_test].unique())
+    if not tested & known:
+        raise ValueError(
+            f"The labels of --test {name} ({listed(sorted(tested), 4)}) are not those to learn "
+            f"({listed(sorted(known), 4)}). Spell them alike, or check --target."
+        )
+    if new := sorted(tested - known):
+        notes.append(
+            f"Warning: labels that only the test file has are always wrong: {listed(new)}."
+        )
+    return y
+
+
+def _as_labels(y: pd.Series) -> Array:
+    """Return text or integers, which sort as the target's values do: the order breaks ties."""
+    codes, distinct = pd.factorize(y, sort=True)
+    if y.dtype.kind != "f":
+        labels = list(distinct)
+    elif (distinct % 1 == 0).all() and abs(distinct).max() < 2**53:
+        return np.asarray(y, np.int64)
+    elif (labels := [number_as_text(each) for each in distinct]) != sorted(labels):
+        labels = [f"{at:0{len(str(len(labels)))}}: {each}" for at, each in enumerate(labels, 1)]
+    return np.array(labels, object)[codes]
+
+
+def _describe(features: pd.DataFrame, kinds: dict[str, str]) -> Iterator[str]:
+    for kind, title in _KIND_NOTES.items():
+        if names := [name for name in features if kinds[name] == kind]:
+            yield f"{title}: {listed(names)}."
+    if (n_gaps := features.isna().sum()).any():
+        yield f"Gaps: {n_gaps.sum():,}, in {listed(features.columns[n_gaps > 0])}."

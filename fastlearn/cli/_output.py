@@ -6,14 +6,13 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fastlearn.cli._dataset import Dataset
-from fastlearn.cli._models import Model
-from fastlearn.study import Decomposition
+from fastlearn.cli._running import Line
 from fastlearn.study._losses import TERMS
 
-_FACTS = ("loss_name", "n_replicates", "n_degenerate", "path")
+_FACTS = ("loss_name", "n_replicates", "n_degenerate", "path", "train_size")
 
 
-def format_json(data: Dataset, models: Sequence[Model], results: Sequence[Decomposition]) -> str:
+def format_json(data: Dataset, lines: Sequence[Line]) -> str:
     document = {
         "data": {
             "rows": data.n_rows,
@@ -21,25 +20,26 @@ def format_json(data: Dataset, models: Sequence[Model], results: Sequence[Decomp
             "target": data.target,
             "task": data.task,
         },
-        "seed": results[0].random_state,
+        "seed": lines[0].result.random_state,
         "results": [
             {"model": model.name, "params": model.params}
             | {name: getattr(result, name) for name in (*TERMS, *_FACTS)}
-            for model, result in zip(models, results, strict=True)
+            for model, result in lines
         ],
     }
     return json.dumps(document, indent=2)
 
 
-def format_table(models: Sequence[Model], results: Sequence[Decomposition]) -> str:
-    first = results[0]
+def format_table(lines: Sequence[Line], sampler: str) -> str:
+    first = lines[0].result
     table = pd.DataFrame(
-        {name: [getattr(result, name) for result in results] for name in TERMS},
-        index=[str(model) for model in models],
-    ).dropna(axis="columns")
-    style = "{:.4f}" if first.loss_name == "zero_one" else "{:#.4g}"
+        {name: [getattr(result, name) for _, result in lines] for name in ("train_size", *TERMS)},
+        index=[str(model) for model, _ in lines],
+    ).dropna(axis="columns", how="all")
+    style = "{:#.4g}" if first.loss_name == "squared_error" else "{:.4f}"
+    noise = " The bias includes the targets' noise." if first.noise is None else ""
     return (
         f"{table.rename_axis(columns='model').to_string(float_format=style.format)}\n\n"
-        f"{first.loss_name} loss over {first.n_replicates:,} bootstrap replicates, seed "
-        f"{first.random_state}.\nloss = bias + net_variance. The bias includes the targets' noise."
+        f"{first.loss_name} loss over {first.n_replicates:,} {sampler} replicates, seed "
+        f"{first.random_state}.\nloss = bias + net_variance{'' if noise else ' + noise'}.{noise}"
     )

@@ -1,104 +1,213 @@
-"""Read a user's file into a frame of numbers and text."""
+"""Read a user's file, by one library call for each format."""
 
+import bz2
 import glob
+import gzip
+import io
+import lzma
+import re
+import warnings
+import zlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import duckdb
+import numpy as np
 import pandas as pd
+from sklearn.datasets import load_svmlight_file
 
-_MAX_TITLE_LINES = 10
-_MISSING = ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"]
-# Digits as people and spreadsheets dress them: 1,5 and 1 000 and $3 and 4% and (5).
-_DRESSED_NUMBER = "[-+−(]? ?[$€£]? ?[-+−]?[0-9.,' \u2019]*[0-9](?:[eE][-+]?[0-9]+)? ?[%$€£)-]?"
+from fastlearn._memory import require_memory
+from fastlearn._sklearn import arff
+from fastlearn.cli._delimited import read_delimited
+from fastlearn.cli._options import Layout
+from fastlearn.cli._table import Table, is_unnamed, listed
+
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_EXTENSIONS = {
+    **dict.fromkeys((".csv", ".tsv", ".data"), "csv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    **dict.fromkeys((".libsvm", ".svm", ".svmlight"), "libsvm"),
+    ".arff": "arff",
+}
+_UNREAD = {
+    **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or CSV"),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".zst"), "Unpack it"),
+}
+# The flags that only some formats have a use for.
+_LAYOUT_FLAGS = {
+    "csv": {"encoding", "separator", "quote", "header", "skip"},
+    "xlsx": {"header", "skip", "sheet"},
+    "arff": {"encoding"},
+}
+_ARFF_DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", re.IGNORECASE)
+# A study holds the table, its pool and test rows, and their encoding.
+_DENSE_COPIES = 4
 
 
-# A column that mixes numbers with words, such as 2, 3, 4 and 5more, is categorical up to this many.
-_FEW_CATEGORIES = 10
+def read_tables(paths: list[Path], layout: Layout) -> list[Table]:
+    """Read a file, and perhaps a test file. One whose extension says nothing is like the first."""
+    formats: list[str] = []
+    for path in paths:
+        formats.append(_choose_format(path, layout, formats[0] if formats else "csv"))
+    unused = (
+        set()
+        .union(*_LAYOUT_FLAGS.values())
+        .difference(*(_LAYOUT_FLAGS.get(each, ()) for each in formats))
+    )
+    for flag in sorted(unused):
+        if getattr(layout, flag) != getattr(Layout(), flag):
+            raise ValueError(f"--{flag} does not apply to {formats[0]} files.")
+    return [
+        _tidied(_READERS[format](path, layout)) for path, format in zip(paths, formats, strict=True)
+    ]
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    """Return the table in a delimited file: columns of float64 or text, with NaN for gaps."""
-    table = _read(path)
-    names = [str(position) for position in range(table.shape[1])]
-    if is_unnamed(table).all() and len(table):
-        if len(names) > 2 and _read(path, all_varchar=True).iloc[0].tolist() == names:
-            table = _read(path, header=True)  # what pandas writes for unnamed columns
-    elif all((table[name] == name).any() for name in table):
-        table = _read(path, header=False)  # all text, and the first row is like the others
-    for name in table.columns:
-        if table[name].dtype.kind != "f":
-            table[name] = _numbers_or_text(table[name])
-    table = table.dropna(how="all")
+def _choose_format(path: Path, layout: Layout, default: str) -> str:
+    if layout.format:
+        return _EXTENSIONS[f".{layout.format}"]
+    extension = (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
+    if extension in _UNREAD:
+        raise ValueError(
+            f"Cannot read {extension} files such as {path.name}. {_UNREAD[extension]}, or name "
+            "its real format with --format."
+        )
+    return _EXTENSIONS.get(extension, default)
+
+
+def _tidied(table: Table) -> Table:
+    cells = table.cells.dropna(how="all")
     # A separator at the end of each line makes an empty column.
-    table = table.loc[:, table.notna().any() | ~is_unnamed(table)]
-    if table.empty:
-        raise ValueError(f"{path.name} holds no data.")
-    return table
+    cells = cells.loc[:, cells.notna().any() | ~is_unnamed(cells.columns)]
+    if cells.empty:
+        raise ValueError(f"{table.name} holds no data.")
+    return table._replace(cells=cells)
 
 
-def is_unnamed(table: pd.DataFrame) -> Any:
-    """Mark the columns that had no header, which DuckDB names by their number."""
-    return table.columns.str.fullmatch(r"column\d+")
+def _open(path: Path, mode: str, encoding: str | None = None) -> IO[Any]:
+    file: IO[Any] = _OPENERS.get(path.suffix.lower(), open)(path, mode, encoding=encoding)
+    return file
 
 
-def _read(path: Path, **options: Any) -> pd.DataFrame:
+def _lines(path: Path, layout: Layout) -> Iterator[str]:
+    try:
+        with _open(path, "rt", layout.encoding) as file:
+            for line in file:
+                yield line.lstrip("\ufeff")
+    except LookupError:
+        raise ValueError(
+            f"Unknown --encoding {layout.encoding!r}. Usual ones are utf-8, cp1252 and utf-16."
+        ) from None
+    except UnicodeError:
+        raise ValueError(
+            f"{path.name} is not {layout.encoding.upper()} text. Name its encoding with --encoding "
+            "(Windows often saves cp1252 or utf-16), or its format with --format."
+        ) from None
+    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        raise ValueError(f"Cannot read {path.name}: {error}.") from error
+
+
+def _unreadable(path: Path, kind: str, error: Exception) -> ValueError:
+    cause = str(error).partition("\n")[0].rstrip(".")[:200]
+    return ValueError(f"Cannot read {path.name} as {kind}: {cause}. --format names another format.")
+
+
+def _read_text(path: Path, layout: Layout) -> Table:
+    return read_delimited(path.name, _lines(path, layout), layout)
+
+
+def _read_workbook(path: Path, layout: Layout) -> Table:
+    try:
+        # openpyxl warns about styles and other parts of a workbook that hold no data.
+        with warnings.catch_warnings(action="ignore"), _open(path, "rb") as file:
+            book = pd.ExcelFile(file, engine="openpyxl")
+            names = [str(each) for each in book.sheet_names]
+            by_number = {str(at): name for at, name in enumerate(names, 1)}
+            sheet = layout.sheet or names[0]
+            sheet = sheet if sheet in names else by_number.get(sheet, sheet)
+            if sheet in names:
+                grid = book.parse(sheet, header=None, dtype=object, keep_default_na=False)
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:  # a damaged workbook fails in zipfile, an XML parser or openpyxl
+        raise _unreadable(path, "an xlsx workbook", error) from error
+    if sheet not in names:
+        raise ValueError(f"{path.name} has no --sheet {sheet!r}. It has: {listed(names)}.")
+
+    name = path.name if len(names) == 1 else f"sheet {sheet!r} of {path.name}"
+    choice = f" --sheet chooses among: {listed(names)}." if len(names) > 1 else ""
+    grid = grid.map(lambda cell: _as_field(cell, layout.decimal))
+    grid = grid.loc[:, (grid != "").any()]
+    if grid.shape[1] < 2:
+        raise ValueError(f"There is no table in {name}.{choice}")
+    # From here a sheet is like any other table that was typed: its header and titles are found alike.
+    lines = io.StringIO(grid.to_csv(header=False, index=False, lineterminator="\n"))
+    try:
+        table = read_delimited(name, lines, layout._replace(separator=",", quote='"'))
+    except ValueError as error:
+        raise ValueError(f"{error}{choice}") from error
+    return table._replace(notes=(f"Read {name}.{choice}", *table.notes) if choice else table.notes)
+
+
+def _as_field(cell: Any, decimal: str) -> str:
+    if pd.isna(cell):
+        return ""
+    return repr(cell).replace(".", decimal) if type(cell) is float else " ".join(str(cell).split())
+
+
+def _read_parquet(path: Path, layout: Layout) -> Table:
     pattern = glob.escape(str(path.resolve()))
     try:
         with duckdb.connect() as connection:
-            table = connection.read_csv(
-                pattern,
-                na_values=_MISSING,
-                sample_size=-1,
-                auto_type_candidates=["DOUBLE", "VARCHAR"],
-                hive_partitioning=False,
-                **options,
-            ).df()
-            if len(table):
-                sniffed = connection.execute(
-                    "SELECT SkipRows FROM sniff_csv(?, sample_size=-1)", [pattern]
-                )
-                _check_shape(path, table, sniffed.fetchall()[0][0])
+            connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            stored = connection.read_parquet(pattern, hive_partitioning=False)
+            is_number = [each.kind in "iuf" for each in stored.limit(0).df().dtypes]
+            casts = [
+                f"#{at}::{'DOUBLE' if each else 'VARCHAR'}" for at, each in enumerate(is_number, 1)
+            ]
+            cells = stored.project(", ".join(casts)).df().set_axis(stored.columns, axis="columns")
     except duckdb.Error as error:
-        cause = " ".join(str(error).split("Possible")[0].split("The search space")[0].split())
-        raise ValueError(
-            f"Cannot read {path.name} as UTF-8 text with the same columns and line end in every row. "
-            f"{cause}"
-        ) from error
-    return table
+        raise _unreadable(path, "Parquet", error) from error
+    # pandas stores an index after the columns, where it would pass for the target.
+    return Table(path.name, cells.loc[:, ~cells.columns.str.fullmatch(r"__index_level_\d+__")])
 
 
-def _check_shape(path: Path, table: pd.DataFrame, n_skipped: int) -> None:
-    """DuckDB reads ragged rows as one column, or skips all that come before the widest as a title."""
-    if table.shape[1] < 2:
-        raise ValueError(
-            f"{path.name} reads as only one column. Every row needs the same number of fields, "
-            "separated by commas, semicolons or tabs: features, and then the target."
-        )
-    if n_skipped > _MAX_TITLE_LINES or (n_skipped and is_unnamed(table).all()):
-        raise ValueError(
-            f"Line {n_skipped + 1} of {path.name} has {table.shape[1]} fields, and those before it have "
-            "fewer. Every row needs the same number."
-        )
+def _read_arff(path: Path, layout: Layout) -> Table:
+    # The parser knows no dates, so they are read as text, and recognised with those of other formats.
+    lines = (_ARFF_DATE.sub(r"\1string", line) for line in _lines(path, layout))
+    try:
+        content = arff.load(lines)
+    except (arff.ArffException, IndexError) as error:
+        raise _unreadable(path, "ARFF", error) from error
+    kinds = dict(content["attributes"])
+    numbers = {
+        name: float for name, kind in kinds.items() if kind in ("NUMERIC", "REAL", "INTEGER")
+    }
+    cells = pd.DataFrame(content["data"], columns=list(kinds), dtype=object).astype(numbers)
+    nominal = tuple(name for name, kind in kinds.items() if isinstance(kind, list))
+    return Table(path.name, cells, categorical=nominal)
 
 
-def _numbers_or_text(column: pd.Series) -> pd.Series:
-    """Trim the cells, and refuse a column that is mostly numbers but would be read as text."""
-    column = column.astype("string").str.normalize("NFKC").str.strip()
-    column = column.mask(column.isin(_MISSING))
-    cells = column.dropna()
-    is_plain = pd.to_numeric(cells, errors="coerce").notna()
-    if is_plain.all():
-        return pd.to_numeric(column).astype(float)
-    is_dressed = ~is_plain & cells.str.fullmatch(_DRESSED_NUMBER)
-    is_categorical = (
-        cells.nunique() <= _FEW_CATEGORIES and (cells[~is_plain].value_counts() > 1).all()
-    )
-    if (is_plain | is_dressed).mean() > 0.5 and (is_dressed.any() or not is_categorical):
-        row = is_plain.idxmin()
-        raise ValueError(
-            f"Column {column.name!r} is mostly numbers, but data row {row + 1} has {cells[row]!r}. "
-            "Write numbers with a decimal point and no units or thousands separators, "
-            "leave missing values empty, and keep a single header row at the top."
-        )
-    return column
+def _read_libsvm(path: Path, layout: Layout) -> Table:
+    try:
+        with _open(path, "rb") as file:
+            # Features keep the file's numbers, so that two files agree whichever ones they use.
+            X, y = load_svmlight_file(file, zero_based=True)
+    except (ValueError, OverflowError, EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+        raise _unreadable(path, "LIBSVM", error) from error
+    first = 0 if (X.indices == 0).any() else 1
+    n_bytes = _DENSE_COPIES * np.float64().itemsize * X.shape[0] * X.shape[1]
+    require_memory(n_bytes, f"{path.name}, as a dense table of {X.shape[0]:,} × {X.shape[1]:,},")
+    names = [f"feature{at}" for at in range(first, X.shape[1])]
+    cells = pd.DataFrame(X[:, first:].toarray(), columns=names).assign(label=y)
+    return Table(path.name, cells, omits_zeros=True)
+
+
+_READERS = {
+    "csv": _read_text,
+    "xlsx": _read_workbook,
+    "parquet": _read_parquet,
+    "arff": _read_arff,
+    "libsvm": _read_libsvm,
+}

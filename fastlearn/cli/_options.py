@@ -1,0 +1,55 @@
+"""What the flags say, grouped by the stage that needs them. Each field is named after its flag."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+FORMATS = ("csv", "tsv", "data", "parquet", "xlsx", "arff", "libsvm")
+SAMPLERS = ("bootstrap", "stratified", "subsample", "disjoint", "out_of_bag", "repeated_cv")
+TASK_OF_LOSS = {
+    "zero_one": "classification",
+    "kohavi_wolpert": "classification",
+    "brier": "classification",
+    "log_loss": "classification",
+    "squared_error": "regression",
+}
+MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+
+
+class Layout(NamedTuple):
+    """How a file is written."""
+
+    format: str | None = None
+    encoding: str = "utf-8"
+    separator: str | None = None
+    quote: str | None = None
+    header: bool | None = None
+    skip: int | None = None
+    sheet: str | None = None
+    decimal: str = "."
+    thousands: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+class Roles(NamedTuple):
+    """What its columns are."""
+
+    target: str | None = None
+    task: str | None = None
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+
+
+class Design(NamedTuple):
+    """How the study runs."""
+
+    sampler: str = "bootstrap"
+    loss: str = "auto"
+    replicates: int | None = None
+    test_size: float | None = None
+    train_size: tuple[float, ...] = ()
+    seed: int | None = None
+    jobs: int | None = None
+    checkpoint: Path | None = None
+    scheduler: str | None = None
