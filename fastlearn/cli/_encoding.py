@@ -35,7 +35,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.standardise:
             numbers = np.nan_to_num((numbers - self.mean_) / self.scale_, copy=False)
         categories = X.select_dtypes("category")
-        indicators = [pd.get_dummies(column).to_numpy() for _, column in categories.items()]
+        indicators = [
+            pd.get_dummies(column, dtype=bool).to_numpy() for _, column in categories.items()
+        ]
         return np.ascontiguousarray(np.hstack([numbers, *indicators]))
 
 

@@ -3,28 +3,13 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from sklearn.datasets import load_iris
 
 from bench.workloads import data_file
 from fastlearn import bias_variance
 from fastlearn.cli import main
 from fastlearn.tree import DecisionTreeClassifier
+from tests.cli.files import CLEAN, X, Y
 from tests.processes import run_python
-
-X, Y = load_iris(return_X_y=True)
-ROWS = [f"{a},{b},{c},{d},kind {label}" for (a, b, c, d), label in zip(X, Y, strict=True)]
-CLEAN = "\n".join(["a,b,c,d,species", *ROWS, ""])
-
-
-@pytest.fixture
-def run(tmp_path):
-    def invoke(content, *flags, name="data.csv"):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        arguments = ["study", str(path), "--replicates", "10", "--seed", "0", *flags]
-        return CliRunner().invoke(main, arguments, catch_exceptions=False)
-
-    return invoke
 
 
 def test_json_holds_the_librarys_result(run):
@@ -125,7 +110,7 @@ def test_counts_are_of_the_file(run):
         (CLEAN + "1,2\n", (), "same number of fields"),
         (CLEAN.replace(",", " | ").replace("|", " "), (), "only one column"),
         (CLEAN.replace(",", ";").replace(".", ","), (), "Column 'a' is mostly numbers"),
-        (CLEAN.replace("4.9,3.0", "4.9,3.O"), (), "data row 2 has '3.O'"),
+        (CLEAN.replace("4.9,3.0", "4.9,3.O"), (), "data row 2 of data.csv has '3.O'"),
         (CLEAN.replace("4.9,3.0", "4.9,inf"), (), "'b' is infinite in data row 2"),
         (CLEAN.replace("kind", "espèce").encode("latin-1"), (), "UTF-8"),
         ("a,y\n1,k\n2,k\n", (), "two or more values"),
@@ -189,6 +174,6 @@ def test_help_does_not_import_the_heavy_libraries():
 )
 def test_real_data(name, rows, features, task, loss):
     arguments = ["study", str(data_file(name)), "--replicates", "10", "--seed", "0", "--json"]
-    document = json.loads(CliRunner().invoke(main, arguments).stdout)
+    document = json.loads(CliRunner().invoke(main, [*arguments, "--model", "tree"]).stdout)
     assert [document["data"][key] for key in ("rows", "features", "task")] == [rows, features, task]
     assert document["results"][0]["loss"] == pytest.approx(loss, rel=0.06)
