@@ -165,11 +165,10 @@ def _advise(others: pd.Series, is_dressed: bool, is_first_row: bool, layout: Lay
         return f"Add {' or '.join(sorted(by_point.values()))} if that is how they are written."
     if is_dressed:
         return "Write them without units, brackets or currency signs."
-    if is_first_row and len(others) == 1:
-        return (
-            "Keep one header row: --skip N passes over lines at the top, and --no-header all names."
-        )
-    return (
+    advice = (
         f"If that marks a gap, add --missing={shlex.quote(others.iloc[0])}; "
         f"--numeric {shlex.quote(str(others.name))} makes a gap of every such cell."
     )
+    if is_first_row and len(others) == 1:
+        return f"If that row is a second header, pass over both with --skip 2 --no-header. {advice}"
+    return advice
