@@ -107,7 +107,7 @@ def _check_separator(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect, layout
     if cells.shape[1] < 2:
         raise ValueError(_explain_raggedness(copy, layout))
     if layout.separator is None and dialect.separator == ",":
-        lines = copy.head(100)[dialect.n_skipped :]
+        lines = copy.head(dialect.n_skipped + 100)[dialect.n_skipped :]
         for other, flag in ((";", "';'"), ("\t", "tab")):
             if all(re.search(rf"\d,\d+{other}|{other}-?\d+,\d", line) for line in lines):
                 raise ValueError(
