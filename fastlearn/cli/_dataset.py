@@ -258,7 +258,7 @@ def _as_labels(y: pd.Series) -> Array:
         return np.asarray(y, np.int64)
     elif (labels := [number_as_text(each) for each in distinct]) != sorted(labels):
         labels = [f"{at:0{len(str(len(labels)))}}: {each}" for at, each in enumerate(labels, 1)]
-    return np.array(labels, object)[codes]
+    return np.take(np.array(labels, object), np.asarray(codes, np.int64))
 
 
 def _describe(features: pd.DataFrame, kinds: dict[str, str]) -> Iterator[str]:
