@@ -31,7 +31,9 @@ def convert(
 ) -> tuple[pd.Series, str]:
     """Return a column as float64 or as text, with its kind: "number", "date" or "category"."""
     if kind != "category" and all(part.dtype.kind == "f" for part in parts):
-        numbers = pd.concat(parts)
+        numbers = pd.concat(parts) if len(parts) > 1 else parts[0]
+        if not layout.missing:
+            return numbers, "number"
         marks = _parse_numbers(pd.Series(layout.missing, dtype="string"), layout)
         return numbers.mask(numbers.isin(marks.dropna())), "number"
     texts = pd.concat([_as_text(part, layout) for part in parts])
