@@ -15,6 +15,7 @@ from typing import IO, Any
 import duckdb
 import numpy as np
 import pandas as pd
+import zstandard
 from sklearn.datasets import load_svmlight_file
 
 from fastlearn._memory import require_memory
@@ -23,7 +24,12 @@ from fastlearn.cli._delimited import read_delimited
 from fastlearn.cli._options import Layout
 from fastlearn.cli._table import Table, is_unnamed, listed
 
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstandard.open,
+}
 _EXTENSIONS = {
     **dict.fromkeys((".csv", ".tsv", ".data"), "csv"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -33,7 +39,7 @@ _EXTENSIONS = {
 }
 _UNREAD = {
     **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or CSV"),
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z", ".zst"), "Unpack it"),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it"),
 }
 # The flags that only some formats have a use for.
 _LAYOUT_FLAGS = {
@@ -104,7 +110,7 @@ def _lines(path: Path, layout: Layout) -> Iterator[str]:
             f"{path.name} is not {layout.encoding.upper()} text. Name its encoding with --encoding "
             "(Windows often saves cp1252 or utf-16), or its format with --format."
         ) from None
-    except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
         raise ValueError(f"Cannot read {path.name}: {error}.") from error
 
 
@@ -194,7 +200,15 @@ def _read_libsvm(path: Path, layout: Layout) -> Table:
         with _open(path, "rb") as file:
             # Features keep the file's numbers, so that two files agree whichever ones they use.
             X, y = load_svmlight_file(file, zero_based=True)
-    except (ValueError, OverflowError, EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+    except (
+        ValueError,
+        OverflowError,
+        EOFError,
+        OSError,
+        zlib.error,
+        lzma.LZMAError,
+        zstandard.ZstdError,
+    ) as error:
         raise _unreadable(path, "LIBSVM", error) from error
     first = 0 if (X.indices == 0).any() else 1
     n_bytes = _DENSE_COPIES * np.float64().itemsize * X.shape[0] * X.shape[1]

@@ -2,7 +2,6 @@
 
 import functools
 import numbers
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
@@ -33,6 +32,7 @@ from fastlearn._replicates import (
 from fastlearn._sklearn import HasMethods, Interval, RealNotInt, refuse_unrouted, take_rows
 from fastlearn._threads import Workers, serial
 from fastlearn._validation import check_targets, check_weights
+from fastlearn._warnings import warn
 from fastlearn.ensemble._averaging import Averages, answer_of
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed, member_seed
 from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
@@ -169,10 +169,9 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         if self.oob_score and self.warm_start:
             raise ValueError("Out of bag estimate only available if warm_start=False")
         if sample_weight is not None and not self.bootstrap:
-            warnings.warn(
+            warn(
                 f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
                 "bootstrap=True, got False.",
-                stacklevel=2,
             )
 
     def _count_features(self, n_features: int) -> int:

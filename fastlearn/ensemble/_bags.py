@@ -5,7 +5,6 @@ those rows would. The draws are then folded back onto the pool's rows.
 """
 
 import numbers
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from fastlearn._random import numbers_of, stream_key
 from fastlearn._replicates import Bag, Replicate
 from fastlearn._validation import MAX_ROWS
+from fastlearn._warnings import warn
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 from fastlearn_kernels.ensemble.bags import fold_draws
 from fastlearn_kernels.random import count_draws, count_weighted_draws
@@ -105,10 +105,9 @@ def count_draws_of(max_samples: Any, size: int, weights: Floats | None) -> int:
     n_draws = max(int(max_samples * total), 1)
     if n_draws < max(10, size ** (1 / 3)):
         what = "number of samples" if weights is None else "total sum of sample weights"
-        warnings.warn(
+        warn(
             f"Using the fractional value {max_samples=} when the {what} is {total} results in a "
             f"low number ({n_draws}) of bootstrap samples. We recommend passing `max_samples` as "
             "an integer instead.",
-            stacklevel=2,
         )
     return n_draws

@@ -1,11 +1,11 @@
 """What all ensembles share."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 from fastlearn._replicates import are_equal
 from fastlearn._validation import check_state_version
+from fastlearn._warnings import warn
 
 STATE_VERSION = 1
 # Members times cells under which the work is over before threads have started.
@@ -33,9 +33,8 @@ class Ensemble:
                 f"len(estimators_)={len(kept)} when warm_start==True"
             )
         if self.n_estimators == len(kept):
-            warnings.warn(
+            warn(
                 "Warm-start fitting without increasing n_estimators does not fit new trees.",
-                stacklevel=2,
             )
         return kept
 

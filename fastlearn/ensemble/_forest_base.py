@@ -19,6 +19,7 @@ from fastlearn._replicates import Family, Pool, are_equal, group_settings
 from fastlearn._sklearn import sparse_output
 from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
+from fastlearn._warnings import warn
 from fastlearn.ensemble._averaging import Averages
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, member_seed
 from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
@@ -147,11 +148,10 @@ class Forest(Ensemble, TreeFeatures):
     def _check_warm_start(self, before: dict[str, Any]) -> None:
         check_warm_start(self, before)
         if isinstance(getattr(self, "class_weight", None), str):
-            warnings.warn(
+            warn(
                 'class_weight presets "balanced" or "balanced_subsample" are not recommended for '
                 "warm_start if the fitted data differs from the full dataset. Pass the weights "
                 "that compute_class_weight gives for the full dataset.",
-                stacklevel=2,
             )
 
     def _prepare_trees(self, X: Any, truth: Array, workers: Workers) -> Trees:

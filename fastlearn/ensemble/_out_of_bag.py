@@ -1,12 +1,12 @@
 """Out-of-bag estimates."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
+from fastlearn._warnings import warn
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 ATTRIBUTES = ("oob_score_", "oob_prediction_", "oob_decision_function_")
@@ -29,11 +29,10 @@ def set_out_of_bag(
         n_answers[rows] += 1
     scored = n_answers > 0
     if not scored.all():
-        warnings.warn(
+        warn(
             "Some inputs do not have OOB scores. This probably means too few estimators were used to "
             f"compute any reliable oob estimates. {np.count_nonzero(~scored):,} rows were in every "
             "bag: their estimates are NaN, and oob_score_ leaves them out.",
-            stacklevel=2,
         )
     means = sums / np.where(scored, n_answers, np.nan)[:, None, None]
     outputs = 0 if truth.shape[1] == 1 else slice(None)

@@ -1,11 +1,11 @@
 """Warnings about studies that would mislead, or take longer than they need."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from fastlearn._accelerate import would_help
+from fastlearn._warnings import warn
 from fastlearn.study._configurations import Configuration
 
 # A refitted study has run this long before it is worth a word.
@@ -19,17 +19,15 @@ def warn_of_repeats(configurations: Sequence[Configuration]) -> None:
         for test in (_uses_one_neighbor, _validates_inside)
     )
     if nearest:
-        warnings.warn(
+        warn(
             f"The bootstrap understates the variance of one nearest neighbour ({nearest}): a test "
             "row's nearest is in 63% of the replicates, and wins the vote. Use sampler='subsample' "
             "with a small train_size, or 'disjoint'.",
-            stacklevel=5,
         )
     if validating:
-        warnings.warn(
+        warn(
             f"{validating} cross-validates inside its fit. The bootstrap repeats rows, which leak "
             "across those folds and favour models that memorise. Use sampler='subsample'.",
-            stacklevel=5,
         )
 
 
@@ -43,9 +41,17 @@ def _uses_one_neighbor(estimator: Any) -> bool:
 
 def _validates_inside(estimator: Any) -> bool:
     return any(
-        (name == "cv" and str(each) != "prefit") or (name == "early_stopping" and each is True)
+        (name == "cv" and str(each) != "prefit")
+        or (name in ("early_stopping", "probability") and each is True)
+        or (name == "validation_fraction" and _stops_early(estimator))
         for name, each in _parameters(estimator)
     )
+
+
+def _stops_early(estimator: Any) -> bool:
+    """Gradient boosting holds rows out once `n_iter_no_change` is set."""
+    params = dict(_parameters(estimator))
+    return "early_stopping" not in params and params.get("n_iter_no_change") is not None
 
 
 class Accelerator:
@@ -62,9 +68,8 @@ class Accelerator:
             return
         if configuration.name not in self._considered and would_help(configuration.estimator):
             self._has_spoken = True
-            warnings.warn(
+            warn(
                 f"{configuration.name} is refitted for each replicate with scikit-learn's code. "
                 "fastlearn.accelerate(estimator) gives the same model on much faster learners.",
-                stacklevel=4,
             )
         self._considered.add(configuration.name)

@@ -1,12 +1,13 @@
 """Save a study as it goes, and pick it up again."""
 
 import contextlib
+import json
 import os
 import time
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from fastlearn._warnings import warn
 from fastlearn.study._ledger import Ledger
 from fastlearn.study._storage import Path, describe_configuration, read_ledger, write_ledger
 
@@ -22,6 +23,8 @@ class Checkpoint:
     """Does nothing if `path` is None."""
 
     def __init__(self, path: Path | None) -> None:
+        if not isinstance(path, str | os.PathLike | None):
+            raise TypeError(f"checkpoint must be the path of a file, got {path!r}.")
         self._path = None if path is None else os.fspath(path)
         exists = self._path is not None and os.path.exists(self._path)
         self._saved = read_ledger(self._path) if self._path and exists else None
@@ -35,7 +38,9 @@ class Checkpoint:
     def resume(self, ledger: Ledger) -> None:
         """Carry the saved replicates over to a new ledger of the same study."""
         saved, self._saved = self._saved, None
-        if saved is None:
+        # A study that failed before its first replicate must not block the corrected call.
+        if saved is None or not any(each.n_replicates for each in saved.tallies):
+            self._is_ahead = True
             return
         if (difference := _difference(saved, ledger)) is not None:
             raise ValueError(
@@ -52,13 +57,13 @@ class Checkpoint:
                 f"cannot be {n_wanted}."
             )
         if saved.settings["versions"] != ledger.settings["versions"]:
-            warnings.warn(
+            warn(
                 f"The checkpoint was made with other versions ({saved.settings['versions']}), so the "
                 "result may differ from that of an unbroken run.",
-                stacklevel=3,
             )
         for tally, old in zip(ledger.tallies, saved.tallies, strict=True):
             tally.restore(old.n_replicates, old.sums, old.notes, old.kept, old.totals, old.path)
+        ledger.notes = saved.notes
         self._is_ahead = saved.settings["n_replicates"] != n_wanted
 
     @contextlib.contextmanager
@@ -96,20 +101,31 @@ class Checkpoint:
 
 def _difference(saved: Ledger, new: Ledger) -> str | None:
     for name, value in new.settings.items():
-        if name not in _MAY_DIFFER and saved.settings.get(name) != value:
+        if name not in _MAY_DIFFER and _differ(saved.settings.get(name), value):
             if name == "fingerprint":
                 return "the data differ"
             if name == "identity":
-                return "the sampler, the source or the preprocessing differs"
+                return "the sampler or the preprocessing differs"
             return f"its {name} is {saved.settings.get(name)!r}, not {value!r}"
     if len(saved.configurations) != len(new.configurations):
         return f"it has {len(saved.configurations)} configurations, not {len(new.configurations)}"
     for old, current in zip(saved.configurations, new.configurations, strict=True):
-        if _without_hints(describe_configuration(old)) != _without_hints(
-            describe_configuration(current)
-        ):
-            return f"it has {old.name} as {old.estimator!r}, not {current.name} as {current.estimator!r}"
+        before, now = describe_configuration(old), describe_configuration(current)
+        for field in ("model", "train_size", "estimator", "varied"):
+            if _differ(before[field], now[field]):
+                was, wanted = repr(getattr(old, field)), repr(getattr(current, field))
+                change = (
+                    f"{was}, not {wanted}"
+                    if was != wanted
+                    else "another in some function or object"
+                )
+                return f"the {field} of {old.name} is {change}"
     return None
+
+
+def _differ(one: Any, other: Any) -> bool:
+    # As text, since 1 and 1.0 are different values of `max_features`.
+    return len({json.dumps(_without_hints(each), sort_keys=True) for each in (one, other)}) > 1
 
 
 def _without_hints(description: Any) -> Any:

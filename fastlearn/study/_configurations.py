@@ -8,9 +8,13 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import get_tags
 
-from fastlearn.study._losses import Loss, check_loss
+from fastlearn.study._losses import TERMS, Loss, check_loss
 
 _DEFAULT_LOSSES = {"classifier": "zero_one", "regressor": "squared_error"}
+_OTHER_COLUMNS = {
+    *("name", "model", "train_size", "train_loss", "train_gap", *TERMS),
+    *("model_size", "fit_time", "predict_time", "n_degenerate", "path"),
+}
 
 
 class Setting(NamedTuple):
@@ -93,10 +97,15 @@ def list_configurations(
     return configurations
 
 
+def column_of(parameter: str) -> str:
+    """Return a parameter's column in a table of results."""
+    return f"param_{parameter}" if parameter in _OTHER_COLUMNS else parameter
+
+
 def _show(value: Any) -> str:
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     if isinstance(value, float):
-        return f"{value:.6g}"
+        return repr(float(f"{value:.6g}"))
     return getattr(value, "__name__", None) or " ".join(repr(value).split())
 
 

@@ -44,15 +44,14 @@ class _Resident(distributed.WorkerPlugin):
 
 def _run_block(name: str, index: int, block: slice) -> tuple[list[Outcome], float, int]:
     """Return the outcomes, the seconds that a replicate took, and the block size that suits the job."""
-    resident = distributed.get_worker().plugins[name]
-    job, task = resident.jobs[index], resident.prepared(index)
+    task = distributed.get_worker().plugins[name].prepared(index)
 
     def run(block: slice) -> tuple[list[Outcome], float, int]:
         start, parts = time.perf_counter(), blocks(block.stop, task.block_size, block.start)
         outcomes = [outcome for part in parts for outcome in task(part)]
         return outcomes, (time.perf_counter() - start) / (block.stop - block.start), task.block_size
 
-    if job.is_ours and not getattr(task, "refitted", False):
+    if not task.refitted:
         with serial(), one_blas_thread():
             return run(block)
     with _ONE_AT_A_TIME:
@@ -75,7 +74,7 @@ class Cluster:
             self._client.cancel(list(self._running))
             self._client.unregister_worker_plugin(self._name)
 
-    def run(self, index: int, first: int, stop: int) -> Generator[Outcome, None, None]:
+    def run(self, index: int, first: int, stop: int) -> Generator[list[Outcome], None, None]:
         """Yield the outcomes of a job's replicates in order."""
         size, running, counted = 1, self._running, -math.inf
         while first < stop or running:
@@ -90,4 +89,4 @@ class Cluster:
             outcomes, seconds, block_size = running[0].result()
             running.popleft()
             size = max(int(_TASK_SECONDS / (seconds * block_size)), 1) * block_size
-            yield from outcomes
+            yield outcomes

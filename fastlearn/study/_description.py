@@ -30,7 +30,7 @@ class Unsaved:
 
 
 def describe(value: Any) -> Any:
-    """Return JSON that is equal for equal values, in any process."""
+    """Return JSON that is the same for equal values, in any process."""
     if isinstance(value, Unsaved):
         return value.description
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
@@ -46,8 +46,16 @@ def describe(value: Any) -> Any:
         return {"dict": [[describe(key), describe(each)] for key, each in value.items()]}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufUO":
         return {"array": describe(value.tolist()), "dtype": value.dtype.str}
+    if isinstance(value, set | frozenset):
+        members = sorted(map(repr, value))
+        return {"repr": f"{{{', '.join(members)}}}", "identity": members}
     text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
-    if hasattr(value, "get_params") and not isinstance(value, type):
+    # One that clones itself in its own way, such as a frozen estimator, is more than its parameters.
+    clones_plainly = getattr(type(value), "__sklearn_clone__", None) in (
+        None,
+        BaseEstimator.__sklearn_clone__,
+    )
+    if hasattr(value, "get_params") and not isinstance(value, type) and clones_plainly:
         params = {name: describe(each) for name, each in value.get_params(deep=False).items()}
         return {
             "class": [type(value).__module__, type(value).__qualname__],
@@ -57,12 +65,23 @@ def describe(value: Any) -> Any:
     return {"repr": text, "identity": _identity(value)}
 
 
-def _identity(value: Any) -> Any:
+def _identity(value: Any, outer: tuple[Any, ...] = ()) -> Any:
     if isinstance(value, types.FunctionType):
-        # Lambdas all have one name, and cannot be pickled.
+        # Lambdas all have one name, and cannot be pickled. A function may close over itself.
+        if value in outer:
+            return None
         cells = [each.cell_contents for each in value.__closure__ or ()]
-        simple = [each for each in cells if not callable(each)]
-        return [_identity(value.__code__), describe([value.__defaults__, simple])]
+        closure = [
+            _identity(each, (*outer, value))
+            if isinstance(each, types.FunctionType)
+            else describe(each)
+            for each in cells
+        ]
+        return [
+            _identity(value.__code__),
+            describe([value.__defaults__, value.__kwdefaults__]),
+            closure,
+        ]
     if isinstance(value, types.CodeType):
         constants = [
             _identity(each) if isinstance(each, types.CodeType) else describe(each)
@@ -139,14 +158,15 @@ def _feed(digest: Any, table: Any) -> None:
         )
         for part in parts:
             _feed(digest, np.asarray(part))
-    elif hasattr(table, "columns"):
-        for column in (
+    elif hasattr(table, "get_columns") or (hasattr(table, "iloc") and table.ndim == 2):
+        columns = (
             table.get_columns() if hasattr(table, "get_columns") else (c for _, c in table.items())
-        ):
+        )
+        for column in columns:
             is_categorical = str(column.dtype).lower().startswith(("categor", "enum"))
             digest.update(repr((column.name, is_categorical)).encode())
             _feed(digest, column.to_numpy())
-    elif isinstance(table, np.ndarray) and table.dtype != object and table.ndim:
+    elif isinstance(table, np.ndarray) and not table.dtype.hasobject and table.ndim:
         digest.update(repr((table.shape, table.dtype.str)).encode())
         for rows in blocks(len(table), _HASHED_CELLS * len(table) // max(table.size, 1)):
             digest.update(np.ascontiguousarray(table[rows]).view(np.uint8))
@@ -155,5 +175,7 @@ def _feed(digest: Any, table: Any) -> None:
         if isinstance(rows, list | tuple) and len(rows) and not np.isscalar(rows[0]):
             for row in rows:  # the repr of a long array leaves out its middle
                 _feed(digest, row)
-        else:
+        elif rows is None or np.isscalar(rows) or isinstance(rows, list | tuple | dict):
             digest.update(repr(rows).encode())
+        else:
+            digest.update(str(_identity(rows)).encode())

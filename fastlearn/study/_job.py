@@ -18,7 +18,6 @@ from fastlearn._replicates import (
     is_degenerate,
     only_class,
     prepare_pool,
-    shares_work,
 )
 from fastlearn._threads import Workers, stop_if_abandoned
 from fastlearn.study._configurations import Configuration
@@ -62,10 +61,6 @@ class Job:
         )
 
     @property
-    def is_ours(self) -> bool:
-        return shares_work(self.configurations[self.positions[0][0]].estimator)
-
-    @property
     def sizes(self) -> list[int | None]:
         return [self.configurations[at].train_size for at in self.positions[0]]
 
@@ -74,10 +69,14 @@ class Job:
         try:
             yield
         except Exception as error:
-            first, *others = (self.configurations[at] for at in positions)
-            name = repr(first.estimator) if len(self.configurations) == 1 else first.name
-            shared = f" and {len(others)} more that share its fit" if others else ""
-            error.add_note(f"This happened in {when} of the study of {name}{shared}.")
+            chosen = [self.configurations[at] for at in positions]
+            names = (
+                [each.name for each in chosen]
+                if len(self.configurations) > 1
+                else [repr(chosen[0].estimator)]
+            )
+            shown = " or ".join(names if len(names) < 5 else [names[0], "...", names[-1]])
+            error.add_note(f"This happened in {when} of the study of {shown}.")
             raise
 
 
@@ -202,20 +201,26 @@ class Prepared:
         return [float(np.average(each, weights=weights[rows])) for each in losses]
 
 
-@dataclass(frozen=True)
 class Fresh:
     """A job on a source. Each sample is a pool of its own, which the settings share."""
 
-    job: Job
     block_size = 1
 
-    def __call__(self, block: slice) -> list[Outcome]:
-        job, outcomes = self.job, []
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self.refitted = bool(self._prepare(0, 0)[0].refitted)
+
+    def _prepare(self, index: int, size_index: int) -> tuple[Prepared, Replicate]:
+        job, size = self._job, self._job.sizes[size_index]
         assert isinstance(job.data, Sourced)
+        assert size is not None
+        pool, replicate = job.data.draw(index, size, job.with_train_loss)
+        return Prepared(job, pool, Workers(1), f"replicate {index}"), replicate
+
+    def __call__(self, block: slice) -> list[Outcome]:
+        outcomes = []
         for index in range(block.start, block.stop):
-            for at, size in enumerate(job.sizes):
-                assert size is not None
-                pool, replicate = job.data.draw(index, size, job.with_train_loss)
-                prepared = Prepared(job, pool, Workers(1), f"replicate {index}")
+            for at in range(len(self._job.sizes)):
+                prepared, replicate = self._prepare(index, at)
                 outcomes += prepared.run([Draw(index, replicate, None)], at)
         return outcomes

@@ -95,7 +95,11 @@ class ZeroOne(_OfVotes):
     def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
         cases, total, main = np.arange(sums.shape[1]), self._count(sums), sums.argmax(axis=0)
         q = truth.probabilities
-        optimal = truth.observed.ravel() if q is None else q.argmax(axis=1)
+        optimal = truth.observed.ravel()
+        if q is not None:  # of equally likely classes, each is optimal
+            optimal = np.where(
+                q[cases, main] >= q.max(axis=1) * (1 - 1e-12), main, q.argmax(axis=1)
+            )
         optimal_votes, is_biased = sums[optimal, cases], main != optimal
         variance = (total - sums[main, cases]) / total
         unbiased_variance = np.where(is_biased, 0.0, variance)

@@ -87,6 +87,10 @@ class Plan:
         )
         pool, groups = split.pool, split.pool_groups
         if not isinstance(sampler, Sampler):  # a splitter keeps the groups together itself
+            if groups is not None and _list_sizes(options) != [None]:
+                raise ValueError(
+                    "With groups and a splitter, set the training size on the splitter."
+                )
             sampler = Folds.of(sampler, pool.X, pool.y, groups, self._seed, options.n_replicates)
             groups = None
         strata = strata_of(None if pool.classes is None else split.pool_truth, groups)
@@ -102,7 +106,9 @@ class Plan:
         self._data = Resampled(pool, design)
         data = [options.X, np.asarray(options.y), options.X_test, split.truth.observed]
         facts = {
-            "sampler": sampler.name if sampler is self._sampler else repr(self._sampler),
+            "sampler": sampler.name
+            if sampler is self._sampler
+            else describe(self._sampler)["repr"],
             "sampler_options": _options_of(sampler) if sampler is self._sampler else {},
             "n_rows": len(pool.y),
             "n_groups": None if split.pool_groups is None else int(split.pool_groups.max()) + 1,
@@ -204,9 +210,7 @@ class Plan:
                 key = type(estimator), id(self._transformers[model])
                 grouped.setdefault(key, []).append(positions)
         seen = {
-            key: self._data
-            if isinstance(self._data, Sourced)
-            else self._data.preprocessed(transformers[key])
+            key: self._preprocessed(transformers[key])
             for key in dict.fromkeys(key for _, key in grouped)
         }
         with_train_loss = bool(self._options.return_train_loss)
@@ -214,6 +218,18 @@ class Plan:
             Job(ledger.configurations, positions, seen[key], self._loss, with_train_loss)
             for (_, key), positions in grouped.items()
         ]
+
+    def _preprocessed(self, transformer: Any) -> Resampled | Sourced:
+        try:
+            return (
+                self._data
+                if isinstance(self._data, Sourced)
+                else self._data.preprocessed(transformer)
+            )
+        except Exception as error:
+            models = [model for model, each in self._transformers.items() if each is transformer]
+            error.add_note(f"This happened in the preprocessing for {', '.join(models)}.")
+            raise
 
 
 def _is_count(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """The progress bar."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -14,13 +14,18 @@ def check_progress(progress: Any) -> None:
         raise ValueError(f"progress must be 'auto', True or False, got {progress!r}.")
 
 
-def with_progress(items: Iterable[Item], total: int, progress: bool | str) -> Iterable[Item]:
-    """Show a bar on stderr. "auto" waits a moment, and stays silent where nobody is watching."""
+def with_progress(
+    blocks: Iterable[list[Item]], total: int, progress: bool | str
+) -> Iterator[list[Item]]:
+    """Count the items on stderr. "auto" waits a moment, and stays silent where nobody is watching."""
     is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     if not progress or (progress == "auto" and not is_watched):
-        return items
+        yield from blocks
+        return
     from tqdm import tqdm
 
     delay = _QUIET_SECONDS if progress == "auto" else 0
-    bar: Iterable[Item] = tqdm(items, total=total, unit="replicate", delay=delay, leave=False)
-    return bar
+    with tqdm(total=total, unit="replicate", delay=delay, leave=False) as bar:
+        for block in blocks:
+            yield block
+            bar.update(len(block))

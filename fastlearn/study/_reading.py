@@ -79,6 +79,8 @@ def cautions(results: Sequence["Decomposition"]) -> list[str]:
         said.append(
             f"With only {first.n_replicates} replicates, the 0/1 bias tends to be overstated."
         )
+    if remark := first._remark_on_few_predictions():
+        said.append(remark)
     if degenerate := max(result.n_degenerate for result in results):
         most = "Up to " if len({result.n_degenerate for result in results}) > 1 else ""
         said.append(

@@ -150,6 +150,8 @@ def _what_was_run(study: "Study") -> Markup:
     for key in ("loss", "sampler"):
         if options := settings.pop(f"{key}_options", None):
             settings[key] += f" ({_as_text(options)})"
+    sizes = sorted({result.train_size for result in study if result.train_size})
+    settings["rows in a replicate"] = ", ".join(f"{size:,}" for size in sizes) or None
     origins = [result._origin.configuration for result in study if result._origin]
     estimators = _definitions({each.name: repr(each.estimator) for each in origins})
     order = [key for key in dict.fromkeys([*_SETTING_NAMES, *settings]) if key in settings]

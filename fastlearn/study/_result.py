@@ -18,6 +18,9 @@ from fastlearn_kernels.arrays import Array, Ints
 if TYPE_CHECKING:
     import pandas as pd
 
+# With n predictions for a row, about 1 / n of its variance passes for bias.
+_FEW_PREDICTIONS = 10
+
 
 class Origin(NamedTuple):
     """How the replicates of a decomposition came about."""
@@ -123,7 +126,9 @@ class Decomposition:
         self._classes = self.classes = truth.classes
         self._weights = None if truth.weights is None else truth.weights[rows]
         if len(self._truth) == 0 or (self._weights is not None and not self._weights.any()):
-            raise ValueError("No replicate was tested on a row that has any weight.")
+            raise ValueError(
+                "No replicate left out a row to be tested on, or all such rows have weight 0."
+            )
         for name in TERMS:
             by_case = self._terms.get(name)
             mean = None if by_case is None else np.average(by_case.mean(1), weights=self._weights)
@@ -277,6 +282,18 @@ class Decomposition:
             raise ValueError(f"A saved study holds only a description of {estimator!r}.")
         return Replicate(np.empty(0, np.uint32), learner_seed(origin.seed, index)).seeded(estimator)
 
+    def _remark_on_few_predictions(self) -> str | None:
+        design = self._origin and self._origin.design
+        if not design or not design.tests_the_pool:
+            return None
+        mean = self._tally.loss._count(self._tally.sums.sum(axis=0)).sum() / self._truth.size
+        if mean >= _FEW_PREDICTIONS:
+            return None
+        return (
+            f"A row is tested by only {mean:.2g} replicates on average, so the variance is understated "
+            "and the bias overstated; the loss is right. Use more replicates or splits, or a test set."
+        )
+
     def _replicate(self, b: int) -> tuple[Origin, int]:
         if self._origin is None:
             raise ValueError("This decomposition is of given predictions, so it has no replicates.")
@@ -287,6 +304,7 @@ class Decomposition:
     def __repr__(self) -> str:
         subject = f" of {self._origin.configuration.estimator!r}" if self._origin else ""
         facts = f"{self.loss_name} loss, {self.n_replicates:,} replicates"
+        facts += f" of {self.train_size:,} rows" if self.train_size else ""
         facts += f" ({self.n_degenerate:,} degenerate)" if self.n_degenerate else ""
         facts += f", {len(self._truth):,} test rows"
         facts += f" ({self.n_untested:,} more were never tested)" if self.n_untested else ""

@@ -2,12 +2,12 @@
 
 import contextlib
 import sys
-import warnings
 from collections.abc import Generator
 from typing import Any
 
 from fastlearn._random import as_seed
 from fastlearn._threads import thread_count
+from fastlearn._warnings import warn
 from fastlearn.study._advice import Accelerator
 from fastlearn.study._checkpoint import Checkpoint
 from fastlearn.study._configurations import list_settings
@@ -102,12 +102,14 @@ def run_study(
         keeper.keeping(ledger),
         contextlib.closing(_run(plan.jobs(), ledger, n_jobs, executor)) as outcomes,
     ):
-        for outcome in with_progress(outcomes, ledger.n_missing, progress):
-            tally = ledger.tallies[outcome.position]
+        for block in with_progress(outcomes, ledger.n_missing, progress):
             with keeper.changing():
-                tally.path = outcome.path
-                tally.add(outcome.predictions, outcome.tested, outcome.figures)
-            accelerator.observe(ledger.configurations[outcome.position], outcome.path)
+                for outcome in block:
+                    tally = ledger.tallies[outcome.position]
+                    tally.path = outcome.path
+                    tally.add(outcome.predictions, outcome.tested, outcome.figures)
+            for outcome in block:
+                accelerator.observe(ledger.configurations[outcome.position], outcome.path)
     study = Study(ledger)
     _warn_of_results(study)
     return study
@@ -121,8 +123,8 @@ def _check_executor(executor: Any) -> None:
 
 def _run(
     jobs: list[Job], ledger: Ledger, n_jobs: int | None, executor: Any
-) -> Generator[Outcome, None, None]:
-    """Yield the outcomes that the ledger lacks, each configuration's in order."""
+) -> Generator[list[Outcome], None, None]:
+    """Yield blocks of the outcomes that the ledger lacks, each configuration's in order."""
     stop = ledger.settings["n_replicates"]
     with contextlib.ExitStack() as stack:
         if executor is not None and jobs:
@@ -137,19 +139,24 @@ def _run(
                 else cluster.run(index, first, stop)
             )
             with contextlib.closing(outcomes):
-                for outcome in outcomes:
-                    if outcome.replicate == ledger.tallies[outcome.position].n_replicates:
-                        yield outcome
+                for block in outcomes:
+                    tallies = ledger.tallies
+                    yield [
+                        each
+                        for each in block
+                        if each.replicate >= tallies[each.position].n_replicates
+                    ]
 
 
 def _warn_of_results(study: Study) -> None:
     worst = max(study, key=lambda each: each.n_degenerate)
     if worst.n_degenerate:
         subject = f" of {worst.name}" if len(study) > 1 else ""
-        warnings.warn(
+        warn(
             f"{worst.n_degenerate} of {worst.n_replicates} replicates{subject} held only one class, or "
             "gave boosting a first learner no better than chance. They predict their commonest class.",
-            stacklevel=3,
         )
+    if (remark := study[0]._remark_on_few_predictions()) is not None:
+        warn(remark)
     for result in study:
         result._tally.warn_of_clipping(result.loss, result.name)

@@ -5,9 +5,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
+from fastlearn.study._configurations import column_of
 from fastlearn.study._intervals import Spread, check_confidence
 from fastlearn.study._ledger import Ledger
-from fastlearn.study._losses import TERMS
 from fastlearn.study._result import Decomposition, Origin
 from fastlearn.study._storage import read_ledger, write_ledger
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FACTS = ("model_size", "fit_time", "predict_time", "n_degenerate", "path")
-_RESERVED = {"model", "train_size", "train_loss", "train_gap", *TERMS, *_FACTS}
 
 
 class Study(Sequence[Decomposition]):
@@ -26,7 +25,7 @@ class Study(Sequence[Decomposition]):
     Attributes
     ----------
     settings : dict
-        What was run: the sampler, loss, seed, sizes, a fingerprint of the data, and the versions.
+        What was run: the sampler, loss, seed, numbers of rows, a fingerprint of the data, and the versions.
     notes : list of str
         Remarks of yours, which are saved with the study and shown in its report.
     """
@@ -103,7 +102,7 @@ class Study(Sequence[Decomposition]):
             # With a gap, pandas would turn whole numbers into floats, and None into NaN.
             has_gaps = any(each is None or each is pd.NA for each in values)
             column = pd.Series(values, dtype=object if has_gaps else None)
-            columns[f"param_{name}" if name in _RESERVED else name] = column
+            columns[column_of(name)] = column
         if self[0].train_size is not None:
             columns["train_size"] = [each.train_size for each in self]
         for term in self[0]._terms:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from fastlearn.study._configurations import column_of
 from fastlearn.study._losses import TERMS
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ LOSS_LABELS = {
     "squared_error": "squared error",
 }
 _MEASURES = ("train_loss", "model_size", "fit_time", "predict_time")
-_TAKEN = {"name", "model", "train_size", "train_gap", *TERMS, *_MEASURES}
 
 
 def loss_label(result: "Decomposition") -> str:
@@ -34,7 +34,7 @@ def coordinates(result: "Decomposition") -> dict[str, Any]:
 
     A parameter that is named like a term, as AdaBoost's `loss` is, gets the prefix "param_".
     """
-    varied = {f"param_{key}" if key in _TAKEN else key: at for key, at in result.varied.items()}
+    varied = {column_of(key): at for key, at in result.varied.items()}
     return varied if result.train_size is None else varied | {"train_size": result.train_size}
 
 

@@ -1,12 +1,12 @@
 """What a study keeps of one configuration's replicates."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from fastlearn._warnings import warn
 from fastlearn.study._losses import TERMS, LogLoss, Loss, Terms
 from fastlearn.study._truth import Truth
 from fastlearn_kernels.arrays import Array, Ints
@@ -123,9 +123,8 @@ class Tally:
             clipped = np.mean(self.notes[counts > 0] / counts[counts > 0])
             if clipped > _CLIPPED_SHARE * loss:
                 share, subject = min(clipped / loss, 1), subject or "these predictions"
-                warnings.warn(
+                warn(
                     f"{share:.0%} of the log loss of {subject} comes from probabilities that were "
                     f"raised to clip={self.loss.clip:g}, so its terms depend on that number. "
                     "Set it with LogLoss(clip=...), or use loss='brier'.",
-                    stacklevel=4,
                 )

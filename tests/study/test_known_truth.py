@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyRegressor
 
 from fastlearn import bias_variance, decompose, load_study, run_study
 from fastlearn.linear_model import LinearRegression
 from fastlearn.naive_bayes import GaussianNB
-from fastlearn.sources import Twonorm
+from fastlearn.sources import LED, Twonorm
 from fastlearn.study._losses import LOSSES
 from fastlearn.tree import DecisionTreeClassifier
 
@@ -99,3 +100,15 @@ def test_an_interval_counts_groups_and_not_their_rows():
     by_group = bias_variance(LinearRegression(), X, y, groups=np.arange(800) // 10, **options)
     once = bias_variance(LinearRegression(), X[::10], y[::10], **options)
     assert by_group.interval("loss") == pytest.approx(once.interval("loss"))
+
+
+def test_each_of_equally_likely_classes_is_optimal():
+    class LastOfTheBest(ClassifierMixin, BaseEstimator):
+        def fit(self, X, y):
+            return self
+
+        def predict(self, X):
+            return 9 - LED().class_probabilities(X)[:, ::-1].argmax(axis=1)
+
+    result = bias_variance(LastOfTheBest(), source=LED(), test_size=300, n_replicates=2)
+    assert (result.bias, result.loss) == (0, pytest.approx(result.bayes_error))

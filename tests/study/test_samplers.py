@@ -14,6 +14,7 @@ from fastlearn.study import RepeatedCV
 from fastlearn.svm import SVC
 from fastlearn.tree import DecisionTreeClassifier, MultiwayTreeClassifier
 
+pytestmark = pytest.mark.filterwarnings("ignore:A row is tested by only")
 X, y = load_wine(return_X_y=True)
 X = StandardScaler().fit_transform(X)
 GROUPS = np.array([f"g{label}-{row // 4}" for row, label in enumerate(y)])
@@ -158,6 +159,7 @@ class Unfittable(GaussianNB):
         ({"sampler": "jackknife"}, "sampler must be one of"),
         ({"train_size": 1.5}, "train_size must be"),
         ({"train_size": 5, "train_sizes": [5]}, "not both"),
+        ({"sampler": GroupKFold(), "groups": GROUPS, "train_size": 9}, "on the splitter"),
         ({"groups": [1, 2]}, "each of the 178 rows"),
         ({"groups": np.zeros(178)}, "one group"),
         ({"param_grid": {"var_smoothing": [1, -1]}}, "var_smoothing"),
@@ -183,3 +185,9 @@ def test_designs_that_mislead_get_a_warning(estimator, message, recwarn):
     assert not any(message in str(each.message) for each in recwarn)
     with pytest.warns(UserWarning, match=message):
         study("bootstrap", estimator, n_replicates=1)
+
+
+def test_one_prediction_for_each_row_gets_a_warning_at_the_callers_line():
+    with pytest.warns(UserWarning, match="tested by only 1 replicates") as caught:
+        study(KFold(6))
+    assert caught[0].filename == __file__

@@ -18,17 +18,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, load_wine
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import ShuffleSplit
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from fastlearn import bias_variance, load_study, run_study
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier
 from fastlearn.study import LogLoss, RepeatedCV, _checkpoint, _storage
+from fastlearn.study._description import fingerprint
 from fastlearn.study._tally import Tally
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+pytestmark = pytest.mark.filterwarnings("ignore:A row is tested by only")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 X, y = load_wine(return_X_y=True)
 NAMES = np.array(["=a", "b", "ç"], object)[y]
@@ -202,6 +205,60 @@ def test_another_study_is_refused(tmp_path, change, message):
     with pytest.raises(ValueError, match=message):
         bias_variance(**(options | change))
     assert path.read_bytes() == saved
+
+
+def selecting(function, *, n=2):
+    return make_pipeline(FunctionTransformer(lambda X, *, n=n: function(X[:, :n])), GaussianNB())
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (DecisionTreeClassifier(max_features=1), DecisionTreeClassifier(max_features=1.0)),
+        (selecting(np.log), selecting(np.sin)),
+        (selecting(lambda X: X + 1), selecting(lambda X: X + 2)),
+        (selecting(np.log), selecting(np.log, n=3)),
+        tuple(
+            make_pipeline(FrozenEstimator(StandardScaler().fit(X[:n])), GaussianNB())
+            for n in (9, 10)
+        ),
+    ],
+)
+def test_estimators_that_look_alike_are_told_apart(tmp_path, first, second):
+    options = {"n_replicates": 2, "checkpoint": tmp_path / "study"}
+    assert bias_variance(first, X, y, **options).loss == bias_variance(first, X, y, **options).loss
+    with pytest.raises(ValueError, match="another study: the estimator"):
+        bias_variance(second, X, y, **options)
+
+
+def test_the_same_study_is_known_again_and_a_failed_start_blocks_nothing(tmp_path):
+    path = tmp_path / "study"
+    with pytest.raises(ValueError, match="n_neighbors"):
+        bias_variance(KNeighborsClassifier(500), X, y, checkpoint=path)
+    for n_replicates in (3, 5):
+        options = {
+            "sampler": ShuffleSplit(5, random_state=np.random.RandomState(0)),
+            "X_test": X,
+            "y_test": y,
+        }
+        study = run_study(GaussianNB(), X, y, n_replicates=n_replicates, checkpoint=path, **options)
+        study.notes.append(str(n_replicates))
+        study.save(path)
+    assert load_study(path).notes == ["3", "5"]
+
+
+def test_any_container_has_a_fingerprint():
+    records = np.array([(1.0, "a"), (2.0, "b")], [("number", float), ("text", object)])
+    tables = [
+        records,
+        records[::-1],
+        [{"a": 1}],
+        [{"a": 2}],
+        range(9),
+        range(8),
+        pd.Series(["a", "b"]),
+    ]
+    assert len({fingerprint(each) for each in tables * 2}) == len(tables)
 
 
 def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch):
