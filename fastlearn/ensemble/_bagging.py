@@ -14,7 +14,8 @@ from fastlearn._sklearn import StrOptions
 from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets, encode_labels
 from fastlearn.ensemble._averaging import votes_of
-from fastlearn.ensemble._bagging_base import Bagging, mean_of, prepare_bagging
+from fastlearn.ensemble._bagging_base import Bagging, mean_of
+from fastlearn.ensemble._bagging_pool import prepare_bagging
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn_kernels.arrays import Array, Floats
 

@@ -2,12 +2,12 @@
 
 import functools
 import numbers
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -21,11 +21,9 @@ from fastlearn._processes import stream_in_processes
 from fastlearn._random import as_seed
 from fastlearn._refit import fit_clone
 from fastlearn._replicates import (
-    Family,
     Pool,
     Replicate,
     Rows,
-    group_settings,
     only_class,
     shares_work,
 )
@@ -33,7 +31,7 @@ from fastlearn._sklearn import HasMethods, Interval, RealNotInt, refuse_unrouted
 from fastlearn._threads import Workers, serial
 from fastlearn._validation import check_targets, check_weights
 from fastlearn._warnings import warn
-from fastlearn.ensemble._averaging import Averages, answer_of
+from fastlearn.ensemble._averaging import answer_of
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed, member_seed
 from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._members import (
@@ -46,8 +44,6 @@ from fastlearn.ensemble._members import (
     on_columns,
     refuse_pairwise,
     unseeded,
-    with_checked_rows,
-    with_own_classes,
 )
 from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
 from fastlearn.ensemble._tree_sums import are_trees, mean_of_trees
@@ -160,7 +156,8 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
 
     def _check_options(self, sample_weight: Any) -> None:
         base = self._get_estimator()
-        if self.bootstrap_features or repr(self.max_features) != "1.0":
+        takes_all = isinstance(self.max_features, float) and self.max_features == 1
+        if self.bootstrap_features or not takes_all:
             refuse_pairwise(base, "Here bagging draws columns")
         if not _takes_weights(base):
             refuse_pairwise(base, "Here bagging resamples the rows")
@@ -331,31 +328,6 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         return forward_input_tags(super().__sklearn_tags__(), self._get_estimator())
-
-
-def prepare_bagging(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
-    """Share the members' preparation, unless they see different columns."""
-    families: list[Family] = []
-    for positions in group_settings(settings, ignoring=("n_estimators",)):
-        setting = clone(settings[positions[0]])
-        base = unseeded(setting._get_estimator())
-        # Members know classes by their positions, which shift where a replicate lacks one.
-        if not shares_work(base) or isinstance(getattr(base, "class_weight", None), dict):
-            continue
-        setting._check_options(pool.sample_weight)
-        inner = with_checked_rows(setting, base, with_own_classes(setting, pool))
-        if not setting._can_share(inner.X.shape[1]) or (
-            inner.classes is not None and pool.y.ndim > 1
-        ):
-            continue
-        members = Members.sharing(base, inner, workers)
-        if members.is_shared:
-            dealer = functools.partial(setting._dealer, pool.sample_weight)
-            chosen = [settings[at] for at in positions]
-            families.append(
-                Averages(chosen, positions, pool, members, dealer, by_vote=setting._by_vote())
-            )
-    return families
 
 
 def _takes_weights(base: Any) -> bool:

@@ -5,7 +5,6 @@ fitting or prediction code.
 """
 
 import warnings
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,24 +14,22 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed
-from fastlearn._replicates import Family, Pool, are_equal, group_settings
+from fastlearn._replicates import Pool, are_equal
 from fastlearn._sklearn import sparse_output
 from fastlearn._threads import Workers
 from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
 from fastlearn._warnings import warn
-from fastlearn.ensemble._averaging import Averages
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, member_seed
 from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._forest_bags import ForestBags
-from fastlearn.ensemble._members import Members, with_own_classes
 from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
 from fastlearn.ensemble._tree_sums import mean_of_trees
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn.tree._conversion import convert_tree, start_twin
 from fastlearn.tree._features import TreeFeatures
-from fastlearn.tree._pool import RankedPool, Trees, rank_pools
+from fastlearn.tree._pool import RankedPool, Trees
 from fastlearn.tree._queries import Queries
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
+from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
 class Forest(Ensemble, TreeFeatures):
@@ -296,29 +293,3 @@ class ForestRegressor(Forest):
         for tree in self.estimators_:
             tree.tree_.compute_partial_dependence(grid, target_features, sums)
         return sums / len(self.estimators_)
-
-
-def prepare_forests(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
-    """Rank the pool once for all the forests."""
-    inner, groups = with_own_classes(settings[0], pool), _by_size(settings)
-    trees = [settings[positions[0]]._tree() for positions in groups]
-    y = pool.y.reshape(len(pool.y), -1)
-    codes: Indices = np.zeros((1, len(y)), np.uint32)
-    if inner.classes is not None:
-        codes = inner.encode(y).T.astype(np.uint32)
-    return [
-        Averages(
-            [settings[at] for at in positions],
-            positions,
-            pool,
-            Members(tree, inner, Trees([tree], [0], ranked)),
-            ForestBags(settings[positions[0]], y, codes, pool.sample_weight),
-        )
-        for positions, tree, ranked in zip(
-            groups, trees, rank_pools(trees, inner, workers), strict=True
-        )
-    ]
-
-
-def _by_size(settings: Sequence[Any]) -> list[list[int]]:
-    return group_settings(settings, ignoring=("n_estimators",))

@@ -7,7 +7,8 @@ import sklearn.ensemble
 
 from fastlearn._replicates import Family, Pool
 from fastlearn._threads import Workers
-from fastlearn.ensemble._forest_base import ForestClassifier, ForestRegressor, prepare_forests
+from fastlearn.ensemble._forest_base import ForestClassifier, ForestRegressor
+from fastlearn.ensemble._forest_pool import prepare_forests
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn.tree._features import TreeFeatures
 

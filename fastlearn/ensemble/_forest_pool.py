@@ -1,0 +1,39 @@
+"""Forests on a pool."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastlearn._replicates import Family, Pool, group_settings
+from fastlearn._threads import Workers
+from fastlearn.ensemble._averaging import Averages
+from fastlearn.ensemble._forest_bags import ForestBags
+from fastlearn.ensemble._members import Members, with_own_classes
+from fastlearn.tree._pool import Trees, rank_pools
+from fastlearn_kernels.arrays import Indices
+
+
+def prepare_forests(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+    """Rank the pool once for all the forests."""
+    inner, groups = (
+        with_own_classes(settings[0], pool),
+        group_settings(settings, ignoring=("n_estimators",)),
+    )
+    trees = [settings[positions[0]]._tree() for positions in groups]
+    y = pool.y.reshape(len(pool.y), -1)
+    codes: Indices = np.zeros((1, len(y)), np.uint32)
+    if inner.classes is not None:
+        codes = inner.encode(y).T.astype(np.uint32)
+    return [
+        Averages(
+            [settings[at] for at in positions],
+            positions,
+            pool,
+            Members(tree, inner, Trees([tree], [0], ranked)),
+            ForestBags(settings[positions[0]], y, codes, pool.sample_weight),
+        )
+        for positions, tree, ranked in zip(
+            groups, trees, rank_pools(trees, inner, workers), strict=True
+        )
+    ]
