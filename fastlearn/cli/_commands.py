@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from fastlearn._version import __version__
-from fastlearn.cli._failures import Commands, tell
+from fastlearn.cli._failures import Commands, naming_flags, tell
 from fastlearn.cli._models import MODELS, Model, default_models, parse_models
-from fastlearn.cli._options import FORMATS, SAMPLERS, TASK_OF_LOSS, Design, Layout, Roles
+from fastlearn.cli._options import FORMATS, MISSING, SAMPLERS, TASK_OF_LOSS, Design, Layout, Roles
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -18,14 +18,24 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 def _size(text: str) -> float:
     """Read a number of rows, or a share of them."""
-    size = int(text) if text.strip().isdecimal() else float(text)
+    refusal = ValueError(f"{text} is neither a number of rows nor a share such as 0.25.")
+    try:
+        size = int(text) if text.strip().isdecimal() else float(text)
+    except ValueError:
+        raise refusal from None
     if not (size > 0 if isinstance(size, int) else 0 < size <= 1):
-        raise ValueError(f"{text} is neither a number of rows nor a share such as 0.25.")
+        raise refusal
     return size
 
 
 def _sizes(text: str) -> tuple[float, ...]:
     return tuple(map(_size, text.split(",")))
+
+
+def _quote(text: str) -> str:
+    if len(text.encode()) > 1:
+        raise ValueError(f"{text} is not one ASCII character, or '' for none.")
+    return text
 
 
 def _flag(name: str, value: str, help: str, **settings: Any) -> Callable[..., Any]:
@@ -77,7 +87,7 @@ def main() -> None:
 @_choice("--format", "F", "By default, the extension decides.", FORMATS)
 @_flag("--encoding", "NAME", "Of a text file, such as cp1252. By default utf-8.", default="utf-8")
 @_flag("--separator", "CHAR", "Between columns: a character, tab, or space for aligned ones.")
-@_flag("--quote", "CHAR", "Around cells. '' for none.")
+@_flag("--quote", "CHAR", "Around cells. '' for none.", type=_quote)
 @_flag("--header/--no-header", "", "Whether the first row holds names.", default=None)
 @_flag("--skip", "N", "Pass over lines at the top.", type=click.IntRange(min=0))
 @_flag("--sheet", "NAME", "A workbook's sheet, by name or number. By default, the first.")
@@ -85,6 +95,9 @@ def main() -> None:
 @_flag("--thousands", "", "The thousands mark.", type=click.Choice([",", ".", "'", "space"]))
 @_flag("--date-format", "FORM", "Such as %d/%m/%Y, where the dates leave it open.")
 @_flag("--missing", "TEXT", "Another mark of a gap. May be repeated.", multiple=True)
+@_choice(
+    "--not-missing", "TEXT", "Keep a mark as a value. May be repeated.", MISSING[1:], multiple=True
+)
 def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: Any) -> None:
     """Split the loss of learners on FILE into bias and variance.
 
@@ -108,19 +121,24 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
     if test and design.test_size:
         raise ValueError("Give either --test or --test-size, not both.")
     if layout.decimal == layout.thousands:
-        raise ValueError("--decimal and --thousands must differ.")
+        other = "," if layout.decimal == "." else "."
+        raise ValueError(
+            f"--thousands {layout.thousands} needs --decimal {other} as the two marks must differ."
+        )
+    if both := set(layout.missing) & set(layout.not_missing):
+        raise ValueError(f"Both --missing and --not-missing name {min(both)}.")
     if design.scheduler == "":
         raise ValueError("--scheduler needs an address, such as tcp://HOST:8786.")
 
     from fastlearn.cli._dataset import make_dataset
-    from fastlearn.cli._folder import PAGE, STUDY, TABLES, check_folder
+    from fastlearn.cli._folder import PAGE, STUDY, TABLES, check_checkpoint, check_folder
     from fastlearn.cli._reading import read_tables
     from fastlearn.cli._running import connect
 
     if out is not None:
-        check_folder(out, names := (STUDY, PAGE, *TABLES))
-        if design.checkpoint and design.checkpoint.resolve() in [out.resolve() / n for n in names]:
-            raise ValueError(f"--out writes {design.checkpoint}, so name another --checkpoint.")
+        check_folder(out, (STUDY, PAGE, *TABLES))
+    if design.checkpoint:
+        check_checkpoint(design.checkpoint, out)
     with connect(design.scheduler) as executor:
         data = make_dataset(read_tables([file, test] if test else [file], layout), layout, roles)
         models = models or default_models(data.task, len(data.train.y), design)
@@ -201,7 +219,8 @@ def _study(
         click.get_current_context().meta["resumes"] = True
         if out is not None and design.checkpoint.resolve().parent == out.resolve():
             out.mkdir(parents=True, exist_ok=True)
-    result, lines = run(data, models, design, executor)
+    with naming_flags():
+        result, lines = run(data, models, design, executor)
     result.notes = notes
     # The results reach the screen if the disk is full, and the disk if the screen is closed.
     try:

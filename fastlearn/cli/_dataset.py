@@ -1,16 +1,17 @@
 """Turn tables into features and a target, and say what was inferred."""
 
 import difflib
+import functools
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fastlearn.cli._cells import convert, number_as_text, place_of
-from fastlearn.cli._doubts import doubts
-from fastlearn.cli._options import Layout, Roles
+from fastlearn.cli._cells import Part, check_date_format, convert, number_as_text, place_of
+from fastlearn.cli._doubts import doubts, header_doubts, unseen_categories
+from fastlearn.cli._options import MISSING, Layout, Roles
 from fastlearn.cli._table import Table, listed
 from fastlearn_kernels.arrays import Array, Ints
 
@@ -39,7 +40,13 @@ def make_dataset(tables: Sequence[Table], layout: Layout, roles: Roles) -> Datas
     """`tables` are the file to study, and perhaps a test file."""
     first = tables[0]
     notes = [note for table in tables for note in table.notes]
-    notes += [f"{t.name} has no header: its first row is data." for t in tables if not t.has_header]
+    notes += [
+        f"{each.name} has no header: its first row is data (--header reads it as names)."
+        for each in tables
+        if not each.has_header
+    ]
+    if layout.date_format:
+        check_date_format(layout.date_format)
     target = _choose_target(first, roles)
     names = _choose_features(first, target, roles, notes)
     frames = [first.cells, *(_aligned(each, first, [*names, target], notes) for each in tables[1:])]
@@ -48,12 +55,23 @@ def make_dataset(tables: Sequence[Table], layout: Layout, roles: Roles) -> Datas
         frame.set_axis(pd.MultiIndex.from_product([[file], frame.index]))
         for file, frame in zip(files, frames, strict=True)
     ]
-    table, kinds = _converted(frames, [*names, target], first, layout, roles, notes)
+    for each, frame in zip(tables, frames, strict=True):
+        notes += header_doubts(each, list(frame.columns).index(target))
+    table, kinds = _converted(tables, frames, [*names, target], layout, roles, notes)
+    if layout.date_format and "date" not in kinds.values():
+        notes.append(
+            f"Warning: --date-format {layout.date_format} is not used: no feature holds such dates "
+            "as text. Plain digits, such as 20240131, are read as numbers."
+        )
+    has_marks = not all(each.has_own_gaps for each in tables)
 
     is_labelled = table[target].notna()
     is_test = np.arange(len(table))[is_labelled] >= len(first.cells)
     if not is_labelled.all():
-        notes.append(f"Rows without a target are left out: {(~is_labelled).sum():,}.")
+        hint = _mark_hint(layout) if has_marks and kinds[target] == "category" else ""
+        notes.append(f"Rows without a target are left out: {(~is_labelled).sum():,}.{hint}")
+    if is_labelled.iloc[: len(first.cells)].mean() < 0.5:
+        notes.append(f"Warning: most rows lack the target {target!r} (--target names another).")
     table = table[is_labelled]
     y = table[target]
     task, reason = _choose_task(y[~is_test], roles)
@@ -64,7 +82,11 @@ def make_dataset(tables: Sequence[Table], layout: Layout, roles: Roles) -> Datas
         f"{first.name} has {n_rows:,} rows and {n_features:,} features. "
         f"The target is {target!r}: {task}, {reason}."
     )
-    notes = [headline, *notes, *_describe(table[names], kinds), *doubts(table[~is_test], target)]
+    hint = _mark_hint(layout) if has_marks else ""
+    notes = [headline, *notes, *_describe(table[names], kinds, hint)]
+    notes += doubts(table[~is_test], target)
+    if len(tables) > 1:
+        notes += unseen_categories(table.loc[~is_test, names], table.loc[is_test, names])
 
     X = table[names].astype({name: "category" for name in names if kinds[name] == "category"})
     values = _as_labels(y) if task == "classification" else y.to_numpy(np.float64)
@@ -103,7 +125,8 @@ def _find_all(table: Table, flag: str, wanted: Sequence[str]) -> list[str]:
 def _choose_target(table: Table, roles: Roles) -> str:
     dropped = _find_all(table, "--drop", roles.drop)
     if roles.target is None:
-        return str(([*table.cells.columns.drop(dropped)] or [*table.cells.columns])[-1])
+        left = table.cells.columns.drop([*dropped, *table.index], errors="ignore")
+        return str(([*left] or [*table.cells.columns])[-1])
     target = _find(table, "--target", roles.target)
     if target in dropped:
         raise ValueError(f"Column {target!r} is the --target, so --drop cannot name it.")
@@ -121,6 +144,12 @@ def _choose_features(table: Table, target: str, roles: Roles, notes: list[str]) 
             "The unnamed first column is an index, and is left out (--numeric 1 keeps it)."
         )
         dropped.append(index)
+    if stored := [name for name in table.index if name in table.cells and name not in asked]:
+        notes.append(
+            f"The index that pandas stored is left out: {listed(stored)} (--numeric, --categorical "
+            "or --target keeps a column)."
+        )
+        dropped += stored
     names: list[str] = list(table.cells.columns.drop([*dropped, target]))
     if not names:
         raise ValueError(f"{table.name} has no column left beside the target {target!r}.")
@@ -130,7 +159,7 @@ def _choose_features(table: Table, target: str, roles: Roles, notes: list[str]) 
 def _index_column(table: Table) -> str | None:
     """Return the column of row names that pandas and R write first, under an empty name."""
     first = table.cells.iloc[:, 0]
-    is_blank = pd.Series([first.name]).str.fullmatch(r"column0+|Unnamed: 0").item()
+    is_blank = first.name in (*table.unnamed, "Unnamed: 0")
     is_index = is_blank and table.has_header and table.cells.shape[1] > 2 and first.is_unique
     is_measured = first.dtype.kind == "f" and (first % 1 != 0).any()
     return str(first.name) if is_index and not is_measured else None
@@ -161,25 +190,47 @@ def _aligned(test: Table, train: Table, needed: list[str], notes: list[str]) -> 
 
 
 def _converted(
+    tables: Sequence[Table],
     frames: list[pd.DataFrame],
     names: list[str],
-    first: Table,
     layout: Layout,
     roles: Roles,
     notes: list[str],
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """Return the named columns of all the files, the target last, and the kind of each."""
+    first = tables[0]
     categorical = _find_all(first, "--categorical", roles.categorical)
     numeric = _find_all(first, "--numeric", roles.numeric)
     if both := [name for name in numeric if name in categorical]:
         raise ValueError(f"Both --numeric and --categorical name {listed(both)}.")
     declared = set(first.categorical) - ({names[-1]} if roles.task == "regression" else set())
-    asked = dict.fromkeys([*declared, *categorical], "category") | dict.fromkeys(numeric, "number")
+    asked = dict.fromkeys(first.dates, "date") | dict.fromkeys(
+        [*declared, *categorical], "category"
+    )
+    asked |= dict.fromkeys(numeric, "number")
+    if roles.task == "classification":
+        asked.setdefault(names[-1], "label")
+    elif roles.task == "regression":
+        asked.setdefault(names[-1], "measure")
+    layouts = [
+        layout._replace(not_missing=MISSING[1:]) if t.has_own_gaps else layout for t in tables
+    ]
+    may_be_text = [
+        name
+        for name in names
+        if name == names[-1]
+        or asked.get(name) == "category"
+        or any(frame[name].dtype.kind != "f" for frame in frames)
+    ]
+    readers = [_written_reader(*each, may_be_text) for each in zip(tables, frames, strict=True)]
     columns, kinds = {}, {}
     for name in names:
-        parts = [frame[name] for frame in frames]
-        column, kinds[name] = convert(parts, layout, asked.get(name), is_target=name == names[-1])
-        if name in numeric and (n_lost := sum(map(pd.Series.count, parts)) - column.count()):
+        parts = [
+            Part(frame[name], own, functools.partial(reader, name))
+            for frame, own, reader in zip(frames, layouts, readers, strict=True)
+        ]
+        column, kinds[name] = convert(parts, asked.get(name), notes, is_target=name == names[-1])
+        if name in numeric and (n_lost := sum(p.cells.count() for p in parts) - column.count()):
             notes.append(f"Cells of {name!r} that are not numbers count as gaps: {n_lost:,}.")
         if kinds[name] == "number" and np.isinf(column).any():
             raise ValueError(
@@ -189,6 +240,34 @@ def _converted(
             )
         columns[name] = column.array
     return pd.DataFrame(columns, index=column.index), kinds
+
+
+def _written_reader(
+    table: Table, frame: pd.DataFrame, names: list[str]
+) -> Callable[[str], pd.Series]:
+    """Return a reader of numbers as they are written, which goes back to the file once at most.
+
+    `frame` is the table's cells, perhaps under the names of another file.
+    """
+    if (read := table.read_as_written) is None:
+        return frame.__getitem__
+    wanted = frame.columns.isin(names) & [each.kind == "f" for each in frame.dtypes]
+
+    @functools.cache
+    def written() -> pd.DataFrame:
+        cells = read(list(table.cells.columns[wanted])).loc[table.cells.index]
+        return cells.set_axis(frame.index).set_axis(frame.columns[wanted], axis="columns")
+
+    return lambda name: written()[name]
+
+
+def _mark_hint(layout: Layout) -> str:
+    marks = [each for each in ("NA", "null", *MISSING[1:]) if each not in layout.not_missing]
+    return (
+        f" If a mark such as {marks[0]} is a value, add --not-missing {shlex.quote(marks[0])}."
+        if marks
+        else ""
+    )
 
 
 def _choose_task(y: pd.Series, roles: Roles) -> tuple[str, str]:
@@ -261,9 +340,11 @@ def _as_labels(y: pd.Series) -> Array:
     return np.take(np.array(labels, object), np.asarray(codes, np.int64))
 
 
-def _describe(features: pd.DataFrame, kinds: dict[str, str]) -> Iterator[str]:
+def _describe(features: pd.DataFrame, kinds: dict[str, str], hint: str) -> Iterator[str]:
     for kind, title in _KIND_NOTES.items():
         if names := [name for name in features if kinds[name] == kind]:
             yield f"{title}: {listed(names)}."
     if (n_gaps := features.isna().sum()).any():
-        yield f"Gaps: {n_gaps.sum():,}, in {listed(features.columns[n_gaps > 0])}."
+        gapped = features.columns[n_gaps > 0]
+        has_text = any(kinds[name] == "category" for name in gapped)
+        yield f"Gaps: {n_gaps.sum():,}, in {listed(gapped)}.{hint * has_text}"

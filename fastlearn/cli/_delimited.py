@@ -4,15 +4,16 @@ import glob
 import itertools
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
 import pandas as pd
 
-from fastlearn.cli._options import MISSING, Layout
-from fastlearn.cli._table import Table, is_unnamed
+from fastlearn.cli._comments import find_comments, is_marked
+from fastlearn.cli._options import Layout
+from fastlearn.cli._table import Table
 
 _MAX_TITLE_LINES = 10
 _EMPTY_LINE = re.compile(r"[\s,;|\x1a]*")
@@ -23,7 +24,6 @@ _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": "\t", " ": "\t"}
 class _Dialect(NamedTuple):
     separator: str
     quote: str
-    comment: str
     n_skipped: int
     has_header: bool
 
@@ -34,6 +34,7 @@ class _Copy(NamedTuple):
     name: str
     path: Path
     numbers: list[int]  # of each line in the original
+    n_comments: int
 
     def head(self, n_lines: int) -> list[str]:
         with self.path.open(encoding="utf-8") as lines:
@@ -44,33 +45,74 @@ def read_delimited(name: str, lines: Iterable[str], layout: Layout) -> Table:
     with tempfile.TemporaryDirectory(prefix="fastlearn-") as folder:
         copy = _write_copy(name, lines, Path(folder, "table.csv"), layout)
         cells, dialect = _read(copy, layout)
-        if layout.header is None and _has_misjudged_header(copy, cells, dialect):
-            cells, dialect = _read(copy, layout._replace(header=not dialect.has_header))
+        is_guessed = layout.header is None
+        if is_guessed and _has_misjudged_header(copy, cells, dialect):
+            layout = layout._replace(header=not dialect.has_header)
+            cells, dialect = _read(copy, layout)
+        unnamed = _unnamed(copy, cells, dialect)
         _check_separator(copy, cells, dialect, layout)
-        _check_top(copy, cells, dialect, layout)
-    return Table(name, cells, _account_for_lines(copy, cells, dialect, layout))
+        _check_top(copy, cells, dialect)
+        if is_guessed and dialect.has_header:
+            _check_padded_title(copy, cells, dialect, unnamed)
+        content = copy.path.read_bytes()  # the source may be a pipe, which reads only once
+
+    def read_as_written(names: list[str]) -> pd.DataFrame:
+        with tempfile.TemporaryDirectory(prefix="fastlearn-") as folder:
+            again = copy._replace(path=Path(folder, "table.csv"))
+            again.path.write_bytes(content)
+            return _read(again, layout, as_written=names)[0]
+
+    return Table(
+        name,
+        cells,
+        _account_for_lines(copy, cells, dialect, layout),
+        has_header=dialect.has_header,
+        is_header_guessed=is_guessed,
+        unnamed=unnamed,
+        read_as_written=read_as_written,
+    )
 
 
 def _write_copy(name: str, lines: Iterable[str], path: Path, layout: Layout) -> _Copy:
-    numbers, is_aligned = [], layout.separator in ("space", " ")
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        for number, line in itertools.islice(enumerate(lines, 1), layout.skip, None):
-            if not _EMPTY_LINE.fullmatch(line):
-                numbers.append(number)
-                file.write("\t".join(_ALIGNED_FIELD.findall(line)) + "\n" if is_aligned else line)
+    numbers, kept, n_comments = [], [], 0
+    is_aligned = layout.separator in ("space", " ")
+    for number, line in itertools.islice(enumerate(lines, 1), layout.skip, None):
+        if is_aligned and line.split()[:1] == ["#"]:  # its words would pass for fields
+            n_comments += 1
+        elif not _EMPTY_LINE.fullmatch(line):
+            numbers.append(number)
+            kept.append("\t".join(_ALIGNED_FIELD.findall(line)) + "\n" if is_aligned else line)
+    if any(map(is_marked, kept)):
+        comments = find_comments(kept, _separators(layout))
+        n_comments += len(comments)
+        is_kept = [at not in comments for at in range(len(kept))]
+        numbers = list(itertools.compress(numbers, is_kept))
+        kept = list(itertools.compress(kept, is_kept))
     if len(numbers) < 2:
         raise ValueError(f"{name} holds no data{' after --skip' if layout.skip else ''}.")
-    return _Copy(name, path, numbers)
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(kept)
+    return _Copy(name, path, numbers, n_comments)
 
 
-def _read(copy: _Copy, layout: Layout) -> tuple[pd.DataFrame, _Dialect]:
+def _separators(layout: Layout) -> list[str]:
+    """Return the separator that was asked for, or else those that are recognised."""
+    given = _SEPARATORS.get(layout.separator or "", layout.separator)
+    return [given] if given else list(",;\t|")
+
+
+def _read(
+    copy: _Copy, layout: Layout, *, as_written: Sequence[str] = ()
+) -> tuple[pd.DataFrame, _Dialect]:
+    """Read every column, or only those that are wanted `as_written`, as text."""
     options: dict[str, Any] = {
         "delim": _SEPARATORS.get(layout.separator or "", layout.separator),
         "quote": layout.quote,
         "header": layout.header,
         "skip": None if layout.skip is None else 0,
         "decimal_separator": layout.decimal,
-        "nullstr": [*MISSING, *layout.missing],
+        "nullstr": layout.marks,
+        "comment": "",  # DuckDB would cut each line at its first #
         "sample_size": -1,
         "auto_type_candidates": ["DOUBLE", "VARCHAR"],
     }
@@ -81,13 +123,23 @@ def _read(copy: _Copy, layout: Layout) -> tuple[pd.DataFrame, _Dialect]:
         with duckdb.connect() as connection:
             connection.execute("SET enable_progress_bar = false")  # it would go to stdout
             dialect = connection.execute(
-                "SELECT Delimiter, Quote, Comment, SkipRows, HasHeader "
-                f"FROM sniff_csv({arguments})",
+                f"SELECT Delimiter, Quote, SkipRows, HasHeader FROM sniff_csv({arguments})",
                 given,
             ).fetchall()[0]
-            return connection.execute(f"FROM read_csv({arguments})", given).df(), _Dialect(*dialect)
+            query = f"FROM read_csv({arguments})"
+            if as_written:
+                names = ", ".join('"' + name.replace('"', '""') + '"' for name in as_written)
+                query = f"SELECT {names} FROM read_csv({arguments}, all_varchar = true)"
+            return connection.execute(query, given).df(), _Dialect(*dialect)
     except duckdb.Error as error:
         raise ValueError(_explain_raggedness(copy, layout)) from error
+
+
+def _unnamed(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect) -> tuple[str, ...]:
+    """DuckDB calls a column without a name column0 or the like, and so may a real header."""
+    header = copy.head(dialect.n_skipped + 1)[-1] if dialect.has_header else ""
+    written = set(re.findall(r"\w+", header))
+    return tuple(name for name in cells if re.fullmatch(r"column\d+", name) and name not in written)
 
 
 def _has_misjudged_header(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect) -> bool:
@@ -116,25 +168,38 @@ def _check_separator(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect, layout
                 )
 
 
-def _check_top(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect, layout: Layout) -> None:
-    """DuckDB skips all that comes before the widest rows, and takes a padded title for a header."""
+def _check_top(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect) -> None:
+    """DuckDB skips all that comes before the widest rows."""
     n_skipped, first = dialect.n_skipped, copy.numbers[dialect.n_skipped]
-    may_be_data = not dialect.has_header and dialect.separator in "".join(copy.head(n_skipped))
+    skipped = copy.head(n_skipped)
+    may_be_data = not dialect.has_header and dialect.separator in "".join(skipped)
+    if may_be_data and n_skipped == 1 and skipped[0].count(dialect.separator) == cells.shape[1] - 2:
+        raise ValueError(
+            f"Line {copy.numbers[0]} of {copy.name} has one field fewer than the rest. If it is a "
+            f"header above row names, as R writes it, add --skip {first - 1} --no-header --drop 1. "
+            "Otherwise, every row needs the same number of fields."
+        )
     if n_skipped > _MAX_TITLE_LINES or may_be_data:
         raise ValueError(
             f"Line {first} of {copy.name} has {cells.shape[1]} fields, and those before it have "
             f"fewer. Every row needs the same number. If they are titles, add --skip {first - 1}."
         )
-    if layout.header is None and dialect.has_header:
-        is_blank = is_unnamed(cells.columns)[cells.notna().any()]
-        if len(is_blank) and is_blank[-1] and is_blank.mean() >= 0.5:
-            is_full = cells.notna().sum(axis="columns") >= len(is_blank) - 1
-            below = copy.numbers[min(n_skipped + 1 + is_full.argmax(), len(copy.numbers) - 1)]
-            if len(is_blank) > 2 or cells.dtypes.iloc[-1].kind != "f":
-                raise ValueError(
-                    f"Line {first} of {copy.name} names few of the columns, like a title. Add "
-                    f"--skip {below - 1} to start below it, or --header if it is the header."
-                )
+
+
+def _check_padded_title(
+    copy: _Copy, cells: pd.DataFrame, dialect: _Dialect, unnamed: tuple[str, ...]
+) -> None:
+    """DuckDB takes a title that is as wide as the table for its header."""
+    is_blank = cells.columns.isin(unnamed)[cells.notna().any()]
+    if len(is_blank) and is_blank[-1] and is_blank.mean() >= 0.5:
+        is_full = cells.notna().sum(axis="columns") >= len(is_blank) - 1
+        numbers = copy.numbers[dialect.n_skipped :]
+        below = numbers[min(1 + int(is_full.argmax()), len(numbers) - 1)]
+        if len(is_blank) > 2 or cells.dtypes.iloc[-1].kind != "f":
+            raise ValueError(
+                f"Line {numbers[0]} of {copy.name} names few of the columns, like a title. Add "
+                f"--skip {below - 1} to start below it, or --header if it is the header."
+            )
 
 
 def _account_for_lines(
@@ -145,14 +210,14 @@ def _account_for_lines(
     if dialect.n_skipped:
         notes.append(f"Title lines of {copy.name} are skipped: {dialect.n_skipped}.")
     n_others = len(copy.numbers) - dialect.n_skipped - dialect.has_header - len(cells)
-    if n_others > 0 and dialect.comment == "#":
-        notes.append(f"Lines of {copy.name} that start with # are comments: {n_others:,}.")
-    elif n_others > 0 and dialect.quote == "'" and layout.quote is None:
+    if copy.n_comments:
+        notes.append(f"Lines of {copy.name} that start with # are comments: {copy.n_comments:,}.")
+    if n_others > 0 and dialect.quote == "'" and layout.quote is None:
         raise ValueError(
             f"Apostrophes in {copy.name} seem to quote a cell of several lines. If they are "
             "text, add --quote '\"', and otherwise --quote \"'\"."
         )
-    elif n_others > 0:
+    if n_others > 0:
         notes.append(f"Lines of {copy.name} that continue a quoted cell: {n_others:,}.")
     return tuple(notes)
 
@@ -161,8 +226,7 @@ def _explain_raggedness(copy: _Copy, layout: Layout) -> str:
     """DuckDB reads ragged rows as one column, or fails without saying where."""
     with copy.path.open(encoding="utf-8") as file:
         lines = pd.Series([re.sub('"[^"]*"', "", line) for line in file], index=copy.numbers)
-    given = _SEPARATORS.get(layout.separator or "", layout.separator)
-    counts = (lines.str.count(re.escape(each)) + 1 for each in ([given] if given else ",;\t|"))
+    counts = (lines.str.count(re.escape(each)) + 1 for each in _separators(layout))
     widths = max(counts, key=lambda each: (each > 1).sum())
     usual = widths.mode().max()
     if usual == 1:

@@ -35,6 +35,19 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
         ) from error
 
 
+def check_checkpoint(checkpoint: Path, out: Path | None) -> None:
+    """Refuse, before any work, a checkpoint that has no folder or is in the way of --out."""
+    path, folder = checkpoint.resolve(), out.resolve() if out else None
+    if folder and path in (folder, *folder.parents):
+        raise ValueError(f"--out needs {checkpoint} as a folder, so name another --checkpoint.")
+    if path.parent == folder and path.name in (STUDY, PAGE, *TABLES):
+        raise ValueError(f"--out writes {checkpoint}, so name another --checkpoint.")
+    if path.parent != folder and not path.parent.is_dir():
+        raise ValueError(
+            f"--checkpoint {checkpoint}: there is no folder {checkpoint.parent}. Create it first."
+        )
+
+
 def write_files(folder: Path, writers: Mapping[str, Writer]) -> None:
     written: list[str] = []
     for name, write in writers.items():
@@ -53,12 +66,12 @@ def write_files(folder: Path, writers: Mapping[str, Writer]) -> None:
 
 
 def table_writers(study: Study, rows: Ints | None = None) -> dict[str, Writer]:
-    """`rows` numbers the examples as their file does. Without it, they keep the study's positions."""
+    """`rows` numbers the examples as their file does. The page shows their positions in the study."""
 
     def examples() -> pd.DataFrame:
         frame = _stacked(study, "per_example", "position")
         if rows is not None:
-            frame.insert(1, "row", rows[frame.pop("position")])
+            frame.insert(1, "row", rows[frame["position"]])
         return frame
 
     confidence = 0.95 if study[0].n_replicates > 1 else None

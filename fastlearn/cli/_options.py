@@ -29,6 +29,12 @@ class Layout(NamedTuple):
     thousands: str | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+
+    @property
+    def marks(self) -> list[str]:
+        """The texts that stand for a gap."""
+        return [*(each for each in MISSING if each not in self.not_missing), *self.missing]
 
 
 class Roles(NamedTuple):

@@ -1,9 +1,12 @@
 """Read a user's file, by one library call for each format."""
 
 import bz2
+import contextlib
 import glob
 import gzip
 import io
+import itertools
+import json
 import lzma
 import re
 import warnings
@@ -22,7 +25,7 @@ from fastlearn._memory import require_memory
 from fastlearn._sklearn import arff
 from fastlearn.cli._delimited import read_delimited
 from fastlearn.cli._options import Layout
-from fastlearn.cli._table import Table, is_unnamed, listed
+from fastlearn.cli._table import Table, listed
 
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
@@ -79,13 +82,15 @@ def _choose_format(path: Path, layout: Layout, default: str) -> str:
             f"Cannot read {extension} files such as {path.name}. {_UNREAD[extension]}, or name "
             "its real format with --format."
         )
+    if extension not in _EXTENSIONS and Path(path.stem).suffix.lower() in (".parquet", ".pq"):
+        return "parquet"  # pandas' manual names a file after its inner codec: df.parquet.gzip
     return _EXTENSIONS.get(extension, default)
 
 
 def _tidied(table: Table) -> Table:
     cells = table.cells.dropna(how="all")
     # A separator at the end of each line makes an empty column.
-    cells = cells.loc[:, cells.notna().any() | ~is_unnamed(cells.columns)]
+    cells = cells.loc[:, cells.notna().any() | ~cells.columns.isin(table.unnamed)]
     if cells.empty:
         raise ValueError(f"{table.name} holds no data.")
     return table._replace(cells=cells)
@@ -163,27 +168,59 @@ def _as_field(cell: Any, decimal: str) -> str:
 
 
 def _read_parquet(path: Path, layout: Layout) -> Table:
+    with _parquet(path) as (stored, metadata):
+        kinds = dict(
+            zip(stored.columns, (t.kind for t in stored.limit(0).df().dtypes), strict=True)
+        )
+        index = json.loads(metadata.get(b"pandas", "{}")).get("index_columns", [])
+
+    def read(names: list[str], number_kinds: str) -> pd.DataFrame:
+        places = {name: at for at, name in enumerate(kinds, 1)}
+        casts = [
+            f"#{places[n]}::{'DOUBLE' if kinds[n] in number_kinds else 'VARCHAR'}" for n in names
+        ]
+        with _parquet(path) as (stored, _):
+            return stored.project(", ".join(casts)).df().set_axis(names, axis="columns")
+
+    # pandas stores an index after the columns, where it would pass for the target.
+    names = [name for name in kinds if not re.fullmatch(r"__index_level_\d+__", name)]
+    if not names:
+        raise ValueError(f"{path.name} holds no data.")
+    return Table(
+        path.name,
+        read(names, "iuf"),
+        dates=tuple(name for name in names if kinds[name] == "M"),
+        index=tuple(name for name in names if name in index),
+        has_own_gaps=True,
+        read_as_written=lambda wanted: read(wanted, "f"),
+    )
+
+
+@contextlib.contextmanager
+def _parquet(path: Path) -> Iterator[tuple[Any, dict[bytes, bytes]]]:
+    """Yield a file's rows, still unread, and its metadata."""
     pattern = glob.escape(str(path.resolve()))
     try:
         with duckdb.connect() as connection:
             connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            stored = connection.read_parquet(pattern, hive_partitioning=False)
-            is_number = [each.kind in "iuf" for each in stored.limit(0).df().dtypes]
-            casts = [
-                f"#{at}::{'DOUBLE' if each else 'VARCHAR'}" for at, each in enumerate(is_number, 1)
-            ]
-            cells = stored.project(", ".join(casts)).df().set_axis(stored.columns, axis="columns")
-    except duckdb.Error as error:
+            query = "SELECT key, value FROM parquet_kv_metadata(?)"
+            metadata = dict(connection.execute(query, [pattern]).fetchall())
+            yield connection.read_parquet(pattern, hive_partitioning=False), metadata
+    except (duckdb.Error, json.JSONDecodeError) as error:
         raise _unreadable(path, "Parquet", error) from error
-    # pandas stores an index after the columns, where it would pass for the target.
-    return Table(path.name, cells.loc[:, ~cells.columns.str.fullmatch(r"__index_level_\d+__")])
 
 
 def _read_arff(path: Path, layout: Layout) -> Table:
     # The parser knows no dates, so they are read as text, and recognised with those of other formats.
-    lines = (_ARFF_DATE.sub(r"\1string", line) for line in _lines(path, layout))
+    is_date: list[bool] = []
+
+    def without_dates(line: str) -> str:
+        if line.lstrip()[:10].lower() == "@attribute":
+            is_date.append(bool(_ARFF_DATE.match(line)))
+        return _ARFF_DATE.sub(r"\1string", line)
+
     try:
-        content = arff.load(lines)
+        content = arff.load(map(without_dates, _lines(path, layout)))
     except (arff.ArffException, IndexError) as error:
         raise _unreadable(path, "ARFF", error) from error
     kinds = dict(content["attributes"])
@@ -192,7 +229,8 @@ def _read_arff(path: Path, layout: Layout) -> Table:
     }
     cells = pd.DataFrame(content["data"], columns=list(kinds), dtype=object).astype(numbers)
     nominal = tuple(name for name, kind in kinds.items() if isinstance(kind, list))
-    return Table(path.name, cells, categorical=nominal)
+    dates = tuple(itertools.compress(kinds, is_date))
+    return Table(path.name, cells, categorical=nominal, dates=dates, has_own_gaps=True)
 
 
 def _read_libsvm(path: Path, layout: Layout) -> Table:

@@ -1,5 +1,6 @@
 """A file's contents, as every reader returns them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -10,16 +11,15 @@ class Table(NamedTuple):
     cells: pd.DataFrame  # columns of float64 or of raw text; the index counts data rows from 0
     notes: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()  # the columns that the file itself declares so
+    dates: tuple[str, ...] = ()  # likewise
     omits_zeros: bool = False  # a column that the file never mentions is all 0
-
-    @property
-    def has_header(self) -> bool:
-        return not is_unnamed(self.cells.columns).all()
-
-
-def is_unnamed(names: pd.Index) -> Any:
-    """Mark the columns that had no header, which DuckDB names by their number."""
-    return names.str.fullmatch(r"column\d+")
+    has_header: bool = True
+    is_header_guessed: bool = False
+    unnamed: tuple[str, ...] = ()  # the columns whose names are made up
+    index: tuple[str, ...] = ()  # the columns that the file itself declares to be row names
+    has_own_gaps: bool = False  # the format can say that a cell is missing, so NA is just text
+    # Read some columns again, with numbers as they are written: 1.10 is not the category 1.1.
+    read_as_written: Callable[[list[str]], pd.DataFrame] | None = None
 
 
 def listed(names: Any, limit: int = 12) -> str:

@@ -140,7 +140,9 @@ def _examples(best: "Decomposition") -> Markup:
         return _section("Hardest examples", tag("p", f"{name_of(best)} has no loss on any row."))
     remark = _aside(
         f"The test rows on which {name_of(best)} has the highest loss. A row's number is its "
-        "position, from 0, in the data or in the separate test set."
+        "position, from 0, in the data or in the separate test set. It is not a file's row number, "
+        "as rows that were left out do not count: the command's examples.csv lists both, as "
+        "position and row."
     )
     return _section("Hardest examples", remark, _scrolling(table))
 
