@@ -168,7 +168,7 @@ def _parse_numbers(texts: pd.Series, layout: Layout) -> pd.Series:
 def _as_dates(
     texts: pd.Series, layout: Layout, kind: str | None, notes: list[str]
 ) -> tuple[pd.Series, str] | None:
-    """Return days since 1970 or else categories, with that kind, or None for a column that does not hold dates."""
+    """Return days since 1970 or categories, with their kind, or None if the cells are not dates."""
     cells = texts.dropna()
     if layout.date_format and (days := _days(texts, layout.date_format)).count() == len(cells):
         return days, "date"
@@ -246,6 +246,8 @@ def _doubt_categories(cells: pd.Series, layout: Layout, is_target: bool) -> list
     spellings = counts.index.to_series()
     is_plain = _parse_numbers(spellings, layout).notna()
     is_alike = is_plain | spellings.str.fullmatch(_LIKE_A_NUMBER).astype(bool)
+    if not is_plain.any():  # bounds alone, such as <=50K and >50K, name bands
+        is_alike &= ~spellings.str.match("[<>≤≥]").astype(bool)
     if is_plain.all() or (counts[is_alike].sum() <= len(cells) / 2 and is_alike.mean() <= 0.5):
         return []
     name, others = shlex.quote(str(cells.name)), spellings[~is_plain]

@@ -13,7 +13,9 @@ def find_comments(lines: list[str], separators: list[str]) -> set[int]:
     usual = _usual_counts(plain, separators) or _usual_counts(lines[:_SAMPLE_LINES], separators)
     between = "|".join(map(re.escape, usual))
     number = re.compile(rf"(?:^|{between})\s*-?[0-9.]+\s*(?:$|{between})")
-    is_above_header = len(plain) > 1 and not number.search(plain[0]) and number.search(plain[1])
+    is_above_header = (
+        len(plain) > 1 and not number.search(plain[0]) and bool(number.search(plain[1]))
+    )
     opening = re.compile(rf'(?:^|{between}) *"(?:[^"]|"")*$')
     comments, is_in_cell = set(), False
     for at, line in enumerate(lines):

@@ -125,7 +125,7 @@ def _find_all(table: Table, flag: str, wanted: Sequence[str]) -> list[str]:
 def _choose_target(table: Table, roles: Roles) -> str:
     dropped = _find_all(table, "--drop", roles.drop)
     if roles.target is None:
-        left = table.cells.columns.drop([*dropped, *table.index], errors="ignore")
+        left = table.cells.columns.drop([*dropped, *table.row_names], errors="ignore")
         return str(([*left] or [*table.cells.columns])[-1])
     target = _find(table, "--target", roles.target)
     if target in dropped:
@@ -144,7 +144,7 @@ def _choose_features(table: Table, target: str, roles: Roles, notes: list[str]) 
             "The unnamed first column is an index, and is left out (--numeric 1 keeps it)."
         )
         dropped.append(index)
-    if stored := [name for name in table.index if name in table.cells and name not in asked]:
+    if stored := [name for name in table.row_names if name in table.cells and name not in asked]:
         notes.append(
             f"The index that pandas stored is left out: {listed(stored)} (--numeric, --categorical "
             "or --target keeps a column)."
@@ -250,7 +250,7 @@ def _written_reader(
     `frame` is the table's cells, perhaps under the names of another file.
     """
     if (read := table.read_as_written) is None:
-        return frame.__getitem__
+        return lambda name: frame[name]
     wanted = frame.columns.isin(names) & [each.kind == "f" for each in frame.dtypes]
 
     @functools.cache

@@ -190,7 +190,7 @@ def _read_parquet(path: Path, layout: Layout) -> Table:
         path.name,
         read(names, "iuf"),
         dates=tuple(name for name in names if kinds[name] == "M"),
-        index=tuple(name for name in names if name in index),
+        row_names=tuple(name for name in names if name in index),
         has_own_gaps=True,
         read_as_written=lambda wanted: read(wanted, "f"),
     )

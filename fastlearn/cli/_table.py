@@ -16,7 +16,7 @@ class Table(NamedTuple):
     has_header: bool = True
     is_header_guessed: bool = False
     unnamed: tuple[str, ...] = ()  # the columns whose names are made up
-    index: tuple[str, ...] = ()  # the columns that the file itself declares to be row names
+    row_names: tuple[str, ...] = ()  # the columns that the file itself declares to be an index
     has_own_gaps: bool = False  # the format can say that a cell is missing, so NA is just text
     # Read some columns again, with numbers as they are written: 1.10 is not the category 1.1.
     read_as_written: Callable[[list[str]], pd.DataFrame] | None = None

@@ -45,7 +45,9 @@ def parquet(frame, metadata="{}"):
     def write(path):
         with duckdb.connect() as connection:
             connection.register("frame", frame)
-            connection.execute(f"COPY frame TO '{path}' (KV_METADATA {{pandas: '{metadata}'}})")
+            connection.execute(
+                f"COPY frame TO '{path}' (FORMAT parquet, KV_METADATA {{pandas: '{metadata}'}})"
+            )
 
     return write
 
@@ -82,7 +84,7 @@ def test_numbers_and_dates_that_stay_categories_get_a_warning(read, cells):
 
 
 def test_plain_categories_get_no_warning(read):
-    assert not warnings_of(read(table(["A11", "A12", "kind 2", "18-24"])))
+    assert not warnings_of(read(table(["A11", "A12", "kind 2", "18-24"], ["<=50K", ">50K"])))
     assert not warnings_of(read(table(header=""), header=False))
 
 
