@@ -16,10 +16,8 @@ from fastlearn_kernels.arrays import Indices
 
 def prepare_forests(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
     """Rank the pool once for all the forests."""
-    inner, groups = (
-        with_own_classes(settings[0], pool),
-        group_settings(settings, ignoring=("n_estimators",)),
-    )
+    inner = with_own_classes(settings[0], pool)
+    groups = group_settings(settings, ignoring=("n_estimators",))
     trees = [settings[positions[0]]._tree() for positions in groups]
     y = pool.y.reshape(len(pool.y), -1)
     codes: Indices = np.zeros((1, len(y)), np.uint32)

@@ -15,7 +15,7 @@ from fastlearn.tree import DecisionTreeClassifier
 from tests.clouds import clouds
 from tests.problems import problems, tree_parameters
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*only one class")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(only one class|The bootstrap)")
 
 
 def assert_law(result, X, y, weights=None, X_test=None, tolerance=0):

@@ -92,7 +92,14 @@ def test_a_saved_study_opens_whole(tmp_path, options):
 
 def test_the_fixture_of_each_format_opens():
     study = load_study(FIXTURES / "study-1.zip")
-    assert_same(study, small_study(sampler="out_of_bag"))
+    fresh = small_study(sampler="out_of_bag")
+    pd.testing.assert_frame_equal(*(each.to_frame(0.9).drop(columns=TIMES) for each in (study, fresh)))
+    for old, new in zip(study, fresh, strict=True):
+        assert old.predictions.tolist() == new.predictions.tolist()
+        rows = old.train_indices(2)
+        refitted = old.replicate_estimator(2).fit(X[rows], NAMES[rows])
+        is_tested = ~old.predictions[2].mask
+        assert (refitted.predict(X[old.test_indices]) == old.predictions[2].data)[is_tested].all()
     assert study.settings["seed"] == 1
 
 
