@@ -17,7 +17,7 @@ from fastlearn._threads import Workers
 from fastlearn.tree._nursery import Nursery
 from fastlearn.tree._prediction import leaf_predictions, leaf_shares
 from fastlearn.tree._pruning import collapse, prune
-from fastlearn.tree._queries import Queries, lay_out
+from fastlearn.tree._queries import Queries, RecurringQueries, lay_out
 from fastlearn.tree._ranking import rank_features
 from fastlearn.tree._structure import Tree
 from fastlearn.tree._training import Training
@@ -61,7 +61,7 @@ class RankedPool:
         self.reader, self.X, self.pool, self.workers = reader, X, pool, workers
         self.features = rank_features(X, workers, reader.is_categorical_)
         self.queries = [reader._check_features(each, reset=False) for each in pool.queries]
-        self.whole_queries = [Queries(each) for each in self.queries]
+        self.whole_queries = [RecurringQueries(each) for each in self.queries]
 
     def take(self, rows: Rows) -> Queries:
         whole = rows.positions is None

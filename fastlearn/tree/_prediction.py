@@ -13,10 +13,9 @@ def leaf_predictions(values: Floats, leaves: Ints, classes: Sequence[Array]) -> 
     if not classes:
         predictions = values[:, :, 0].take(leaves, axis=0)
         return predictions[:, 0] if values.shape[1] == 1 else predictions
-    if len(leaves) < len(values):
-        codes = values.take(leaves, axis=0).argmax(axis=2)
-    else:
-        codes = values.argmax(axis=2).take(leaves, axis=0)
+    if len(leaves) > len(values):  # then labelling every node is less work
+        return leaf_predictions(values, np.arange(len(values)), classes).take(leaves, axis=0)
+    codes = values.take(leaves, axis=0).argmax(axis=2)
     labels = [each.take(codes[:, output]) for output, each in enumerate(classes)]
     return labels[0] if len(labels) == 1 else np.stack(labels, axis=1)
 

@@ -69,5 +69,22 @@ class Queries:
         return blocks(self.n_rows, -(-self.n_rows // max(n_parts, 1)))
 
 
+class RecurringQueries(Queries):
+    """Rows that many trees descend. A stump reads a copy of its one column, not a cache line a row."""
+
+    def __init__(self, X: Any) -> None:
+        super().__init__(X)
+        self._X, self._columns = X, dict[int, Queries]()
+
+    def leaves(self, route: Any, workers: Workers) -> Ints:
+        if len(route.steps) != 3 or sparse.issparse(self._X):
+            return super().leaves(route, workers)
+        steps = route.steps.copy()
+        feature, steps["feature"][0] = int(steps["feature"][0]), 0
+        if feature not in self._columns:
+            self._columns[feature] = Queries(self._X[:, [feature]])
+        return self._columns[feature].leaves(route._replace(steps=steps), Workers(1))
+
+
 def _scratch() -> Indices:
     return np.empty((3, traversal.BLOCK_ROWS), np.uint32)

@@ -93,7 +93,9 @@ def test_a_saved_study_opens_whole(tmp_path, options):
 def test_the_fixture_of_each_format_opens():
     study = load_study(FIXTURES / "study-1.zip")
     fresh = small_study(sampler="out_of_bag")
-    pd.testing.assert_frame_equal(*(each.to_frame(0.9).drop(columns=TIMES) for each in (study, fresh)))
+    pd.testing.assert_frame_equal(
+        *(each.to_frame(0.9).drop(columns=TIMES) for each in (study, fresh))
+    )
     for old, new in zip(study, fresh, strict=True):
         assert old.predictions.tolist() == new.predictions.tolist()
         rows = old.train_indices(2)
