@@ -9,6 +9,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 import distributed
+import numpy as np
 
 from fastlearn._blas import one_blas_thread
 from fastlearn._processes import run_alone
@@ -48,7 +49,7 @@ def _run_block(name: str, index: int, block: slice) -> tuple[list[Outcome], floa
 
     def run(block: slice) -> tuple[list[Outcome], float, int]:
         start, parts = time.perf_counter(), blocks(block.stop, task.block_size, block.start)
-        outcomes = [outcome for part in parts for outcome in task(part)]
+        outcomes = [_compact(outcome) for part in parts for outcome in task(part)]
         return outcomes, (time.perf_counter() - start) / (block.stop - block.start), task.block_size
 
     if not task.refitted:
@@ -56,6 +57,14 @@ def _run_block(name: str, index: int, block: slice) -> tuple[list[Outcome], floa
             return run(block)
     with _ONE_AT_A_TIME:
         return run_alone(run, block)
+
+
+def _compact(outcome: Outcome) -> Outcome:
+    """Labels travel in as few bytes as they need."""
+    labels = outcome.predictions
+    if labels.dtype.kind not in "iu":
+        return outcome
+    return outcome._replace(predictions=labels.astype(np.min_scalar_type(labels.max(initial=0))))
 
 
 class Cluster:
