@@ -287,7 +287,8 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch):
 
 
 LONG_STUDY = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from sklearn.datasets import load_diabetes
 from fastlearn import bias_variance
 from fastlearn.tree import DecisionTreeRegressor
@@ -306,6 +307,10 @@ def test_a_study_survives_the_end_of_its_process(tmp_path, ending):
             assert process.poll() is None
             time.sleep(0.1)
         process.send_signal(ending)
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
     options = {"n_replicates": _storage.read_ledger(path).tallies[0].n_replicates + 5}
     resumed = bias_variance(DecisionTreeRegressor(), *data, checkpoint=path, **options)
     unbroken = bias_variance(
