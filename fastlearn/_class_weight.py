@@ -15,6 +15,14 @@ def balanced_weights(codes: Indices, counts: Array) -> Floats:
     return weights
 
 
+def balanced_row_weights(codes_by_output: Any, counts: Array) -> Floats:
+    """Return the product, over the outputs, of each row's `balanced_weights`."""
+    weights = np.ones(len(counts))
+    for codes in codes_by_output:
+        weights *= balanced_weights(codes, counts)[codes]
+    return weights
+
+
 class RowWeights:
     """Each row's sample weight times its class weight."""
 
@@ -34,7 +42,5 @@ class RowWeights:
         """Return the weight of one repeat of each row, or None if all are 1."""
         if self._balanced_codes is None:
             return self._fixed
-        weights = np.ones(len(counts))
-        for codes in self._balanced_codes:
-            weights *= balanced_weights(codes, counts)[codes]
+        weights = balanced_row_weights(self._balanced_codes, counts)
         return weights if self._fixed is None else weights * self._fixed

@@ -113,24 +113,32 @@ class Replicate(NamedTuple):
         weights = sample_weight if self.weights is None else self.weights
         return self.counts if weights is None else self.counts * weights
 
-    def random_state(self, explicit: Any, name: str = "random_state") -> Any:
-        """Return the value of a seed parameter: its own, or one derived from this replicate's."""
-        return int(stream_key(self.seed, name)) % 2**31 if explicit is None else explicit
+    def random_state(self, explicit: Any) -> Any:
+        return random_state_of(self.seed, explicit)
 
     def seeded(self, estimator: Any) -> Any:
-        """Return an unfitted clone with this replicate's seeds, in nested estimators and splitters too."""
-        fresh = clone(estimator)
-        seeds = {}
-        for name, value in {"": fresh, **fresh.get_params(deep=True)}.items():
-            for param, forced in getattr(type(value), "_in_replicates", {}).items():
-                seeds[f"{name}__{param}".removeprefix("__")] = forced
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                seeds[name] = self.random_state(None, name)
-            elif hasattr(value, "get_n_splits") and getattr(value, "shuffle", True):  # noqa: SIM102
-                # A splitter has no `get_params`, and the clone has its own copy of it.
-                if hasattr(value, "random_state"):
-                    value.random_state = self.random_state(value.random_state, name)
-        return fresh.set_params(**seeds) if seeds else fresh
+        return seeded_clone(estimator, self.seed)
+
+
+def random_state_of(seed: int, explicit: Any = None, name: str = "random_state") -> Any:
+    """Return the value of a seed parameter: its own, or one derived from `seed`."""
+    return int(stream_key(seed, name)) % 2**31 if explicit is None else explicit
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """Return an unfitted clone with seeds derived from one, in nested estimators and splitters too."""
+    fresh = clone(estimator)
+    seeds = {}
+    for name, value in {"": fresh, **fresh.get_params(deep=True)}.items():
+        for param, forced in getattr(type(value), "_in_replicates", {}).items():
+            seeds[f"{name}__{param}".removeprefix("__")] = forced
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            seeds[name] = random_state_of(seed, None, name)
+        elif hasattr(value, "get_n_splits") and getattr(value, "shuffle", True):  # noqa: SIM102
+            # A splitter has no `get_params`, and the clone has its own copy of it.
+            if hasattr(value, "random_state"):
+                value.random_state = random_state_of(seed, value.random_state, name)
+    return fresh.set_params(**seeds) if seeds else fresh
 
 
 class DegenerateError(ValueError):

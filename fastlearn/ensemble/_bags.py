@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastlearn._random import numbers_of, stream_key
-from fastlearn._replicates import Bag, Replicate
+from fastlearn._replicates import Bag, random_state_of
 from fastlearn._validation import MAX_ROWS
 from fastlearn._warnings import warn
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
@@ -24,7 +24,7 @@ def member_seed(seed: int, index: int) -> int:
 
 def draw_seed(seed: int) -> int:
     """Return the seed of a member's rows and features, which is also its `random_state`."""
-    return int(Replicate(np.empty(0, np.uint32), seed).random_state(None))
+    return int(random_state_of(seed))
 
 
 class Repeats:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._class_weight import RowWeights, balanced_weights
+from fastlearn._class_weight import RowWeights, balanced_row_weights
 from fastlearn._replicates import Replicate
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed
 from fastlearn_kernels.arrays import Array, Floats, Indices
@@ -36,7 +36,9 @@ class ForestBags:
         if not self._balances_rows:
             return weights
         weights = np.ones(repeats.size) if weights is None else weights
-        return weights * _balance([repeats.expand(each) for each in self._codes], weights)
+        return weights * balanced_row_weights(
+            [repeats.expand(each) for each in self._codes], weights
+        )
 
     def __call__(self, repeats: Repeats) -> Callable[[int], Replicate]:
         weights = self.weigh(repeats)
@@ -52,13 +54,7 @@ class ForestBags:
 
         def deal(seed: int) -> Replicate:
             bag = repeats.fold(urn.draw(draw_seed(seed)))
-            by_class = _balance(self._codes, bag.draws) if self._balances_bags else None
+            by_class = balanced_row_weights(self._codes, bag.draws) if self._balances_bags else None
             return Replicate(repeats.counts, seed, by_class, bag)
 
         return deal
-
-
-def _balance(codes_by_output: Any, weights: Array) -> Floats:
-    factors = [balanced_weights(codes, weights)[codes] for codes in codes_by_output]
-    product: Floats = np.prod(factors, axis=0)
-    return product

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlearn._memory import require_memory
 from fastlearn._random import stream_key
-from fastlearn._replicates import Pool, Replicate
+from fastlearn._replicates import Pool, Replicate, seeded_clone
 from fastlearn._sklearn import count_rows, take_rows
 from fastlearn.study._design import Design, learner_seed
 from fastlearn.study._targets import as_numbers, as_targets
@@ -30,7 +30,7 @@ class Resampled:
         if transformer is None:
             return self
         pool = self.pool
-        fitted = Replicate(np.empty(0, np.uint32), self.design.units.seed).seeded(transformer)
+        fitted = seeded_clone(transformer, self.design.units.seed)
         # On copies: a transformer with `copy=False` would change the user's arrays.
         X = fitted.fit_transform(_copy(pool.X), pool.y)
         queries = [X if each is pool.X else fitted.transform(_copy(each)) for each in pool.queries]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastlearn._replicates import Replicate
+from fastlearn._replicates import seeded_clone
 from fastlearn.study._configurations import Configuration
 from fastlearn.study._description import Unsaved, parameters_of
 from fastlearn.study._design import Design, learner_seed
@@ -280,7 +280,7 @@ class Decomposition:
         estimator = origin.configuration.estimator
         if isinstance(estimator, Unsaved):
             raise ValueError(f"A saved study holds only a description of {estimator!r}.")
-        return Replicate(np.empty(0, np.uint32), learner_seed(origin.seed, index)).seeded(estimator)
+        return seeded_clone(estimator, learner_seed(origin.seed, index))
 
     def _remark_on_few_predictions(self) -> str | None:
         design = self._origin and self._origin.design
