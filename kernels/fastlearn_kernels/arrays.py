@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
-# Numba checks a signed index for wrap-around on every access, so indices read from memory are
-# unsigned.
 Indices: TypeAlias = NDArray[np.uint32]
 # One element of a structured array. Kernels pass it by reference and use its fields as attributes.
 Record: TypeAlias = Any

@@ -18,6 +18,6 @@ def assign_bins(X: Floats, columns: Indices, cuts: Floats, starts: Ints) -> None
             x, low, size = X[row, column], 0, len(own)
             while size > 1:
                 half = size >> 1
-                low += half * (own[np.uint64(low + half - 1)] < x)
+                low += half * (own[low + half - 1] < x)
                 size -= half
             X[row, column] = x if np.isnan(x) else low

@@ -62,7 +62,7 @@ def count_weighted_draws(
 
     `guide` is scratch, as long as the others. It says where to start looking for each draw.
     """
-    size, total = len(counts), cumulative[-1]
+    size, total = len(counts), cumulative[len(cumulative) - 1]
     at = 0
     for cell in range(size):
         # One cell early, so that no rounding can put the start past a draw.

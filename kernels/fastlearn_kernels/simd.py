@@ -13,6 +13,8 @@ from numba.core import cgutils, config, types
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from fastlearn_kernels.lowering import mark_access
+
 Vector: TypeAlias = Any
 
 LINE_BYTES = 64
@@ -74,7 +76,8 @@ def load_line(_typing: Any, array: Any, index: Any) -> Any:
 
 def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     address = _address(context, builder, signature, arguments, signature.return_type)
-    return builder.load(address, align=1)
+    vector = builder.load(address, align=1)
+    return mark_access(vector, str(vector.type.element))
 
 
 @intrinsic
@@ -86,7 +89,7 @@ def store(_typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments, vector)
-        builder.store(arguments[2], address, align=1)
+        mark_access(builder.store(arguments[2], address, align=1), str(arguments[2].type.element))
 
     return types.none(array, index, vector), emit
 
@@ -132,11 +135,13 @@ def twice(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def converted(_typing: Any, vector: Any, like: Any) -> Any:
-    """`converted(vector, like)`: return floats with the dtype of the array `like`."""
+    """`converted(vector, like)`: return floats, or unsigned integers, with the dtype of `like`."""
     result = VectorType(like.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         resize = builder.fpext if like.dtype.bitwidth > vector.scalar.bitwidth else builder.fptrunc
+        if isinstance(like.dtype, types.Integer):
+            resize = builder.zext
         return resize(arguments[0], context.get_value_type(result))
 
     return result(vector, like), emit

@@ -1,7 +1,5 @@
 """Count a replicate's votes."""
 
-import numpy as np
-
 from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.compiler import kernel
 
@@ -10,4 +8,4 @@ from fastlearn_kernels.compiler import kernel
 def tally_votes(codes: Ints, cases: Ints, votes: Array) -> None:
     """Add one to `votes[code, case]`. Empty `cases` means all, in order."""
     for at in range(len(codes)):
-        votes[np.uint64(codes[at]), np.uint64(cases[at] if len(cases) else at)] += 1
+        votes[codes[at], cases[at] if len(cases) else at] += 1

@@ -56,7 +56,7 @@ def walk_ranks(
             place = int(position)
             while n_seen <= place:
                 rank += 1
-                n_seen += counts[unit_of_rank[np.uint64(rank)]]
+                n_seen += counts[unit_of_rank[rank]]
             following = rank
             if n_seen == place + 1 < n_rows:
                 following += 1

@@ -38,9 +38,7 @@ def pack_groups(
             for feature in range(n_features):
                 value = 0.0
                 if position < len(rows):
-                    value = (X[np.uint64(rows[position]), feature] - centre[feature]) * factors[
-                        feature
-                    ]
+                    value = (X[rows[position], feature] - centre[feature]) * factors[feature]
                 groups[group, feature, place] = value
                 norm += value * value
             norms[position] = norm

@@ -8,8 +8,6 @@ first-level cache. Register tiles then add the lower triangle of the chunk's Gra
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from fastlearn_kernels.arrays import Array, Floats, Indices
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.simd import Vector, load, multiply_add, prefetch, splat, store, vector_of
@@ -45,7 +43,7 @@ def add_moments(
     for start in range(0, n_rows, CHUNK_ROWS):
         n_packed = min(CHUNK_ROWS, n_rows - start)
         for place in range(n_packed):
-            roots[place] = math.sqrt(weights[np.uint64(start + place)]) if len(weights) else 1.0
+            roots[place] = math.sqrt(weights[start + place]) if len(weights) else 1.0
         for place in range(n_packed):
             packed[place, 0] = roots[place]
         _pack(X, start, n_packed, shift, roots, packed, 1)
@@ -88,7 +86,7 @@ def add_replicate_moments(
             chunk = weights[replicate, start : start + CHUNK_ROWS]
             n_packed = 0
             for place in range(len(chunk)):
-                rows[np.uint64(n_packed)] = place
+                rows[n_packed] = place
                 n_packed += chunk[place] > 0
             for place in range(n_packed):
                 roots[place] = chunk[rows[place]]

@@ -65,9 +65,9 @@ def _next_node(tree: Branches, index: int, row: Floats) -> int:
     size = tree.n_children[node]
     while size > 1:
         half = size >> 1
-        low += half * (tree.category[np.uint64(low + half)] <= value)
+        low += half * (tree.category[low + half] <= value)
         size -= half
-    if tree.category[np.uint64(low)] == value:
+    if tree.category[low] == value:
         return int(low)
     is_seen = tree.is_seen[tree.category_starts[feature] : tree.category_starts[1:][feature]]
     return _NOWHERE if 0 <= value < len(is_seen) and is_seen[int(value)] else _EVERYWHERE

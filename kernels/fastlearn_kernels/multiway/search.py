@@ -84,7 +84,7 @@ def _term(terms: Floats, weight: float) -> float:
     if weight <= 0.0:
         return 0.0
     if weight < len(terms) and int(weight) == weight:
-        return float(terms[np.uint64(int(weight))])
+        return float(terms[int(weight)])
     return weight * math.log2(weight)
 
 
@@ -105,14 +105,14 @@ def _list_cells(table: Table, walk: Walk, frame: Record, feature: int, scratch: 
     for at in range(len(samples)):
         words[at] = ranks[low_half(samples[at])] * n_classes + high_half(samples[at])
     for at in range(len(samples)):
-        histogram[np.uint64(words[at])] += weights[at]
+        histogram[words[at]] += weights[at]
     n_cells = 0
     for rank in range(n_ranks):
         for label in range(n_classes):
             cell = np.uint64(rank * n_classes + label)
             weight, histogram[cell] = histogram[cell], 0.0
-            words[np.uint64(n_cells)] = pack(rank, label)
-            scratch.weights[np.uint64(n_cells)] = weight
+            words[n_cells] = pack(rank, label)
+            scratch.weights[n_cells] = weight
             n_cells += weight > 0.0
     return n_cells
 

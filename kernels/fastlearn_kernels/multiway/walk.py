@@ -43,7 +43,7 @@ def weigh_classes(walk: Walk, frame: Record, class_weights: Floats) -> float:
         class_weights[label] = 0.0
     samples, weights = walk.samples[frame.start : frame.stop], walk.weights[frame.start :]
     for at in range(len(samples)):
-        class_weights[np.uint64(high_half(samples[at]))] += weights[at]
+        class_weights[high_half(samples[at])] += weights[at]
     errors = leaf_errors(class_weights)
     frame.weight = 0.0
     for weight in class_weights:
@@ -123,8 +123,8 @@ def enter_next_branch(table: Table, walk: Walk, frame: Record) -> tuple[int, flo
         branch = np.int64(branch > node.cut)
         highest = table.columns[node.feature].n_known if branch else node.cut
     stop, weight = start, 0.0
-    while stop < frame.known_stop and ranks[low_half(samples[np.uint64(stop)])] <= highest:
-        weight += weights[np.uint64(stop)]
+    while stop < frame.known_stop and ranks[low_half(samples[stop])] <= highest:
+        weight += weights[stop]
         stop += 1
     frame.next_start = stop
     if frame.known_stop == frame.stop:

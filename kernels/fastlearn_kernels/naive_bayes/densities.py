@@ -105,9 +105,9 @@ def _count_further(ascending: Floats, x: float, scale: float, reach: float) -> i
     low, size = 0, len(ascending)
     while size > 1:
         half = size >> 1
-        low += half * ((x - ascending[np.uint64(low + half - 1)]) * scale > reach)
+        low += half * ((x - ascending[low + half - 1]) * scale > reach)
         size -= half
-    return int(low + ((x - ascending[np.uint64(low)]) * scale > reach))
+    return int(low + ((x - ascending[low]) * scale > reach))
 
 
 @helper

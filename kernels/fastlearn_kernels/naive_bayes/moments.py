@@ -95,7 +95,7 @@ def _fill_tile(X: Array, labels: Indices, tile: Tile) -> None:
         stops[label], n_before = n_before, n_before + stops[label]
     for row in range(len(X)):
         label = labels[row]
-        rows[np.uint64(stops[label])] = row
+        rows[stops[label]] = row
         stops[label] += 1
     for row in range(len(X)):
         for column in range(X.shape[1]):
@@ -111,7 +111,7 @@ def _list_rows(tile: Tile, begin: int, end: int, weights: Array) -> int:
         listed[i] = weights[rows[i]]
     n_listed = 0
     for i in range(len(rows)):
-        cells[np.uint64(n_listed)] = i
+        cells[n_listed] = i
         n_listed += listed[i] > 0.0
     for i in range(n_listed):
         listed[i] = listed[cells[i]]

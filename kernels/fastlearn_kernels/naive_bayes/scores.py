@@ -25,7 +25,7 @@ def add_normals(X: Array, columns: Indices, normals: Floats, scores: Floats, til
         for i in range(len(columns)):
             column = columns[i]
             for lane in range(LANES):
-                tile[i, lane] = rows[np.uint64(min(lane, len(rows) - 1)), column]
+                tile[i, lane] = rows[min(lane, len(rows) - 1), column]
         for label in range(len(scores)):
             total = splat(0.0, LANES)
             for i in range(len(columns)):

@@ -43,7 +43,7 @@ def push(heaps: Heaps, query: int, distance: float, row: int) -> None:
 
 @helper
 def _replace_top(heaps: Heaps, query: int, size: int, distance: float, row: int) -> None:
-    distances, rows = heaps.distances[np.uint64(query)], heaps.rows[np.uint64(query)]
+    distances, rows = heaps.distances[query], heaps.rows[query]
     hole = 0
     while 2 * hole + 1 < size:
         one, other = np.uint32(2 * hole + 1), np.uint32(min(2 * hole + 2, size - 1))

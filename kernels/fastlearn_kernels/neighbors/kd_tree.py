@@ -52,7 +52,7 @@ def cut_ranges(
             part = rows[start : start + size]
             feature = _widest_feature(X, weights, part)
             for at in range(len(part)):
-                keys[at] = X[np.uint64(part[at]), feature]
+                keys[at] = X[part[at], feature]
             _select(keys, part, size // 2)
         size //= 2
 
@@ -64,7 +64,7 @@ def _widest_feature(X: Floats, weights: Floats, rows: Ints) -> int:
     for feature in range(X.shape[1]):
         origin, count, total, squares = X[rows[0], feature], 0, 0.0, 0.0
         for at in range(0, len(rows), step):
-            value = X[np.uint64(rows[np.uint64(at)]), feature] - origin
+            value = X[rows[at], feature] - origin
             count, total, squares = count + 1, total + value, squares + value * value
         spread = (squares - total * total / count) * weights[feature]
         if spread > widest_spread:
@@ -104,7 +104,7 @@ def _select(keys: Floats, rows: Ints, n_first: int) -> None:
 @kernel
 def fill_boxes(tree: KDTree) -> None:
     """Compute the boxes and first rows, from the leaves up."""
-    n_leaves, n_features = tree.panels.shape[:2]
+    n_leaves, n_features, _ = tree.panels.shape
     for leaf in range(n_leaves):
         tree.first_rows[leaf] = tree.rows[leaf * PANEL_ROWS]
         for position in range(leaf * PANEL_ROWS, min((leaf + 1) * PANEL_ROWS, len(tree.rows))):

@@ -18,11 +18,11 @@ def walk_lists(lists: Heaps, counts: Indices, chosen: Heaps, short: Ints) -> int
         n_chosen = 0
         for place in range(lists.rows.shape[1]):
             row = lists.rows[query, place]
-            n_repeats = min(counts[np.uint64(row)], n_wanted - n_chosen)
+            n_repeats = min(counts[row], n_wanted - n_chosen)
             # Writing one copy regardless saves most mispredicted branches; the next overwrites it.
             for at in range(n_chosen, n_chosen + max(n_repeats, 1)):
-                chosen.rows[query, np.uint64(at)] = row
-                chosen.distances[query, np.uint64(at)] = lists.distances[query, place]
+                chosen.rows[query, at] = row
+                chosen.distances[query, at] = lists.distances[query, place]
             n_chosen += n_repeats
             if n_chosen == n_wanted:
                 break
@@ -45,14 +45,14 @@ def count_votes(
         tally = votes[query if keep else 0]
         winner, most = np.uint32(0), -1.0
         for place in range(len(stages)):
-            code = codes[np.uint64(rows[query, place])]
+            code = codes[rows[query, place]]
             total = tally[code] + (weights[query, place] if len(weights) else 1.0)
             wins = (total > most) | ((total == most) & (code < winner))
             tally[code], winner, most = total, (code if wins else winner), max(most, total)
-            winners[np.uint64(stages[place]), query] = winner
+            winners[stages[place], query] = winner
         if not keep:
             for place in range(len(stages)):
-                tally[codes[np.uint64(rows[query, place])]] = 0.0
+                tally[codes[rows[query, place]]] = 0.0
 
 
 @kernel
@@ -64,6 +64,6 @@ def average_values(
         total = total_weight = 0.0
         for place in range(len(stages)):
             weight = weights[query, place] if len(weights) else 1.0
-            total += weight * values[np.uint64(rows[query, place])]
+            total += weight * values[rows[query, place]]
             total_weight += weight
-            means[np.uint64(stages[place]), query] = total / total_weight
+            means[stages[place], query] = total / total_weight

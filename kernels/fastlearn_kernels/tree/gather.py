@@ -6,7 +6,7 @@ from fastlearn_kernels.arrays import Array, Ints, Record
 from fastlearn_kernels.bits import low_half
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import below, draw
-from fastlearn_kernels.simd import load, prefetch, splat, store, vector_of
+from fastlearn_kernels.simd import converted, load, prefetch, splat, store, vector_of
 from fastlearn_kernels.tree.candidates import FEATURE_ORDER
 from fastlearn_kernels.tree.layout import ABOVE_ALL_KEYS, LANES, SPARSE, Gathered, RankedFeatures
 
@@ -27,24 +27,28 @@ def start_node(features: RankedFeatures, gathered: Gathered, samples: Ints) -> N
         gathered.entry_stops[feature] = features.column_starts[feature]
     for i in range(len(samples)):
         row = low_half(samples[i])
-        for entry in range(
-            np.uint64(features.row_starts[row]), np.uint64(features.row_starts[row + 1])
-        ):
+        for entry in range(features.row_starts[row], features.row_starts[row + 1]):
             feature, rank = features.entry_features[entry], features.entry_ranks[entry]
             stop = gathered.entry_stops[feature]
             gathered.entry_stops[feature] = stop + 1
-            gathered.entry_positions[np.uint64(stop)] = i
-            gathered.entry_keys[np.uint64(stop)] = rank
+            gathered.entry_positions[stop] = i
+            gathered.entry_keys[stop] = rank
 
 
 @helper
 def draw_features(
-    features: RankedFeatures, gathered: Gathered, search: Record, start: int, stop: int
+    features: RankedFeatures,
+    gathered: Gathered,
+    search: Record,
+    start: int,
+    stop: int,
+    by_column: bool,
 ) -> tuple[int, int]:
     """Draw the features of priority `start` to `stop`, and list the dense and the sparse ones.
 
     The draw is over all features, however they are stored, so it is the same for a pool and for a
-    resample of it. Those known to be constant are not listed.
+    resample of it. Those known to be constant are not listed. The lists are by priority; if all
+    features are drawn, the dense one can be `by_column` instead.
     """
     order, key, constant = gathered.order, draw(search.key, FEATURE_ORDER), search.constant
     swaps = gathered.dense  # free until the lists are made
@@ -55,14 +59,18 @@ def draw_features(
         order[chosen], order[priority] = order[priority], order[chosen]
 
     n_dense = n_sparse = 0
-    for priority in range(start, stop):
+    if by_column:
+        for priority in range(stop):
+            swaps[order[priority]] = priority
+    for at in range(start, stop):
+        priority = swaps[at] if by_column else at
         place = features.columns[order[priority]].place
-        gathered.dense[np.uint64(n_dense)] = priority
+        gathered.dense[n_dense] = priority
         n_dense += (place != SPARSE) & (constant & constant_bit(place) == 0)
     if len(features.column_starts) > 0:
         for priority in range(start, stop):
             feature = order[priority]
-            gathered.sparse[np.uint64(n_sparse)] = priority
+            gathered.sparse[n_sparse] = priority
             n_sparse += gathered.entry_stops[feature] > features.column_starts[feature]
     return n_dense, n_sparse
 
@@ -111,24 +119,28 @@ def _prefetch_rows(features: RankedFeatures, samples: Ints) -> None:
 
 
 @helper
-def _place(features: RankedFeatures, gathered: Gathered, candidate: int) -> np.uint64:
-    return np.uint64(features.columns[gathered.order[gathered.dense[candidate]]].place)
+def _place(features: RankedFeatures, gathered: Gathered, candidate: int) -> int:
+    return int(features.columns[gathered.order[gathered.dense[candidate]]].place)
 
 
 @helper
 def _gather_tile(
-    ranks: Array, tile: Ints, places: tuple[np.uint64, ...], keys: Array, ranges: Array
+    ranks: Array, tile: Ints, places: tuple[int, ...], keys: Array, ranges: Array
 ) -> None:
     lowest, highest = load(ranges, 0, LANES), load(ranges, LANES, LANES)
+    are_neighbours = places[1] - places[0] == places[2] - places[1] == places[3] - places[2] == 1
     for i in range(len(tile)):
         row = low_half(tile[i])
-        row_keys = (
-            ranks[row, places[0]],
-            ranks[row, places[1]],
-            ranks[row, places[2]],
-            ranks[row, places[3]],
-        )
-        vector = vector_of(keys, row_keys)
+        if are_neighbours:
+            vector = converted(load(ranks, row * ranks.shape[1] + places[0], LANES), keys)
+        else:
+            row_keys = (
+                ranks[row, places[0]],
+                ranks[row, places[1]],
+                ranks[row, places[2]],
+                ranks[row, places[3]],
+            )
+            vector = vector_of(keys, row_keys)
         store(keys, i * LANES, vector)
         lowest, highest = min(lowest, vector), max(highest, vector)
     store(ranges, 0, lowest)
@@ -141,8 +153,8 @@ def gather_column(
 ) -> None:
     """Fetch the keys of `choice.feature`. Missing values get -1 if `choice.missing_left`."""
     column, keys = features.columns[choice.feature], gathered.column
-    place = np.uint64(column.place)
-    if column.place == SPARSE:
+    place = column.place
+    if place == SPARSE:
         for i in range(len(samples)):
             keys[i] = column.common_rank
         start, stop = features.column_starts[choice.feature], gathered.entry_stops[choice.feature]

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, record_dtype
 from fastlearn_kernels.bits import pack
-from fastlearn_kernels.compiler import helper, kernel
+from fastlearn_kernels.compiler import compact_kernel, helper, kernel
 from fastlearn_kernels.tree.layout import Workspace
 from fastlearn_kernels.tree.nodes import (
     Problem,
@@ -45,12 +45,12 @@ def list_samples(counts: Indices, weights: Floats, samples: Ints) -> int:
     """List the rows that have a count and a weight, and return how many there are."""
     n_samples = 0
     for row in range(len(counts)):
-        samples[np.uint64(n_samples)] = pack(counts[row], row)
+        samples[n_samples] = pack(counts[row], row)
         n_samples += (counts[row] > 0) & (len(weights) == 0 or weights[row] > 0.0)
     return n_samples
 
 
-@kernel
+@compact_kernel
 def grow(
     problem: Problem, target: Any, work: Workspace, sapling: Sapling, max_rows: int, budget: int
 ) -> None:

@@ -18,6 +18,7 @@ from fastlearn_kernels.tree.layout import (
     Workspace,
 )
 
+# Two rows fill a vector. The arrays have room for a row past the last, whose slots nothing reads.
 _PAIR = 2 * LANES
 _LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
 # Rows per bucket that balance the scan of buckets against the sorting of the promising ones. The
@@ -51,20 +52,19 @@ def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> t
 @helper
 def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) -> None:
     """Give each row the slot of its key's range. Keys outside a lane's range go to its ends."""
-    numbers = load(_LANE_NUMBERS, 0, LANES)
+    numbers = load(_LANE_NUMBERS, 0, _PAIR)
     lows = shifts = numbers
     for index in range(LANES):
         lows = where(numbers >= index, buckets.lanes[index].low, lows)
         shifts = where(numbers >= index, buckets.lanes[index].shift, shifts)
-    for at in range(0, n_rows * LANES, LANES):
-        bucket = min(max(load(keys, at, LANES) - lows, 0) >> shifts, n_buckets - 1)
+    for at in range(0, n_rows * LANES, _PAIR):
+        bucket = min(max(load(keys, at, _PAIR) - lows, 0) >> shifts, n_buckets - 1)
         store(buckets.slots, at, bucket * LANES + numbers)
 
 
 @helper
 def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
     """Give each row the bucket numbered by how many rows have a smaller key."""
-    # Two rows fill a vector. The arrays have room for a row past the last, which nothing reads.
     numbers = load(_LANE_NUMBERS, 0, _PAIR)
     for at in range(0, n_rows * LANES, _PAIR):
         pair, n_smaller = load(keys, at, _PAIR), splat(np.int32(0), _PAIR)
@@ -103,31 +103,23 @@ def fill_lane(search: Record, tracks: Tracks, buckets: Buckets, index: int, n_sl
     for track in range(search.n_tracks):
         for i in range(search.n_rows):
             start, amount = _entry(tracks, track, i, n_slots)
-            buckets.sums[start + buckets.slots[np.uint64(i * LANES + index)]] += amount
+            buckets.sums[start + buckets.slots[i * LANES + index]] += amount
 
 
 @helper
 def _row_slots(slots: Indices, position: int) -> tuple[int, int, int, int]:
     at = position * LANES
-    return (
-        slots[np.uint64(at)],
-        slots[np.uint64(at + 1)],
-        slots[np.uint64(at + 2)],
-        slots[np.uint64(at + 3)],
-    )
+    return slots[at], slots[at + 1], slots[at + 2], slots[at + 3]
 
 
 @helper
-def _entry(tracks: Tracks, track: int, position: int, n_slots: int) -> tuple[np.uint64, float]:
+def _entry(tracks: Tracks, track: int, position: int, n_slots: int) -> tuple[int, float]:
     """Return where a row's plane starts, and what the row adds to it."""
-    at = np.uint64(track), np.uint64(position)
-    return np.uint64(tracks.targets[at] * n_slots), tracks.amounts[at]
+    return tracks.targets[track, position] * n_slots, tracks.amounts[track, position]
 
 
 @helper
-def _add_row(
-    sums: Floats, slots: tuple[int, int, int, int], entry: tuple[np.uint64, float]
-) -> None:
+def _add_row(sums: Floats, slots: tuple[int, int, int, int], entry: tuple[int, float]) -> None:
     start, amount = entry
     sums[start + slots[0]] += amount
     sums[start + slots[1]] += amount
@@ -151,7 +143,7 @@ def fill_sparse(features: RankedFeatures, work: Workspace, index: int, n_slots: 
         targets, amounts = tracks.targets[track], tracks.amounts[track]
         for entry in range(len(keys)):
             i, slot = positions[entry], slot_of(lane, index, keys[entry], n_slots)
-            sums[np.uint64(targets[i] * n_slots + slot)] += amounts[i]
+            sums[targets[i] * n_slots + slot] += amounts[i]
 
     common_slot = slot_of(lane, index, features.columns[lane.feature].common_rank, n_slots)
     for plane in range(search.n_planes):

@@ -120,8 +120,8 @@ def _partition(samples: Ints, keys: Array, cut: int, spare: Ints) -> int:
     for i in range(len(samples)):
         # Writing to both sides costs less than a mispredicted branch. Reading the next key first
         # keeps that load from waiting on these stores.
-        sample, next_goes_left = samples[i], keys[np.uint64(min(i + 1, last))] <= cut
-        samples[np.uint64(n_left)] = spare[np.uint64(i - n_left)] = sample
+        sample, next_goes_left = samples[i], keys[min(i + 1, last)] <= cut
+        samples[n_left] = spare[i - n_left] = sample
         n_left += goes_left
         goes_left = next_goes_left
     right = samples[n_left:]

@@ -60,7 +60,7 @@ def _code_values(column: Floats, codes: Indices, table: Ints, distinct: Floats) 
         value = column[row]
         bits = np.float64(value).view(np.uint64)
         cell = (bits ^ bits >> np.uint64(32)) * _HASH_FACTOR >> np.uint64(64 - _TABLE_BITS)
-        while table[cell] >= 0 and distinct[np.uint64(table[cell])] != value:
+        while table[cell] >= 0 and distinct[table[cell]] != value:
             cell = (cell + np.uint64(1)) & np.uint64(TABLE_SIZE - 1)
         if table[cell] < 0:
             if n_values == FEW_VALUES:
@@ -77,12 +77,12 @@ def rank_sorted(
 ) -> None:
     """Rank a column that `order` sorts, and write its distinct values."""
     for at in range(len(order)):
-        distinct[at] = column[np.uint64(order[at])]
+        distinct[at] = column[order[at]]
     rank, previous = -1, math.nan
     for at in range(len(order)):
         value = distinct[at]
         rank += value != previous
-        distinct[np.uint64(rank)], ranks[np.uint64(order[at])], previous = value, rank, value
+        distinct[rank], ranks[order[at]], previous = value, rank, value
     _take_census(census[0], ranks, distinct, rank + 1)
 
 

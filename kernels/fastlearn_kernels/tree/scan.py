@@ -6,8 +6,6 @@ bucket's rows beats sending only its high targets, or only its low ones, to the 
 buckets whose bound reaches the bar are sorted and walked. The result is that of sorting every row.
 """
 
-import numpy as np
-
 from fastlearn_kernels.arrays import Array, Floats, Record
 from fastlearn_kernels.bits import bit_length, high_half, low_half, lowest_bit, pack
 from fastlearn_kernels.compiler import helper
@@ -77,8 +75,8 @@ def offer_cuts(
                 if by_order:
                     cut = -1
                     for at in range(index, search.n_rows * LANES, LANES):
-                        key = keys[np.uint64(at)]
-                        cut = key if buckets.slots[np.uint64(at)] == slot else cut
+                        key = keys[at]
+                        cut = key if buckets.slots[at] == slot else cut
                 else:
                     cut = lane.low + ((start // LANES + 1) << lane.shift) - 1
                 left_weight = _load_left(search, buckets, slot, n_slots)
@@ -159,7 +157,7 @@ def collect_dense(search: Record, buckets: Buckets, keys: Array, index: int) -> 
         # Few rows qualify. Finding them first keeps stores and branches out of the long loop.
         promising = 0
         for bit in range(min(_MASK_BITS, search.n_rows - first)):
-            slot = buckets.slots[np.uint64((first + bit) * LANES + index)]
+            slot = buckets.slots[(first + bit) * LANES + index]
             promising |= (buckets.bounds[slot] >= bar) << bit
         while promising:
             i = first + lowest_bit(promising)

@@ -11,6 +11,8 @@ from fastlearn_kernels.tree.layout import BATCH, FEW_ROWS, LANES, PERFECT, Ranke
 
 # The rows of a node up to this size stay cached, so each panel is gathered when its turn comes.
 _CACHED_ROWS = 512
+# Up to this size a node often has a perfect split, after which no later feature can win.
+_STOPPING_ROWS = 16
 
 
 @helper
@@ -34,12 +36,17 @@ def search_node(
     batch = LANES * (BATCH if len(samples) > _CACHED_ROWS else 1)
     n_drawn, n_wanted = 0, min(max_features, n_features)
     while n_drawn < n_wanted:
-        n_dense, n_sparse = gather.draw_features(features, gathered, search, n_drawn, n_wanted)
+        # Neighbouring columns are gathered at once. A small node would rather stop early.
+        by_column = n_wanted - n_drawn == n_features and len(samples) > _STOPPING_ROWS
+        n_dense, n_sparse = gather.draw_features(
+            features, gathered, search, n_drawn, n_wanted, by_column
+        )
         for sparse in (False, True):
             candidates = gathered.sparse[:n_sparse] if sparse else gathered.dense[:n_dense]
             start, stop = _part(len(candidates), share)
             for first in range(start, stop, LANES):
-                if search.score == PERFECT and search.priority < 2 * candidates[first]:
+                is_settled = search.score == PERFECT and search.priority < 2 * candidates[first]
+                if is_settled and not by_column:
                     break
                 place = (first - start) % batch
                 if place == 0 and not sparse:

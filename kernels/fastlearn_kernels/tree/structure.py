@@ -14,7 +14,7 @@ from fastlearn_kernels.compiler import helper, kernel
 
 @helper
 def is_split(nodes: Array, index: int, n_features: int) -> bool:
-    node = nodes[np.uint64(index)]
+    node = nodes[index]
     return bool(
         (min(node.left_child, node.right_child) > index)
         & (max(node.left_child, node.right_child) < len(nodes))

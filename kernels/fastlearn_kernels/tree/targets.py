@@ -81,7 +81,7 @@ def size_of(sample: int, sizes: Indices) -> int:
     """`sizes` is by row. One number serves all rows, and none means their multiplicities."""
     if len(sizes) == 0:
         return high_half(sample)
-    return int(sizes[np.uint64(min(low_half(sample), len(sizes) - 1))])
+    return int(sizes[min(low_half(sample), len(sizes) - 1)])
 
 
 @helper
@@ -120,15 +120,8 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
     n_planes, loss = 1, 0.0
     for output in range(n_outputs):
         codes, targets = target.codes[output], tracks.targets[output]
-        for label in range(n_classes):
-            class_units[label] = 0
-        for i in range(len(samples)):
-            targets[i] = codes[low_half(samples[i])]
-        for i in range(len(samples)):
-            # Integer additions to one address follow each other faster than floating-point ones.
-            class_units[targets[i]] += int(units[i])
-
         first_plane = n_planes
+        _sum_classes(target, codes, samples, units, first_plane, targets, n_classes)
         for label in range(n_classes):
             value[output, label] = 0.0
             if class_units[label] > 0:
@@ -142,8 +135,9 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
             tracks.planes[first_plane].curvature += tracks.planes[first_plane + 1].curvature
             tracks.planes[first_plane + 1].curvature = 0.0
 
-        for i in range(len(samples)):
-            targets[i] = target.class_planes[targets[i]]
+        if n_planes - first_plane < n_classes and (loss > 0.0 or n_outputs > 1):
+            for i in range(len(samples)):
+                targets[i] = target.class_planes[targets[i] - first_plane]
         if output == 0:
             search.n_summed = n_planes - 1
         else:
@@ -155,6 +149,33 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
     search.impurity = loss / (search.weight * n_outputs)
     if search.logarithmic:
         search.impurity /= math.log(2.0)
+
+
+@helper
+def _sum_classes(
+    target: Labels,
+    codes: Indices,
+    samples: Ints,
+    units: Floats,
+    first_plane: int,
+    targets: Indices,
+    n_classes: int,
+) -> None:
+    """Fill `target.class_units`, and give each row the plane that it has if no class is absent."""
+    # Integer additions follow each other faster than floating-point ones, and faster still in a
+    # register, which is enough for two classes.
+    class_units, total, second = target.class_units, 0, 0
+    for i in range(len(samples)):
+        code, amount = codes[low_half(samples[i])], int(units[i])
+        targets[i] = first_plane + code
+        total, second = total + amount, second + amount * code
+    if n_classes == 2:
+        class_units[0], class_units[1] = total - second, second
+        return
+    for label in range(n_classes):
+        class_units[label] = 0
+    for i in range(len(samples)):
+        class_units[targets[i] - first_plane] += int(units[i])
 
 
 @helper

@@ -66,7 +66,7 @@ def lay_out(nodes: Array, n_features: int, route: Route) -> int:
 @helper
 @functools.singledispatch
 def _value(rows: Any, row: int, feature: int) -> float:
-    return float(rows.values[row, np.uint64(feature)])
+    return float(rows.values[row, feature])
 
 
 @_value.register
@@ -159,18 +159,18 @@ def find_leaves(route: Any, rows: Any, start: int, leaves: Ints, scratch: Indice
             n_left = 0
             for i in range(n_active):
                 row, at, is_inside = active[i], reached[i], goes_on[i]
-                leaves[np.uint64(row - start)] = at
-                active[np.uint64(n_left)], reached[np.uint64(n_left)] = row, at
+                leaves[row - start] = at
+                active[n_left], reached[n_left] = row, at
                 n_left += is_inside
             n_active = n_left
     for i in range(len(leaves)):
-        leaves[i] = route.nodes[np.uint64(leaves[i])]
+        leaves[i] = route.nodes[leaves[i]]
 
 
 @kernel
 def add_leaf_values(values: Floats, leaves: Ints, sums: Floats) -> None:
     """Add `values[leaves]` to `sums`."""
     for i in range(len(leaves)):
-        value, total = values[np.uint64(leaves[i])], sums[i]
+        value, total = values[leaves[i]], sums[i]
         for column in range(len(total)):
             total[column] += value[column]
