@@ -74,16 +74,17 @@ class RecurringQueries(Queries):
 
     def __init__(self, X: Any) -> None:
         super().__init__(X)
-        self._X, self._columns = X, dict[int, Queries]()
+        self._X, self._columns = X, dict[int, Floats]()
 
     def leaves(self, route: Any, workers: Workers) -> Ints:
-        if len(route.steps) != 3 or sparse.issparse(self._X):
+        if len(route.steps) != 3 or sparse.issparse(self._X) or type(route) is not traversal.Route:
             return super().leaves(route, workers)
-        steps = route.steps.copy()
-        feature, steps["feature"][0] = int(steps["feature"][0]), 0
+        feature = int(route.steps["feature"][0])
         if feature not in self._columns:
-            self._columns[feature] = Queries(self._X[:, [feature]])
-        return self._columns[feature].leaves(route._replace(steps=steps), Workers(1))
+            self._columns[feature] = readonly(self._X[:, feature], np.float64)
+        leaves = np.empty(self.n_rows, np.int64)
+        traversal.find_stump_leaves(route, self._columns[feature], leaves)
+        return leaves
 
 
 def _scratch() -> Indices:

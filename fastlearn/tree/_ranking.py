@@ -73,10 +73,21 @@ def _rank_block(X: Array, ranks: Indices, census: Array) -> Floats:
         np.empty(ranking.FEW_VALUES, np.uint32),
     )
     for index in np.flatnonzero(census["n_values"] == 0):
-        column = block[index].copy()
-        result = census[index : index + 1]
-        ranking.rank_sorted(column, np.argsort(column), ranks[index], result, block[index])
+        _rank_by_sorting(block[index], ranks[index], census[index : index + 1])
     return np.concatenate([block[index, :size] for index, size in enumerate(census["n_values"])])
+
+
+def _rank_by_sorting(values: Floats, ranks: Indices, census: Array) -> None:
+    """Rank one column, and move its distinct values to its front."""
+    # Sorting words is three times faster than `argsort`. The row takes the place of a value's last
+    # bits, so the few values that differ only there are put in order afterwards.
+    column, order = values.copy(), np.empty(len(values), np.int64)
+    row_mask = (1 << len(values).bit_length()) - 1
+    ranking.pack_rows(column.view(np.int64), row_mask, order)
+    order.sort()
+    order &= row_mask
+    while not ranking.rank_sorted(column, order, ranks, census, values):
+        order = order[np.argsort(values, kind="stable")]
 
 
 def _rank_sparse(X: Any) -> RankedFeatures:

@@ -139,9 +139,11 @@ def converted(_typing: Any, vector: Any, like: Any) -> Any:
     result = VectorType(like.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        resize = builder.fpext if like.dtype.bitwidth > vector.scalar.bitwidth else builder.fptrunc
+        grows = like.dtype.bitwidth > vector.scalar.bitwidth
         if isinstance(like.dtype, types.Integer):
-            resize = builder.zext
+            resize = builder.zext if grows else builder.trunc
+        else:
+            resize = builder.fpext if grows else builder.fptrunc
         return resize(arguments[0], context.get_value_type(result))
 
     return result(vector, like), emit

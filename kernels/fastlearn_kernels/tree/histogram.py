@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Indices, Record
+from fastlearn_kernels.arrays import Array, Floats, Record
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import load, splat, store, twice, where
+from fastlearn_kernels.simd import converted, load, splat, store, twice, where
 from fastlearn_kernels.tree.layout import (
     FEW_ROWS,
     LANES,
@@ -59,7 +59,7 @@ def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) 
         shifts = where(numbers >= index, buckets.lanes[index].shift, shifts)
     for at in range(0, n_rows * LANES, _PAIR):
         bucket = min(max(load(keys, at, _PAIR) - lows, 0) >> shifts, n_buckets - 1)
-        store(buckets.slots, at, bucket * LANES + numbers)
+        store(buckets.slots, at, converted(bucket * LANES + numbers, buckets.slots))
 
 
 @helper
@@ -70,7 +70,7 @@ def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
         pair, n_smaller = load(keys, at, _PAIR), splat(np.int32(0), _PAIR)
         for other in range(0, n_rows * LANES, LANES):
             n_smaller = where(twice(load(keys, other, LANES)) < pair, n_smaller + 1, n_smaller)
-        store(buckets.slots, at, n_smaller * LANES + numbers)
+        store(buckets.slots, at, converted(n_smaller * LANES + numbers, buckets.slots))
 
 
 @helper
@@ -107,7 +107,7 @@ def fill_lane(search: Record, tracks: Tracks, buckets: Buckets, index: int, n_sl
 
 
 @helper
-def _row_slots(slots: Indices, position: int) -> tuple[int, int, int, int]:
+def _row_slots(slots: Array, position: int) -> tuple[int, int, int, int]:
     at = position * LANES
     return slots[at], slots[at + 1], slots[at + 2], slots[at + 3]
 

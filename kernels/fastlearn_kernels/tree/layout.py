@@ -195,7 +195,7 @@ class Buckets(NamedTuple):
     """One panel's histogram. A *slot* is `bucket * LANES + lane`."""
 
     lanes: Array
-    slots: Indices  # [position * LANES + lane]
+    slots: Array  # [position * LANES + lane]
     sums: Floats  # [plane][slot], flat
     gains: Floats  # [slot]: at least the gain of the cut after this bucket
     bounds: Floats  # [slot]: at least the gain of any cut inside it
@@ -263,7 +263,7 @@ def allocate_workspace(
         ),
         Buckets(
             lanes=np.zeros(LANES, LANE),
-            slots=np.empty((n_rows + 1) * LANES, np.uint32),
+            slots=np.empty((n_rows + 1) * LANES, np.uint16),
             sums=np.empty(n_cells * LANES),
             gains=np.empty(MAX_BUCKETS * LANES),
             bounds=np.empty(MAX_BUCKETS * LANES),

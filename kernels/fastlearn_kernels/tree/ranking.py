@@ -12,6 +12,7 @@ FEW_VALUES = 256
 _TABLE_BITS = 11
 TABLE_SIZE = 1 << _TABLE_BITS
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_MAGNITUDE = 2**63 - 1
 
 # Rows sampled to find a column's commonest value. That only steers how the column is stored.
 _SAMPLED_ROWS = 512
@@ -72,18 +73,35 @@ def _code_values(column: Floats, codes: Indices, table: Ints, distinct: Floats) 
 
 
 @kernel
+def pack_rows(bits: Ints, row_mask: int, words: Ints) -> None:
+    """Write words that sort nearly like the floats with these `bits`, and end in their rows."""
+    for row in range(len(bits)):
+        ordered = bits[row] ^ (bits[row] >> 63 & _MAGNITUDE)
+        words[row] = ordered & ~row_mask | row
+
+
+@kernel
 def rank_sorted(
     column: Floats, order: Ints, ranks: Indices, census: Array, distinct: Floats
-) -> None:
-    """Rank a column that `order` sorts, and write its distinct values."""
+) -> bool:
+    """Rank a column that `order` sorts, and write its distinct values. Say whether it does sort it.
+
+    If not, `distinct` holds the column in that order.
+    """
     for at in range(len(order)):
         distinct[at] = column[order[at]]
+    n_descents = 0
+    for at in range(1, len(order)):
+        n_descents += distinct[at] < distinct[at - 1]
+    if n_descents > 0:
+        return False
     rank, previous = -1, math.nan
     for at in range(len(order)):
         value = distinct[at]
         rank += value != previous
         distinct[rank], ranks[order[at]], previous = value, rank, value
     _take_census(census[0], ranks, distinct, rank + 1)
+    return True
 
 
 @helper

@@ -168,6 +168,14 @@ def find_leaves(route: Any, rows: Any, start: int, leaves: Ints, scratch: Indice
 
 
 @kernel
+def find_stump_leaves(route: Route, column: Floats, leaves: Ints) -> None:
+    """Write the leaves of a tree with one split, from the values of its feature."""
+    left, right = route.nodes[1], route.nodes[2]
+    for row in range(len(column)):
+        leaves[row] = right if _exceeds(route, 0, column[row]) else left
+
+
+@kernel
 def add_leaf_values(values: Floats, leaves: Ints, sums: Floats) -> None:
     """Add `values[leaves]` to `sums`."""
     for i in range(len(leaves)):
