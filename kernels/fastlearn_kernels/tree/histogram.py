@@ -25,12 +25,16 @@ _LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
 # bound inside a bucket is looser for real targets than for labels.
 _LABELS_PER_BUCKET = 4
 _VALUES_PER_BUCKET = 2
+# Buckets beyond those that the first-level cache holds cost more, so each must spare more sorting.
+_CACHED_BUCKETS = 512
+_ROWS_PER_UNCACHED_BUCKET = 48
 
 
 @helper
 def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> tuple[int, bool]:
     """Set each lane's bucket width. Return the bucket count, and whether any bucket mixes keys."""
-    most = min(MAX_BUCKETS, max(MAX_CELLS // search.n_planes, FEW_ROWS))
+    most = min(max(n_entries // _ROWS_PER_UNCACHED_BUCKET, _CACHED_BUCKETS), MAX_BUCKETS)
+    most = min(most, max(MAX_CELLS // search.n_planes, FEW_ROWS))
     # A bucket per key needs no second look, so it is worth more buckets.
     most_exact = min(most, max(n_entries, 2))
     per_bucket = _LABELS_PER_BUCKET if search.n_summed > 0 else _VALUES_PER_BUCKET

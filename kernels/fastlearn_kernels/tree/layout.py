@@ -26,7 +26,7 @@ LANES = 4
 BATCH = 8
 # Nodes up to this size give each distinct value a bucket by comparing all pairs of rows.
 FEW_ROWS = 64
-MAX_BUCKETS = 512
+MAX_BUCKETS = 2048
 # Buckets times planes that still fit the second-level cache.
 MAX_CELLS = 8192
 # A split's score is its gain as a fraction of the node's loss, in steps of 1 / PERFECT. Gains
