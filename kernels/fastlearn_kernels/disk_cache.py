@@ -50,7 +50,6 @@ class DiskCache(caching.NullCache):
         self._name = f"{function.__module__}.{function.__qualname__}"
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        target_context.refresh()
         try:
             stored = self._path(signature, target_context.codegen()).read_bytes()
         except OSError:
