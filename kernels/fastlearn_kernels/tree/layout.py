@@ -145,6 +145,7 @@ SEARCH = record_dtype(
     n_tracks=np.int64,
     n_planes=np.int64,
     n_targets=np.int64,  # planes 1 to n_targets hold classes or outputs
+    n_screened=np.int64,  # later ones have no curvature
     n_summed=np.int64,  # if not 0, no track fills WEIGHT: it is the sum of this many next planes
     min_weight=np.float64,
     min_count=np.int64,  # 0 if rows are not counted

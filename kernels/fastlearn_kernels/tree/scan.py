@@ -13,7 +13,7 @@ from fastlearn_kernels.simd import Vector, bitmask, load, splat, store, where
 from fastlearn_kernels.sorting import sort_words
 from fastlearn_kernels.tree.candidates import BAR_MARGIN, offer_sums
 from fastlearn_kernels.tree.criteria import imbalance, plane_gain
-from fastlearn_kernels.tree.histogram import clear, slot_of
+from fastlearn_kernels.tree.histogram import slot_of
 from fastlearn_kernels.tree.layout import (
     LANES,
     PERFECT,
@@ -31,25 +31,20 @@ _MASK_BITS = 64
 def screen_cuts(search: Record, planes: Array, buckets: Buckets, n_slots: int) -> float:
     """Fill `buckets.gains`, with -1 where a cut is repeated or not allowed. Return the highest."""
     sums, gains, weight = buckets.sums, buckets.gains, search.weight
-    clear(gains, n_slots)
-    for plane in range(1, 1 + search.n_targets):
-        total, curvature = planes[plane].total, planes[plane].curvature
-        if curvature > 0.0:
-            for slot in range(0, n_slots, LANES):
-                left = load(sums, plane * n_slots + slot, LANES)
-                difference = imbalance(left, load(sums, slot, LANES), total, weight)
-                store(gains, slot, load(gains, slot, LANES) + difference * difference * curvature)
-
     min_weight, min_count, count = search.min_weight, search.min_count, search.size
     counts_start = (search.n_planes - 1) * n_slots
     highest, previous = splat(-1.0, LANES), splat(0.0, LANES)
     for slot in range(0, n_slots, LANES):
-        left = load(sums, slot, LANES)
+        left, spread = load(sums, slot, LANES), splat(0.0, LANES)
+        for plane in range(1, 1 + search.n_screened):
+            amount = load(sums, plane * n_slots + slot, LANES)
+            difference = imbalance(amount, left, planes[plane].total, weight)
+            spread = spread + difference * difference * planes[plane].curvature
         allowed = (left > previous) & (min(left, weight - left) >= min_weight)
         if min_count > 0:
             left_count = load(sums, counts_start + slot, LANES)
             allowed = allowed & (min(left_count, count - left_count) >= min_count)
-        gain = where(allowed, load(gains, slot, LANES) / (left * (weight - left)), -1.0)
+        gain = where(allowed, spread / (left * (weight - left)), -1.0)
         store(gains, slot, gain)
         highest, previous = max(highest, gain), left
     return float(max(highest[0], highest[1], highest[2], highest[3]))
@@ -99,25 +94,24 @@ def _load_left(search: Record, buckets: Buckets, slot: int, n_slots: int) -> flo
 def bound_buckets(search: Record, planes: Array, buckets: Buckets, n_slots: int) -> int:
     """Fill `buckets.bounds`, and return a bit for each lane with a bound that reaches the bar."""
     sums, bounds, weight = buckets.sums, buckets.bounds, search.weight
-    clear(bounds, n_slots)
-    for plane in range(1, 1 + search.n_targets):
+    highest = splat(0.0, LANES)
+    for plane in range(1, 1 + search.n_screened):
         total, curvature = planes[plane].total, planes[plane].curvature
-        if curvature > 0.0:
-            before = weight_before = splat(0.0, LANES)
-            for slot in range(0, n_slots, LANES):
-                after = load(sums, plane * n_slots + slot, LANES)
-                weight_after = load(sums, slot, LANES)
-                inside = after - before
-                high, high_divisor = _corner(after, weight_before + inside, total, weight)
-                low, low_divisor = _corner(before, weight_after - inside, total, weight)
-                # The larger of two quotients, with one division.
-                bound = max(high * low_divisor, low * high_divisor) / (high_divisor * low_divisor)
-                store(bounds, slot, load(bounds, slot, LANES) + bound * curvature)
-                before, weight_before = after, weight_after
-
-    highest = splat(-1.0, LANES)
-    for slot in range(0, n_slots, LANES):
-        highest = max(highest, load(bounds, slot, LANES))
+        before = weight_before = splat(0.0, LANES)
+        for slot in range(0, n_slots, LANES):
+            after = load(sums, plane * n_slots + slot, LANES)
+            weight_after = load(sums, slot, LANES)
+            inside = after - before
+            high, high_divisor = _corner(after, weight_before + inside, total, weight)
+            low, low_divisor = _corner(before, weight_after - inside, total, weight)
+            # The larger of two quotients, with one division.
+            bound = max(high * low_divisor, low * high_divisor) / (high_divisor * low_divisor)
+            bound = (
+                bound * curvature + load(bounds, slot, LANES) if plane > 1 else bound * curvature
+            )
+            store(bounds, slot, bound)
+            highest = max(highest, bound)
+            before, weight_before = after, weight_after
     return int(bitmask(highest >= search.bar))
 
 
@@ -216,7 +210,7 @@ def walk_words(
 def _may_reach_bar(search: Record, planes: Array, left: Floats, left_weight: float) -> bool:
     """Screen one cut, like `screen_cuts`."""
     spread = 0.0
-    for plane in range(1, 1 + search.n_targets):
+    for plane in range(1, 1 + search.n_screened):
         difference = imbalance(left[plane], left_weight, planes[plane].total, search.weight)
         spread += difference * difference * planes[plane].curvature
     return bool(spread >= search.bar * left_weight * (search.weight - left_weight))

@@ -145,6 +145,7 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
                 tracks.amounts[output, i] = units[i]
 
     search.n_tracks, search.n_planes, search.n_targets = n_outputs, n_planes, n_planes - 1
+    search.n_screened = search.n_targets - (tracks.planes[search.n_targets].curvature == 0.0)
     search.loss = loss
     search.impurity = loss / (search.weight * n_outputs)
     if search.logarithmic:
@@ -224,7 +225,7 @@ def read_outputs(search: Record, tracks: Tracks, y: Floats, samples: Ints, value
         plane.span = highest - lowest
         widest = max(widest, plane.span)
     search.n_tracks = search.n_planes = 1 + n_outputs
-    search.n_targets, search.n_summed = n_outputs, 0
+    search.n_targets, search.n_screened, search.n_summed = n_outputs, n_outputs, 0
     search.loss = search.impurity = 0.0
     return widest
 
