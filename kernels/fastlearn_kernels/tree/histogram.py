@@ -18,8 +18,8 @@ from fastlearn_kernels.tree.layout import (
     Workspace,
 )
 
-# Two rows fill a vector. The arrays have room for a row past the last, whose slots nothing reads.
-_PAIR = 2 * LANES
+# Rows that share a vector. The arrays have room for those past the last, whose slots nothing reads.
+_PAIR, _QUARTET = 2 * LANES, 4 * LANES
 _LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
 # Rows per bucket that balance the scan of buckets against the sorting of the promising ones. The
 # bound inside a bucket is looser for real targets than for labels.
@@ -69,11 +69,12 @@ def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) 
 @helper
 def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
     """Give each row the bucket numbered by how many rows have a smaller key."""
-    numbers = load(_LANE_NUMBERS, 0, _PAIR)
-    for at in range(0, n_rows * LANES, _PAIR):
-        pair, n_smaller = load(keys, at, _PAIR), splat(np.int32(0), _PAIR)
+    numbers = twice(load(_LANE_NUMBERS, 0, _PAIR))
+    for at in range(0, n_rows * LANES, _QUARTET):
+        own, n_smaller = load(keys, at, _QUARTET), splat(np.int32(0), _QUARTET)
         for other in range(0, n_rows * LANES, LANES):
-            n_smaller = where(twice(load(keys, other, LANES)) < pair, n_smaller + 1, n_smaller)
+            is_smaller = twice(twice(load(keys, other, LANES))) < own
+            n_smaller = where(is_smaller, n_smaller + 1, n_smaller)
         store(buckets.slots, at, converted(n_smaller * LANES + numbers, buckets.slots))
 
 

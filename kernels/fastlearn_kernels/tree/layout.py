@@ -255,7 +255,7 @@ def allocate_workspace(
             order=np.empty(n_features, np.uint32),
             dense=np.empty(n_features, np.uint32),
             sparse=np.empty(n_features, np.uint32),
-            keys=np.empty((n_panels, (n_rows + 1) * LANES), np.int32),
+            keys=np.empty((n_panels, (n_rows + 3) * LANES), np.int32),
             ranges=np.empty((n_panels, 2 * LANES), np.int32),
             column=np.empty(n_rows, np.int32),
             entry_stops=np.empty(n_features, np.int64),
@@ -264,7 +264,7 @@ def allocate_workspace(
         ),
         Buckets(
             lanes=np.zeros(LANES, LANE),
-            slots=np.empty((n_rows + 1) * LANES, np.uint16),
+            slots=np.empty((n_rows + 3) * LANES, np.uint16),
             sums=np.empty(n_cells * LANES),
             gains=np.empty(MAX_BUCKETS * LANES),
             bounds=np.empty(MAX_BUCKETS * LANES),
