@@ -25,14 +25,16 @@ _THREADED_WORK = 2**23
 _TASK_QUERIES = (48, 384)
 
 # What "auto" weighs, in the time that the tree takes to visit one node.
-_FILTERED_PANEL_COST = 0.045
+_FILTERED_PANEL_COST = 0.06
 _SCANNED_PANEL_COST = 0.3
-_BRUTE_COST_PER_NEIGHBOR = 12
+# Keeping a neighbour costs the same with any number of features, while a visit costs 12 + that many.
+_NEIGHBOR_COST = 130
+_VISIT_COST = 12
 _BUILD_COST_PER_ROW = 2
 _PROBES = 24
 # The tree is first tried on every eighth row. Where it fails to pay, all rows cost about this much more.
 _TRIAL_STEP = 8
-_TRIAL_GROWTH = 2.5
+_TRIAL_GROWTH = 2
 _MAX_TREE_FEATURES = 64
 
 
@@ -137,7 +139,8 @@ class Index:
             return self._built_tree(workers)
 
         panel_cost = _FILTERED_PANEL_COST if isinstance(terms, Squares) else _SCANNED_PANEL_COST
-        brute_cost = panel_cost * self.n_rows / PANEL_ROWS + _BRUTE_COST_PER_NEIGHBOR * n_neighbors
+        neighbor_cost = _NEIGHBOR_COST / (_VISIT_COST + self._rows.shape[1])
+        brute_cost = panel_cost * self.n_rows / PANEL_ROWS + neighbor_cost * n_neighbors
         self._n_searched += X.shape[0]
         if n_neighbors not in self._tree_is_cheaper:
             # Until brute force has cost as much as building the tree, the tree cannot have paid.

@@ -9,6 +9,7 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, SparseRows, record_dtype
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper, kernel
+from fastlearn_kernels.simd import LINE_BYTES, prefetch
 from fastlearn_kernels.tree.structure import is_split
 
 # Rows that descend together, a level at a time, so that their cache misses overlap.
@@ -179,6 +180,9 @@ def find_stump_leaves(route: Route, column: Floats, leaves: Ints) -> None:
 def add_leaf_values(values: Floats, leaves: Ints, sums: Floats) -> None:
     """Add `values[leaves]` to `sums`."""
     for i in range(len(leaves)):
+        ahead = leaves[min(i + _ABREAST, len(leaves) - 1)] * values.shape[1]
+        for column in range(0, values.shape[1], LINE_BYTES // 8):
+            prefetch(values, ahead + column)
         value, total = values[leaves[i]], sums[i]
         for column in range(len(total)):
             total[column] += value[column]
