@@ -14,6 +14,8 @@ from fastlearn import bias_variance
 
 OURS = "fastlearn"
 REPLICATES = 200
+# Beyond its targets, a whole study aims to cost what one replicate costs in scikit-learn.
+ONE_FIT, AIM = "one scikit-learn fit", "aim: 1×"
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 THE_SIX = ("synth", "adult", "letter", "magic", "casp", "fashion_mnist_20k")
+FLOAT32 = "synth32"
 
 
 class Workload(NamedTuple):
@@ -49,6 +50,9 @@ def load(name: str) -> Workload:
     """Return a data set shuffled, one-hot encoded and standardised, with 75% to train."""
     if name == "synth":
         return synth()
+    if name == FLOAT32:
+        X, y, X_test, y_test = synth()
+        return Workload(X.astype(np.float32), y, X_test.astype(np.float32), y_test)
     frame = load_iris(as_frame=True).frame if name == "iris" else pd.read_csv(data_file(name))
     target = frame.pop(frame.columns[-1])
     y = target.to_numpy() if name == "casp" else pd.factorize(target, sort=True)[0]

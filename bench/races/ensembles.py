@@ -1,7 +1,7 @@
 """Forests, bagging and boosting."""
 
 from bench.contenders import OURS, Entry, Race, fit, fit_and_predict, learner, loss_of
-from bench.workloads import THE_SIX
+from bench.workloads import FLOAT32, THE_SIX
 
 
 def predict(make):
@@ -30,8 +30,16 @@ def against_namesake(enter, family):
 
 PEERS = ("intelex", "scikit-learn")
 RACES = [
-    Race("Forest of 50, fit", "score", THE_SIX, forests(fit), {PEERS: "mean 1.5×, none under 1×"}),
-    Race("Forest of 50, predict", "loss", THE_SIX, forests(predict), {PEERS: "mean 1.5×"}),
+    Race(
+        "Forest of 50, fit",
+        "score",
+        (*THE_SIX, FLOAT32),
+        forests(fit),
+        {PEERS: "mean 1.5×, none under 1×"},
+    ),
+    Race(
+        "Forest of 50, predict", "loss", (*THE_SIX, FLOAT32), forests(predict), {PEERS: "mean 1.5×"}
+    ),
     Race(
         "AdaBoost of 50 stumps, fit",
         "score",
@@ -41,7 +49,7 @@ RACES = [
     ),
     *(
         Race(
-            f"{family} on small data",
+            family,
             "loss",
             ("iris",),
             against_namesake(fit_and_predict, family),

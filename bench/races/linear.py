@@ -5,6 +5,8 @@ from dataclasses import replace
 from threadpoolctl import threadpool_limits
 
 from bench.contenders import (
+    AIM,
+    ONE_FIT,
     OURS,
     Race,
     fit_and_predict,
@@ -14,7 +16,7 @@ from bench.contenders import (
     study,
     weighted_loop,
 )
-from bench.workloads import THE_SIX
+from bench.workloads import FLOAT32, THE_SIX
 
 
 def model(library, name):
@@ -24,7 +26,7 @@ def model(library, name):
 def on_numbers(contenders):
     def convert(enter):
         return lambda data: enter(
-            data._replace(y=data.y.astype(float), y_test=data.y_test.astype(float))
+            data._replace(y=data.y.astype(data.X.dtype), y_test=data.y_test.astype(data.X.dtype))
         )
 
     return {name: convert(enter) for name, enter in contenders.items()}
@@ -43,7 +45,7 @@ def on_one_blas_thread(enter):
 def single_fit(name, workloads, target, **libraries):
     contenders = {OURS: fit_and_predict(model(OURS, name))}
     contenders |= {peer: fit_and_predict(model(module, name)) for module, peer in libraries.items()}
-    work = f"{name} on small data" if workloads == ("iris",) else f"{name} fit + predict"
+    work = name if workloads == ("iris",) else f"{name} fit + predict"
     return Race(
         work, "loss", workloads, on_numbers(contenders), {tuple(libraries.values()): target}
     )
@@ -62,12 +64,17 @@ RACES = [
                 "mlxtend": mlxtend_study(theirs, 20),
                 "weighted loop": on_one_blas_thread(weighted_loop(theirs, 40)),
                 "intelex loop": refit_loop(intel, 40),
+                ONE_FIT: fit_and_predict(theirs),
             }
         ),
-        {("mlxtend",): "20×", ("weighted loop", "intelex loop"): "10×"},
+        {("mlxtend",): "20×", ("weighted loop", "intelex loop"): "10×", (ONE_FIT,): AIM},
     ),
     single_fit(
-        "LinearRegression", THE_SIX, "1.5× on synth", sklearnex="intelex", sklearn="scikit-learn"
+        "LinearRegression",
+        (*THE_SIX, FLOAT32),
+        "1.5× on synth",
+        sklearnex="intelex",
+        sklearn="scikit-learn",
     ),
     single_fit("Ridge", THE_SIX, "none", sklearnex="intelex", sklearn="scikit-learn"),
     single_fit("LinearRegression", ("iris",), "1×", sklearn="scikit-learn"),

@@ -3,6 +3,8 @@
 import numpy as np
 
 from bench.contenders import (
+    AIM,
+    ONE_FIT,
     OURS,
     Race,
     fit_and_predict,
@@ -11,7 +13,7 @@ from bench.contenders import (
     study,
     weighted_loop,
 )
-from bench.workloads import THE_SIX, Workload
+from bench.workloads import FLOAT32, THE_SIX, Workload
 
 CLASSIFICATION = tuple(name for name in THE_SIX if name != "casp")
 
@@ -45,22 +47,22 @@ RACES = [
     Race(
         "GaussianNB study",
         "loss",
-        ("synth",),
+        ("synth", "iris"),
         {
             OURS: study(ours),
             "mlxtend": mlxtend_study(theirs, 20),
             "weighted loop": weighted_loop(theirs, 20),
+            ONE_FIT: fit_and_predict(theirs),
         },
-        {("mlxtend",): "30×", ("weighted loop",): "10×"},
+        {("mlxtend",): "30×", ("weighted loop",): "10×", (ONE_FIT,): AIM},
     ),
     Race(
         "GaussianNB fit + predict",
         "loss",
-        CLASSIFICATION,
+        (*CLASSIFICATION, FLOAT32, "iris"),
         GAUSSIAN,
         {("scikit-learn",): "3× on synth"},
     ),
-    Race("GaussianNB on small data", "loss", ("iris",), GAUSSIAN, {("scikit-learn",): "1×"}),
     Race(
         "CategoricalNB fit + predict",
         "loss",

@@ -5,6 +5,8 @@ import pytest
 from scipy.stats import mode
 
 from bench.contenders import (
+    AIM,
+    ONE_FIT,
     OURS,
     Entry,
     Race,
@@ -16,7 +18,7 @@ from bench.contenders import (
     refit_loop,
     study,
 )
-from bench.workloads import THE_SIX
+from bench.workloads import FLOAT32, THE_SIX
 
 
 def neighbor_search(search):
@@ -36,8 +38,8 @@ def neighbor_search(search):
 
 def faiss_search(data):
     index = peer("faiss").IndexFlatL2(data.X.shape[1])
-    index.add(data.X.astype(np.float32))
-    return index.search(data.X_test.astype(np.float32), 5)[1]
+    index.add(np.asarray(data.X, np.float32))
+    return index.search(np.asarray(data.X_test, np.float32), 5)[1]
 
 
 def pykdtree_search(data):
@@ -63,23 +65,24 @@ RACES = [
     Race(
         "5-NN study",
         "loss",
-        ("synth",),
+        ("synth", "iris"),
         {
             OURS: study(our_knn),
             "mlxtend": mlxtend_study(their_knn, 2),
             "intelex loop": refit_loop(intel_knn, 2),
+            ONE_FIT: fit_and_predict(their_knn),
         },
-        {("mlxtend",): "300×", ("intelex loop",): "10×"},
+        {("mlxtend",): "300×", ("intelex loop",): "10×", (ONE_FIT,): AIM},
     ),
     Race(
         "5-NN fit + predict",
         "loss",
-        THE_SIX,
+        (*THE_SIX, FLOAT32),
         {OURS: fit_and_predict(our_knn), **KNN_PEERS},
         {tuple(KNN_PEERS): "2.5× on synth, mean 1.5×, none under 1×"},
     ),
     Race(
-        "5-NN on small data",
+        "5-NN",
         "loss",
         ("iris",),
         {

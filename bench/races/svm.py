@@ -5,6 +5,8 @@ import importlib
 import numpy as np
 
 from bench.contenders import (
+    AIM,
+    ONE_FIT,
     OURS,
     Entry,
     Race,
@@ -14,7 +16,7 @@ from bench.contenders import (
     source_of,
     study,
 )
-from bench.workloads import THE_SIX
+from bench.workloads import FLOAT32, THE_SIX
 
 
 def svm(module):
@@ -49,13 +51,14 @@ RACES = [
             OURS: on_first(20_000, study(our_svm)),
             "mlxtend": on_first(20_000, mlxtend_study(their_svm, 2)),
             "intelex loop": on_first(20_000, refit_loop(intel_svm, 4)),
+            ONE_FIT: on_first(20_000, fit_and_predict(their_svm)),
         },
-        {("mlxtend",): "50×", ("intelex loop",): "10×"},
+        {("mlxtend",): "50×", ("intelex loop",): "10×", (ONE_FIT,): AIM},
     ),
     Race(
         "SVM fit + predict",
         "loss",
-        THE_SIX,
+        (*THE_SIX, FLOAT32),
         {
             OURS: on_first(15_000, fit_and_predict(our_svm)),
             "intelex": on_first(15_000, fit_and_predict(intel_svm)),
@@ -64,7 +67,7 @@ RACES = [
         {("intelex", "scikit-learn"): "mean 2×, none under 1×"},
     ),
     Race(
-        "SVC on small data",
+        "SVC",
         "loss",
         ("iris",),
         {OURS: fit_and_predict(our_svm), "scikit-learn": fit_and_predict(their_svm)},
@@ -73,7 +76,7 @@ RACES = [
     Race(
         "rbf_kernel, 10,000 × 10,000 × 20",
         "mean",
-        ("synth",),
+        ("synth", FLOAT32),
         {
             OURS: gram("fastlearn.metrics.pairwise"),
             "scikit-learn": gram("sklearn.metrics.pairwise"),

@@ -1,6 +1,8 @@
 """Decision trees."""
 
 from bench.contenders import (
+    AIM,
+    ONE_FIT,
     OURS,
     Race,
     fit,
@@ -10,7 +12,7 @@ from bench.contenders import (
     study,
     weighted_loop,
 )
-from bench.workloads import THE_SIX
+from bench.workloads import FLOAT32, THE_SIX
 
 our_tree = learner("fastlearn.tree", "DecisionTree", random_state=0)
 their_tree = learner("sklearn.tree", "DecisionTree", random_state=0)
@@ -20,13 +22,18 @@ RACES = [
     Race(
         "Tree study",
         "loss",
-        THE_SIX,
+        (*THE_SIX, "iris"),
         {
             OURS: study(our_tree),
             "mlxtend": mlxtend_study(their_tree, 4),
             "weighted loop": weighted_loop(their_tree, 8),
+            ONE_FIT: fit_and_predict(their_tree),
         },
-        {("mlxtend",): "60× on synth, 20× on each", ("weighted loop",): "10× on synth"},
+        {
+            ("mlxtend",): "60× on synth, 20× on each",
+            ("weighted loop",): "10× on synth",
+            (ONE_FIT,): AIM,
+        },
     ),
     Race(
         "Tree study, two threads",
@@ -38,12 +45,12 @@ RACES = [
     Race(
         "Tree fit",
         "score",
-        THE_SIX,
+        (*THE_SIX, FLOAT32),
         {OURS: fit(our_tree), "scikit-learn": fit(their_tree)},
         {("scikit-learn",): "15× on synth, mean 8×, none under 3×"},
     ),
     Race(
-        "Tree fit + predict",
+        "Tree",
         "loss",
         ("iris",),
         {OURS: fit_and_predict(our_tree), "scikit-learn": fit_and_predict(their_tree)},
