@@ -222,7 +222,8 @@ class Problem:
 
     def _run_kernel(self, rows: slice, moments: Floats, probes: Floats) -> Floats:
         """Add to `moments`, and return the squares along `probes`."""
-        X, y, squares = as_dense(self.X[rows]), readonly(self.y[rows]), np.zeros(len(probes))
+        X, y, squares = self.X[rows], readonly(self.y[rows]), np.zeros(len(probes))
+        X = readonly(X) if X.dtype == np.float32 and not sparse.issparse(X) else as_dense(X)
         weights = readonly(np.empty(0) if self.weights is None else self.weights[rows])
         scratch = np.empty(CHUNK_ROWS), empty_chunk(self.width)
         add_moments(X, y, self.shift, weights, *scratch, moments, Probes(probes, squares))

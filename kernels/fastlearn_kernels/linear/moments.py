@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 from fastlearn_kernels.arrays import Array, Floats, Indices
 from fastlearn_kernels.compiler import helper, kernel
-from fastlearn_kernels.simd import Vector, load, multiply_add, prefetch, splat, store, vector_of
+from fastlearn_kernels.simd import (
+    Vector,
+    converted,
+    load,
+    multiply_add,
+    prefetch,
+    splat,
+    store,
+    vector_of,
+)
 
 LANES = 4
 CHUNK_ROWS = 128
@@ -26,7 +35,7 @@ class Probes(NamedTuple):
 
 @kernel
 def add_moments(
-    X: Floats,
+    X: Array,
     y: Floats,
     shift: Floats,
     weights: Floats,
@@ -37,7 +46,7 @@ def add_moments(
 ) -> None:
     """Add the moments of the columns `[1, X, y] - shift`, and the probes' squares.
 
-    No `weights` means that all are 1. `moments` may be empty too.
+    X may be float32. No `weights` means that all are 1. `moments` may be empty too.
     """
     n_rows, n_features = X.shape
     for start in range(0, n_rows, CHUNK_ROWS):
@@ -55,7 +64,7 @@ def add_moments(
 
 @helper
 def _pack(
-    source: Floats, start: int, n_rows: int, shift: Floats, roots: Floats, packed: Floats, left: int
+    source: Array, start: int, n_rows: int, shift: Floats, roots: Floats, packed: Floats, left: int
 ) -> None:
     """Write rows of `source` from `start` on, shifted and scaled, from the column `left` on."""
     n_columns, width = source.shape[1], packed.shape[1]
@@ -63,12 +72,15 @@ def _pack(
     for column in range(0, n_whole, LANES):
         origins = load(shift, left + column, LANES)
         for place in range(n_rows):
-            values = load(source, (start + place) * n_columns + column, LANES) - origins
+            stored = load(source, (start + place) * n_columns + column, LANES)
+            values = converted(stored, packed) - origins
             store(packed, place * width + left + column, values * roots[place])
     for column in range(n_whole, n_columns):
         origin = shift[left + column]
         for place in range(n_rows):
-            value = load(source, (start + place) * n_columns + column, 1) - origin
+            value = (
+                converted(load(source, (start + place) * n_columns + column, 1), packed) - origin
+            )
             store(packed, place * width + left + column, value * roots[place])
 
 
@@ -156,7 +168,7 @@ def _pairs(like: Floats, one: Vector, other: Vector) -> Vector:
 
 
 @helper
-def _add_products(packed: Floats, n_rows: int, moments: Floats, source: Floats, ahead: int) -> None:
+def _add_products(packed: Floats, n_rows: int, moments: Floats, source: Array, ahead: int) -> None:
     """The next chunk, at `ahead` in `source`, is fetched from memory while the tiles compute."""
     for top in range(0, packed.shape[1], LANES):
         left, end = 0, top + LANES
@@ -179,7 +191,7 @@ def _add_tile(
     top: int,
     left: int,
     moments: Floats,
-    source: Floats,
+    source: Array,
     ahead: int,
     offsets: tuple[int, ...],
 ) -> None:
