@@ -1,6 +1,6 @@
 """Turn a kernel's commonest statements into as little LLVM code as they need.
 
-Numba's general code for them takes half of the compile time, and some of it survives optimisation.
+Numba's general code for them is slow to write and to optimise, and some of it survives.
 Kernels accept two rules in return:
 
 - An index or a slice bound is never negative.
@@ -11,11 +11,11 @@ Kernels accept two rules in return:
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import cgutils, config, ir, lowering, types
+from numba.core import cgutils, config, errors, ir, lowering, types
 
 _INT64 = llvm.IntType(64)
 # The members of Numba's array structure.
-_SIZE, _DATA, _SHAPE, _STRIDES = 2, 4, 5, 6
+_SIZE, _ITEM_BYTES, _DATA, _SHAPE, _STRIDES = range(2, 7)
 
 
 def mark_access(instruction: Any, kind: str) -> Any:
@@ -44,17 +44,15 @@ class Lowering(lowering.Lower):
             return self._load(
                 *self._field(expression.value, expression.attr), f".{expression.attr}"
             )
-        if expression.op in ("getiter", "iternext"):
-            kind, value = self.typeof(expression.value.name), self.loadvar(expression.value.name)
-            if isinstance(kind, types.RangeType):
-                return self._start_range(result, value)
-            if isinstance(kind, types.RangeIteratorType):
-                return self._advance_range(result, value)
+        if expression.op == "getiter" and self._is(expression.value, types.RangeType):
+            return self._start_range(result, self.loadvar(expression.value.name))
+        if expression.op == "iternext" and self._is(expression.value, types.RangeIteratorType):
+            return self._advance_range(result, self.loadvar(expression.value.name))
         return super().lower_expr(result, expression)
 
     def lower_call(self, result: Any, call: Any) -> Any:
         is_len = getattr(self.typeof(call.func.name), "typing_key", None) is len
-        if is_len and isinstance(self.typeof(call.args[0].name), types.Array):
+        if is_len and self._is(call.args[0], types.Array):
             return self.builder.extract_value(self.loadvar(call.args[0].name), [_SHAPE, 0])
         return super().lower_call(result, call)
 
@@ -75,9 +73,11 @@ class Lowering(lowering.Lower):
                 return self._store(address, kind.dtype, value)
         return super().lower_setitem(array, index, value, signature)
 
+    def _is(self, variable: Any, kind: Any) -> bool:
+        return isinstance(self.typeof(variable.name), kind)
+
     def _is_record(self, variable: Any) -> bool:
-        kind = self.typeof(variable.name)
-        return isinstance(kind, types.Record) and bool(kind.aligned)
+        return self._is(variable, types.Record) and bool(self.typeof(variable.name).aligned)
 
     def _field(self, variable: Any, name: str) -> tuple[Any, Any]:
         record = self.typeof(variable.name)
@@ -110,6 +110,8 @@ class Lowering(lowering.Lower):
             and all(isinstance(each, types.Integer) for each in kinds[: len(kinds) - is_slice])
         ):
             return None
+        if any(isinstance(each, types.IntegerLiteral) and each.literal_value < 0 for each in kinds):
+            raise errors.UnsupportedError("A kernel cannot index from the end.", loc=self.loc)
         values = [self.loadvar(index.name)]
         if isinstance(kind, types.BaseTuple):
             values = cgutils.unpack_tuple(self.builder, values[0])
@@ -157,7 +159,9 @@ class Lowering(lowering.Lower):
             view = builder.insert_value(view, shape[axis], [_SHAPE, axis])
             view = builder.insert_value(view, builder.mul(size, item_bytes), [_STRIDES, axis])
             size = builder.mul(size, shape[axis])
-        return builder.insert_value(builder.insert_value(view, size, _SIZE), item_bytes, _SIZE + 1)
+        return builder.insert_value(
+            builder.insert_value(view, size, _SIZE), item_bytes, _ITEM_BYTES
+        )
 
     def _start_range(self, kind: Any, bounds: Any) -> Any:
         """Return Numba's iterator of (next, stop, step), without its count of steps."""

@@ -122,3 +122,18 @@ def test_monotonic_constraints_hold(problem, splitter, max_leaf_nodes):
     for feature, direction in enumerate(directions):
         raised = problem.X + 1.1 * (np.arange(len(directions)) == feature)
         assert (direction * (response(raised) - response(problem.X)) >= 0).all()
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+def test_a_very_large_node_has_the_best_split(criterion):
+    """It has more buckets than any node of the properties. In noise, many cuts are nearly the best."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(120_000, 5)), rng.integers(2, size=120_000)
+    learner = (
+        _classes.DecisionTreeClassifier if criterion == "gini" else _classes.DecisionTreeRegressor
+    )
+    tree = learner(max_depth=1).fit(X, y).tree_
+    n_left, on_left = np.arange(1, len(y))[:, None], y[X.argsort(axis=0)].cumsum(axis=0)[:-1]
+    gains = on_left**2 / n_left + (y.sum() - on_left) ** 2 / (len(y) - n_left)
+    row, feature = np.unravel_index(gains.argmax(), gains.shape)
+    assert (tree.feature[0], tree.n_node_samples[1]) == (feature, row + 1)

@@ -40,3 +40,12 @@ def test_a_sparse_matrix_is_ranked_without_loss(problem):
 
 def test_negative_zero_is_zero():
     assert len(rank_features(np.array([[0.0], [-0.0]]), Workers(1)).values) == 1
+
+
+@given(st.integers(0, 99), st.sampled_from([1, 300, 2**20]), st.sampled_from([1.0, -3.0, 0.0]))
+def test_values_that_differ_only_in_their_last_bits(seed, spread, centre):
+    steps = np.random.default_rng(seed).integers(-1000 * spread, 1000 * spread, (2000, 1))
+    X = centre + steps * np.spacing(centre)
+    features = rank_features(X, Workers(1))
+    np.testing.assert_array_equal(features.values, np.unique(X))
+    np.testing.assert_array_equal(decode(features, len(X)), X)

@@ -110,26 +110,16 @@ def _category_goes_right(route: CategoricalRoute, at: int, value: float) -> bool
 
 
 @helper
-def _next(route: Any, rows: Any, row: int, at: Any) -> Any:
+def _next(route: Any, rows: Any, row: int, at: int) -> int:
     step = route.steps[at]
-    return step.left + np.uint64(_goes_right(route, at, _value(rows, row, step.feature)))
+    return int(step.left + _goes_right(route, at, _value(rows, row, step.feature)))
 
 
 @helper
 def _descend(route: Any, rows: Any, active: Indices, reached: Indices, n_levels: int) -> None:
     """Take `_ABREAST` rows some levels down. With no store in between, their loads overlap."""
-    a, b, c, d = (
-        np.uint64(reached[0]),
-        np.uint64(reached[1]),
-        np.uint64(reached[2]),
-        np.uint64(reached[3]),
-    )
-    e, f, g, h = (
-        np.uint64(reached[4]),
-        np.uint64(reached[5]),
-        np.uint64(reached[6]),
-        np.uint64(reached[7]),
-    )
+    a, b, c, d = int(reached[0]), int(reached[1]), int(reached[2]), int(reached[3])
+    e, f, g, h = int(reached[4]), int(reached[5]), int(reached[6]), int(reached[7])
     for _ in range(n_levels):
         a, b = _next(route, rows, active[0], a), _next(route, rows, active[1], b)
         c, d = _next(route, rows, active[2], c), _next(route, rows, active[3], d)
