@@ -6,17 +6,32 @@ a learner that looks only at their order gives the same answer for both.
 
 import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from fastlearn._sklearn import find_categorical_features
-from fastlearn_kernels.arrays import Array, Floats
+from fastlearn_kernels.arrays import Array, Floats, Ints
 
 # By column: the sorted categories, or None for numbers.
 Categories = list[Array | None]
+
+
+class Encoder(NamedTuple):
+    """Known categories, with the interface of a fitted `OrdinalEncoder`."""
+
+    categories_: Categories
+
+    def transform(self, X: Any) -> Floats:
+        """Return the codes. A gap and an unseen category are NaN."""
+        return encode(X, self.categories_, unseen=np.nan)
+
+
+def count_categories(categories: Categories) -> Ints:
+    """Return each column's number of categories, or -1 for a column of numbers."""
+    return np.array([-1 if each is None else len(each) for each in categories], np.int64)
 
 
 def learn_columns(estimator: Any, X: Any, categorical_features: Any = "auto") -> Categories:

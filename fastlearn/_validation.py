@@ -131,17 +131,32 @@ def encode_labels(labels: Array) -> tuple[Array, Indices]:
     return classes, codes
 
 
-def check_weights(sample_weight: Any, X: Any) -> Floats | None:
-    """Return finite, non-negative weights, or None."""
+def check_weights(sample_weight: Any, X: Any, *, clip: bool = False) -> Floats | None:
+    """Return finite, non-negative weights, or None.
+
+    `clip` is libsvm's rule: a negative weight is 0, and the caller deals with all being 0.
+    """
     if sample_weight is None:
         return None
     weights: Floats = check_sample_weight(
-        sample_weight, X, dtype=np.float64, ensure_non_negative=True
+        sample_weight,
+        X,
+        dtype=np.float64,
+        ensure_non_negative=not clip,
+        allow_all_zero_weights=clip,
     )
+    if clip:
+        weights = np.maximum(weights, 0)
     with np.errstate(over="ignore"):
         if not np.isfinite(weights.sum()):
             raise ValueError("sample_weight must be finite, and so must its sum.")
     return weights
+
+
+def require_some_weight(total: float) -> None:
+    """`total` is the weight, or the number, of the weighted rows that a fit is left with."""
+    if total == 0:
+        raise ValueError("Sample weights must contain at least one non-zero number.")
 
 
 def check_state_version(saved: int, newest: int) -> None:

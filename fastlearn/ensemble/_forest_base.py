@@ -156,6 +156,7 @@ class Forest(Ensemble, TreeFeatures):
         tree = self._tree().set_params(categorical_features=self.is_categorical_)
         tree.n_features_in_ = self.n_features_in_
         tree.categories_, tree.is_categorical_ = self.categories_, self.is_categorical_
+        tree._borrows_categories = True
         pool = Pool(X, truth.astype(np.float64), None, [], None)
         return Trees([tree], [0], RankedPool(tree, X, pool, workers))
 

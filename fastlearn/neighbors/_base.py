@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from fastlearn import _columns
 from fastlearn._sklearn import Interval, StrOptions, neighbors_marker, sparse_output
 from fastlearn._validation import check_features, check_state_version, trusted_copy
+from fastlearn._warnings import warn
 from fastlearn.metrics._metric import METRIC_NAMES, TAKES_NAN, Metric
 from fastlearn.neighbors._index import Index, require_enough_rows
 from fastlearn_kernels.arrays import Array, Ints
@@ -59,7 +60,10 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # typ
         self._fit_X = X if sparse.issparse(X) or self.metric == "precomputed" else X.copy()
         self.n_samples_fit_ = X.shape[0]
         self.effective_metric_, self.effective_metric_params_ = self._effective_metric()
-        self._fitted_with = {"algorithm": self.algorithm, "feature_weights": self.feature_weights}
+        self._fitted_with = {
+            "algorithm": self._effective_algorithm(),
+            "feature_weights": self.feature_weights,
+        }
         self._state_version = _STATE_VERSION
         self._index = self._make_index(self._fit_X)
 
@@ -78,6 +82,22 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # typ
         if w is None and p in _NAMED_POWERS:
             return _NAMED_POWERS[p], params
         return "minkowski", params | {"p": p, "w": w}
+
+    def _effective_algorithm(self) -> str:
+        p = self.effective_metric_params_.get("p") if self.effective_metric_ == "minkowski" else 1
+        if self.algorithm in ("auto", "brute") and isinstance(p, numbers.Real) and 0 < float(p) < 1:
+            warn(
+                "Mind that for 0 < p < 1, Minkowski metrics are not distance metrics. Continuing "
+                "the execution with `algorithm='brute'`. `algorithm='kd_tree'` finds the same "
+                "neighbors, and is quicker for few features."
+            )
+            return "brute"
+        return self.algorithm
+
+    @property
+    def _fit_method(self) -> str:
+        """scikit-learn's name for the search in use. Under "auto", queries may change it."""
+        return "kd_tree" if self._index.uses_tree else "brute"
 
     def _make_index(self, X: Any) -> Index:
         params = self.effective_metric_params_

@@ -69,6 +69,19 @@ class Index:
         self._tree_is_cheaper: dict[int, bool] = {}
         self._n_searched = 0
 
+    @property
+    def uses_tree(self) -> bool:
+        """Whether the tree was asked for and can serve, or has been found to pay."""
+        return self._allows_tree and (
+            self._algorithm != "auto" or any(self._tree_is_cheaper.values())
+        )
+
+    @property
+    def _allows_tree(self) -> bool:
+        terms = self._metric.terms
+        has_boxes = terms is not None and not isinstance(terms, Gower | Mismatches)
+        return has_boxes and not sparse.issparse(self._rows) and self._algorithm != "brute"
+
     def nearest(
         self, X: Any, n_neighbors: int, n_jobs: int | None, *, spare: bool = False
     ) -> Heaps:
@@ -129,14 +142,13 @@ class Index:
         return heaps
 
     def _choose_route(self, X: Any, n_neighbors: int, workers: Workers) -> _Route:
-        terms = self._metric.terms
-        has_boxes = terms is not None and not isinstance(terms, Gower | Mismatches)
-        if not has_boxes or sparse.issparse(self._rows) or self._algorithm == "brute":
+        if not self._allows_tree:
             return self._brute_force
         if self._algorithm != "auto":
             return self._built_tree(workers)
 
-        panel_cost = _FILTERED_PANEL_COST if isinstance(terms, Squares) else _SCANNED_PANEL_COST
+        is_squares = isinstance(self._metric.terms, Squares)
+        panel_cost = _FILTERED_PANEL_COST if is_squares else _SCANNED_PANEL_COST
         brute_cost = panel_cost * self.n_rows / PANEL_ROWS + _BRUTE_COST_PER_NEIGHBOR * n_neighbors
         self._n_searched += X.shape[0]
         if n_neighbors not in self._tree_is_cheaper:

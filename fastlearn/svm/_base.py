@@ -78,11 +78,8 @@ class SupportVectorMachine(BaseEstimator):
         if np.asarray(y).ndim != 1:
             column_or_1d(targets, warn=True)
         classes, targets = self._read_targets(targets[:, 0])
-        return (
-            X,
-            Training(kernel, X, targets, len(classes), check_weights(sample_weight, X)),
-            classes,
-        )
+        weights = check_weights(sample_weight, X, clip=True)
+        return X, Training(kernel, X, targets, len(classes), weights), classes
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if callable(self.kernel):
@@ -128,11 +125,7 @@ class SupportVectorMachine(BaseEstimator):
             "coef0": self.coef0,
             "degree": self.degree,
         }
-        self._gamma, self._dual_coef_, self._intercept_ = (
-            trained.gamma,
-            machine.coefficients,
-            machine.intercepts,
-        )
+        self._dual_coef_, self._intercept_ = machine.coefficients, machine.intercepts
         self.support_ = machine.support.astype(np.int32)
         self.n_support_ = machine.group_sizes.astype(np.int32)
         self.support_vectors_ = (
@@ -163,7 +156,21 @@ class SupportVectorMachine(BaseEstimator):
                 if vectors.shape[0]
                 else vectors
             )
-        return machine.decide(self._kernel["name"], function, vectors, X, self.n_jobs)
+        kernel = self._kernel["name"]
+        if not machine.is_consistent() or (
+            kernel != "precomputed" and vectors.shape != (len(machine.support), X.shape[1])
+        ):
+            raise ValueError(f"The internal representation of {type(self).__name__} was altered")
+        return machine.decide(kernel, function, vectors, X, self.n_jobs)
+
+    # Exporters and other code written for scikit-learn read these two.
+    @property
+    def _gamma(self) -> float:
+        return float(self._kernel["gamma"])
+
+    @property
+    def _n_support(self) -> Array:
+        return self.n_support_
 
     @property
     def coef_(self) -> Any:
@@ -186,7 +193,7 @@ class SupportVectorMachine(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_state_version(state.get("_state_version", 0), _STATE_VERSION)
-        super().__setstate__(state)
+        super().__setstate__({name: value for name, value in state.items() if name != "_gamma"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -29,18 +29,20 @@ class Machine(NamedTuple):
     coefficients: Floats
     intercepts: Floats
 
+    def is_consistent(self) -> bool:
+        """Say whether the sizes agree, which `decide` relies on to stay in bounds."""
+        n_vectors, sizes = len(self.support), self.group_sizes.tolist()
+        return bool(
+            self.coefficients.shape == (max(len(sizes) - 1, 1), n_vectors)
+            and sum(sizes) == n_vectors
+            and min(sizes) >= 0
+        )
+
     def decide(
         self, kernel: str, function: Any, vectors: Any, X: Any, n_jobs: int | None
     ) -> Floats:
         """Return [row, machine] decision values. A precomputed X is against the training rows."""
         n_vectors, n_groups = len(self.support), len(self.group_sizes)
-        if (
-            self.coefficients.shape != (max(n_groups - 1, 1), n_vectors)
-            or self.group_sizes.sum() != n_vectors
-            or self.group_sizes.min() < 0
-            or (kernel != "precomputed" and vectors.shape != (n_vectors, X.shape[1]))
-        ):
-            raise ValueError("The internal representation of this SVM was altered.")
         decisions = np.tile(self.intercepts, (X.shape[0], 1))
         if n_vectors == 0:
             return decisions

@@ -129,7 +129,7 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         y : array-like of shape (n_samples,)
             The labels.
         sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative factors on C. A row of weight 0 is as if absent.
+            Factors on C. A row whose weight is 0 or negative is as if absent.
 
         Returns
         -------

@@ -92,10 +92,10 @@ class Training:
     ) -> Trained:
         """`after_pair(position, solve, targets, box)` runs while a pair's cache is still warm."""
         shares = counts * self.weights
-        if self.n_classes:
+        if self.n_classes and shares.any():
             shares *= self.class_weights(class_weight, counts)[self.targets]
         if not shares.any():
-            raise ValueError("Sample weights must contain at least one non-zero number.")
+            raise ValueError("Invalid input - all samples have zero or negative weights.")
         boxes = np.multiply(shares, setting.C, out=np.zeros(len(shares)), where=shares > 0)
         gamma = self._gamma(setting.gamma, counts)
         function = kernel_function(self.kernel, gamma, setting.coef0, setting.degree)

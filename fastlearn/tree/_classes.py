@@ -14,6 +14,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from fastlearn._columns import count_categories
 from fastlearn._fitting import fit_method
 from fastlearn._random import as_seed
 from fastlearn._replicates import Family, Pool, Replicate
@@ -54,11 +55,24 @@ class _DecisionTree(TreeFeatures):
         self.tree_ = tree
         self.n_outputs_ = training.n_outputs
         self.max_features_ = training.max_features
+        self._share_category_counts()
+
+    def _share_category_counts(self) -> None:
+        if self.categories_ is not None:
+            self.tree_._category_counts = count_categories(self.categories_)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "tree_" in state:
+            self._share_category_counts()  # which older trees were saved without
 
     def _validate_X_predict(self, X: Any, check_input: bool) -> Any:
         check_is_fitted(self, "tree_")
-        is_plain = not check_input and self.categories_ is None
-        return X if is_plain else self._check_features(X, reset=False)
+        # As in scikit-learn, a forest's tree can be handed the floats that the forest encoded.
+        is_encoded = self.categories_ is None or (
+            self._borrows_categories and isinstance(X, np.ndarray) and X.dtype.kind == "f"
+        )
+        return X if is_encoded and not check_input else self._check_features(X, reset=False)
 
     def to_sklearn(self, *, approximate: bool = False) -> Any:
         """Return this fitted tree as scikit-learn's own estimator, for tools such as shap.

@@ -27,7 +27,7 @@ _FITTED = (
 def convert_tree(estimator: Any, approximate: bool, names: Any) -> Any:
     """`names` are those of the features, for messages, or None."""
     twin = start_twin(estimator)
-    twin.tree_ = _convert_structure(estimator, approximate, names)
+    twin.tree_ = _convert_structure(estimator.tree_, approximate, names)
     return twin
 
 
@@ -80,8 +80,7 @@ def _table_of_categories(estimator: Any) -> Any:
     return table.set_axis(getattr(estimator, "feature_names_in_", table.columns), axis="columns")
 
 
-def _convert_structure(estimator: Any, approximate: bool, names: Any) -> Any:
-    tree: Tree = estimator.tree_
+def _convert_structure(tree: Tree, approximate: bool, names: Any) -> Any:
     ours = tree._nodes
     blurred = ours["feature"][ours["is_blurred"]]
     if len(blurred) and not approximate:
@@ -99,14 +98,8 @@ def _convert_structure(estimator: Any, approximate: bool, names: Any) -> Any:
     nodes["threshold"] = np.where(ours["rounds_right"], just_under, np.maximum(exact, rounded))
     arguments = [tree.n_features, tree.n_classes, tree.n_outputs]
     if _HAS_CATEGORIES:
-        categories = estimator.categories_ or [None] * tree.n_features
-        sizes = np.array([-1 if each is None else len(each) for each in categories], np.intp)
-        arguments.append(sizes)
-        nodes["split_kind"] = tree.split_kind
-        for node in np.flatnonzero(tree.split_kind == 1).tolist():
-            is_listed = np.isin(np.arange(256), tree.listed_categories(node))
-            goes_left = is_listed != ours["missing_go_to_left"][node]
-            nodes["left_cat_bitset"][node] = np.packbits(goes_left, bitorder="little").view("<u4")
+        arguments.append(tree._n_categories.astype(np.intp))
+        nodes["split_kind"], nodes["left_cat_bitset"] = tree.split_kind, tree._left_cat_bitset
     converted = empty_tree(*arguments)
     state = {"max_depth": tree.max_depth, "node_count": tree.node_count, "nodes": nodes}
     converted.__setstate__(state | {"values": np.array(tree.value, order="C")})

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from fastlearn._columns import Categories, encode, encode_known_columns, learn_columns
+from fastlearn._columns import Categories, Encoder, encode_known_columns, learn_columns
 from fastlearn._sklearn import StrOptions, find_categorical_features
 from fastlearn._validation import check_features
 from fastlearn_kernels.arrays import Array
@@ -18,14 +18,30 @@ class TreeFeatures:
         "categorical_features": ["array-like", StrOptions({"from_dtype"}), None]
     }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # Trees were once saved without these.
-        state = {"categorical_features": None} | state
-        super().__setstate__({"categories_": None} | state if "tree_" in state else state)  # type: ignore[misc]
-
     categorical_features: Any
     categories_: Categories | None
     is_categorical_: Array | None
+    # True for a forest's trees, which are grown on the codes that the forest made.
+    _borrows_categories = False
+
+    @property
+    def _preprocessor(self) -> Encoder | None:
+        """The encoder of whole tables that this estimator learnt itself, if any.
+
+        This and the next two are scikit-learn 1.10's names, which code that wraps trees relies on.
+        """
+        if self.categories_ is None or self._borrows_categories:
+            return None
+        return Encoder(self.categories_)
+
+    @property
+    def _categorical_encoder(self) -> Encoder | None:
+        """The same, for a table of the categorical columns alone."""
+        whole = self._preprocessor
+        return whole and Encoder([each for each in whole.categories_ if each is not None])
+
+    def _preprocess_X(self, X: Any, *, reset: bool) -> Any:
+        return self._check_features(X, reset=reset)
 
     def _check_features(self, X: Any, *, reset: bool) -> Any:
         """Return X as numbers, with categories as their codes. `reset` learns the features."""
@@ -43,10 +59,11 @@ class TreeFeatures:
                 raise
         _refuse_sparse(X)
         if reset:
-            return encode(X, self.categories_, unseen=np.nan)
+            return Encoder(self.categories_).transform(X)
         return encode_known_columns(self, X, self.categories_)
 
     def _learn_categories(self, X: Any) -> None:
+        vars(self).pop("_borrows_categories", None)
         self.categories_ = self.is_categorical_ = None
         if self.categorical_features is None:
             return
@@ -57,6 +74,13 @@ class TreeFeatures:
         if self.is_categorical_ is not None:
             _refuse_sparse(X)
             self.categories_ = learn_columns(self, X, self.is_categorical_)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The oldest saved trees lack these.
+        defaults = ["categorical_features"]
+        if "tree_" in state:
+            defaults += ["categories_", "is_categorical_"]
+        super().__setstate__(dict.fromkeys(defaults) | state)  # type: ignore[misc]
 
 
 def _refuse_sparse(X: Any) -> None:

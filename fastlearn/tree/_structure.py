@@ -16,6 +16,7 @@ from fastlearn_kernels.tree.layout import LEAF, NODE, PERFECT
 # Version 1 had neither categorical splits nor the flags about float32.
 _STATE_VERSION = 2
 _FIELDS = NODE.names or ()
+_BITSET_WORDS = 8
 
 
 def _node_field(name: str) -> Any:
@@ -46,6 +47,7 @@ class Tree:
 
     _kept_route: Any = None
     _is_exposed = False
+    _category_counts: Ints | None = None  # set by the estimator, if any feature is categorical
 
     def __init__(
         self,
@@ -99,6 +101,26 @@ class Tree:
             return np.empty(0, np.uint32)
         starts, codes = self._listed
         return readonly(codes[starts[:-1][node] : starts[1:][node]])
+
+    @property
+    def _n_categories(self) -> Ints:
+        """Each feature's number of categories, or -1 if it is numeric, as in scikit-learn 1.10."""
+        counts = self._category_counts
+        return np.full(self.n_features, -1, np.int64) if counts is None else counts
+
+    @property
+    def _left_cat_bitset(self) -> Indices:
+        """[node, word] bits of the categories that go left: scikit-learn's 256, or more if needed."""
+        if self._listed is None:
+            return np.zeros((self.node_count, _BITSET_WORDS), np.uint32)
+        starts, codes = self._listed
+        codes = codes[starts[0] : starts[-1]]
+        highest = max(int(self._n_categories.max()) - 1, int(codes.max(initial=0)))
+        words = np.zeros((self.node_count, max(highest // 32 + 1, _BITSET_WORDS)), np.uint32)
+        owners = np.repeat(np.arange(self.node_count), np.diff(starts))
+        np.bitwise_or.at(words, (owners, codes // 32), np.uint32(1) << codes % 32)
+        words[(self.split_kind == 1) & (self._nodes["missing_go_to_left"] != 0)] ^= 0xFFFFFFFF
+        return words
 
     def _route(self) -> Any:
         """Return the tree in the form that rows descend."""
@@ -178,6 +200,7 @@ class Tree:
             "n_features": self.n_features,
             "n_classes": self.n_classes,
             "value": self.value,
+            "category_counts": self._category_counts,
             "listed_starts": None if self._listed is None else self._listed[0],
             "listed_codes": None if self._listed is None else self._listed[1],
             **{name: np.ascontiguousarray(self._nodes[name]) for name in _FIELDS},
@@ -196,7 +219,7 @@ class Tree:
         self._nodes = np.zeros(len(value), NODE)
         for name in _FIELDS:
             self._nodes[name] = state[name]
-        self._listed = None
+        self._listed, self._category_counts = None, state.get("category_counts")
         if state.get("listed_starts") is not None:
             starts = np.array(state["listed_starts"], np.int64)
             self._listed = starts, np.array(state["listed_codes"], np.uint32)

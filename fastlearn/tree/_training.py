@@ -9,7 +9,13 @@ from sklearn.base import is_classifier
 
 from fastlearn._class_weight import RowWeights
 from fastlearn._replicates import Bag
-from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
+from fastlearn._validation import (
+    check_real_targets,
+    check_targets,
+    check_weights,
+    encode_labels,
+    require_some_weight,
+)
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 from fastlearn_kernels.tree.growth import list_samples
 from fastlearn_kernels.tree.layout import LIMITS, RankedFeatures
@@ -18,6 +24,8 @@ from fastlearn_kernels.tree.nodes import Problem
 from fastlearn_kernels.tree.targets import Labels, Values
 
 _UNLIMITED = 2**62
+# Beyond this, a float64 is whole for lack of digits.
+_WHOLE_WEIGHT = 2**52
 _NO_SIZES, _SINGLE_SIZES = readonly([], np.uint32), readonly([1], np.uint32)
 
 
@@ -89,17 +97,17 @@ class Training:
             sizes = _SINGLE_SIZES if bag.n_drawn.max() == 1 else readonly(bag.n_drawn)
         samples = np.empty(len(counts), np.int64)
         samples = samples[: list_samples(readonly(multiplicities), weights, samples)]
-        if len(samples) == 0:
-            raise ValueError("Sample weights must contain at least one non-zero number.")
+        require_some_weight(len(samples))
         if self.estimator.criterion == "poisson" and not self._y[:, counts > 0].any():
             where = "" if counts.all() else " This resample of y holds only zeros."
             raise ValueError(
                 f"Sum of y is not positive which is necessary for Poisson regression.{where}"
             )
-        limits = self._limits(int(counts.sum()))
+        least_share = _least_share(self.estimator.min_weight_fraction_leaf, multiplicities, weights)
+        limits = self._limits(int(counts.sum()), least_share)
         return Problem(features, samples, weights, sizes, self._directions, limits)
 
-    def _limits(self, n_samples: int) -> Array:
+    def _limits(self, n_samples: int, least_share: float) -> Array:
         estimator = self.estimator
         min_leaf = _count_samples(estimator.min_samples_leaf, n_samples)
         min_split = _count_samples(estimator.min_samples_split, n_samples)
@@ -110,7 +118,7 @@ class Training:
         fields["min_samples_leaf"] = min_leaf
         fields["max_features"] = min(self.max_features, _UNLIMITED)
         fields["max_leaves"] = min(estimator.max_leaf_nodes or 0, _UNLIMITED)
-        fields["min_weight_fraction"] = estimator.min_weight_fraction_leaf
+        fields["min_weight_fraction"] = least_share
         fields["min_impurity_decrease"] = estimator.min_impurity_decrease
         fields["random_cuts"] = estimator.splitter == "random"
         fields["logarithmic"] = estimator.criterion in ("entropy", "log_loss", "poisson")
@@ -138,6 +146,26 @@ class Training:
             )
         # The builder constrains the first class's share; users speak of the second's.
         return -directions.astype(np.int8) if self.classes else directions.astype(np.int8)
+
+
+def _least_share(fraction: float, multiplicities: Indices, weights: Floats) -> float:
+    """Return the share of the weight that a leaf needs.
+
+    The builder forgives a shortfall as small as the rounding of a sum. Equal or whole weights add up
+    exactly, so their limit is raised to the next whole number, where that changes nothing.
+    """
+    if fraction == 0:
+        return 0.0
+    units: Array = multiplicities
+    if len(weights):
+        counted = (multiplicities > 0) & (weights > 0)
+        units, weights = multiplicities[counted], weights[counted]
+        if weights.min() != weights.max():
+            if weights.max() > _WHOLE_WEIGHT or (weights != np.rint(weights)).any():
+                return fraction
+            units = units * weights
+    total = float(units.sum())
+    return math.ceil(fraction * total) / total
 
 
 def _dense_ranks(values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 A test counts only if it fits one of our estimators. It must then pass, unless `exceptions.toml`
 lists it with a reason; and an entry whose tests all pass is an error too, so the list cannot go stale.
+Nor can it grow freely: a full run fails if fewer than 97% of the counted tests pass.
 """
 
 import collections
@@ -31,6 +32,7 @@ MODULES = (
     "tree.tests.test_tree",
 )
 KINDS = ("private detail", "random stream", "chosen difference")
+LEAST_RATE = 0.97
 
 _EXCEPTIONS = tomllib.loads(Path(__file__).with_name("exceptions.toml").read_text("utf-8"))
 _RELEASE = ".".join(sklearn.__version__.split(".")[:2])
@@ -112,6 +114,8 @@ def _problems(config):
         return
     if not _outcomes:
         yield "No test fitted one of our estimators."
+    elif (rate := sum(passed for passed, _ in _outcomes.values()) / len(_outcomes)) < LEAST_RATE:
+        yield f"Only {rate:.2%} pass, and {LEAST_RATE:.0%} must."
     used = {exception for passed, exception in _outcomes.values() if not passed}
     for index, exception in enumerate(_EXCEPTIONS["exception"]):
         if exception.get("release", _RELEASE) == _RELEASE and index not in used:
