@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from fastlearn._sklearn import find_categorical_features
+from fastlearn._validation import check_features
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 # By column: the sorted categories, or None for numbers.
@@ -34,6 +35,28 @@ def count_categories(categories: Categories) -> Ints:
     return np.array([-1 if each is None else len(each) for each in categories], np.int64)
 
 
+def infers_kinds(categorical_features: Any) -> bool:
+    return isinstance(categorical_features, str) and categorical_features == "auto"
+
+
+def read_table(estimator: Any, X: Any, *, reset: bool) -> Array:
+    """Encode X by the estimator's `categories_`, which `reset` learns from `categorical_features`."""
+    if reset:
+        named = estimator.categorical_features
+        expects_numbers = named is None or infers_kinds(named)
+    else:
+        expects_numbers = all(each is None for each in estimator.categories_)
+    # An array of numbers need not be read column by column.
+    if expects_numbers and isinstance(X, np.ndarray) and X.dtype.kind in "iuf":
+        rows: Array = check_features(estimator, X, reset=reset, sparse_format=None, allow_nan=True)
+        if reset:
+            estimator.categories_ = [None] * rows.shape[1]
+        return rows
+    if reset:
+        estimator.categories_ = learn_columns(estimator, X, estimator.categorical_features)
+    return encode_known_columns(estimator, X, estimator.categories_)
+
+
 def learn_columns(estimator: Any, X: Any, categorical_features: Any = "auto") -> Categories:
     """Record a training table's features on the estimator, and return its categories.
 
@@ -43,7 +66,7 @@ def learn_columns(estimator: Any, X: Any, categorical_features: Any = "auto") ->
     columns = _columns(X)
     named = X if hasattr(X, "columns") else np.empty((0, len(columns)))
     validate_data(estimator, named, reset=True, skip_check_array=True)
-    if isinstance(categorical_features, str) and categorical_features == "auto":
+    if infers_kinds(categorical_features):
         return [None if _holds_numbers([each]) else _categories_of([each]) for each in columns]
     mask = find_categorical_features(named, categorical_features)
     if mask is None:

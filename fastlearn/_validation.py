@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from fastlearn._sklearn import check_sample_weight
 from fastlearn_kernels.arrays import Array, Floats, Indices
@@ -92,6 +92,19 @@ def check_targets(estimator: Any, y: Any, n_rows: int) -> Array:
     return targets
 
 
+def check_single_target(estimator: Any, y: Any, n_rows: int) -> Array:
+    """Return y as a vector, for a learner of one output. A column is accepted with a warning."""
+    targets = check_targets(estimator, y, n_rows)
+    if np.asarray(y).ndim != 1:
+        column_or_1d(targets, warn=True)
+    return targets[:, 0]
+
+
+def check_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
+    """Return the labels of one output, as `encode_labels` does."""
+    return encode_labels(check_single_target(estimator, y, n_rows))
+
+
 def check_real_targets(y: Array) -> Floats:
     """Return regression targets as finite float64 numbers."""
     try:
@@ -129,6 +142,12 @@ def encode_labels(labels: Array) -> tuple[Array, Indices]:
     ):
         check_classification_targets(labels)
     return classes, codes
+
+
+def encode_outputs(y: Array) -> tuple[list[Array], Indices]:
+    """Return the classes of each column of y, and the positions among them as [output, row]."""
+    classes, codes = zip(*map(encode_labels, y.T), strict=True)
+    return list(classes), np.array(codes)
 
 
 def check_weights(sample_weight: Any, X: Any, *, clip: bool = False) -> Floats | None:

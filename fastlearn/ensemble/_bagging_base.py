@@ -45,7 +45,7 @@ from fastlearn.ensemble._members import (
     refuse_pairwise,
     unseeded,
 )
-from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
+from fastlearn.ensemble._out_of_bag import check_out_of_bag, forget_out_of_bag, set_out_of_bag
 from fastlearn.ensemble._tree_sums import are_trees, mean_of_trees
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
@@ -161,8 +161,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
             refuse_pairwise(base, "Here bagging draws columns")
         if not _takes_weights(base):
             refuse_pairwise(base, "Here bagging resamples the rows")
-        if self.oob_score and not self.bootstrap:
-            raise ValueError("Out of bag estimation only available if bootstrap=True")
+        check_out_of_bag(self)
         if self.oob_score and self.warm_start:
             raise ValueError("Out of bag estimate only available if warm_start=False")
         if sample_weight is not None and not self.bootstrap:

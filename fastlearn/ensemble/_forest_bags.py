@@ -8,6 +8,7 @@ import numpy as np
 from fastlearn._class_weight import RowWeights, balanced_row_weights
 from fastlearn._replicates import Replicate
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed
+from fastlearn.ensemble._out_of_bag import check_out_of_bag
 from fastlearn_kernels.arrays import Array, Floats, Indices
 
 
@@ -21,8 +22,7 @@ class ForestBags:
                 "`max_sample` cannot be set if `bootstrap=False`. Either switch to "
                 "`bootstrap=True` or set `max_sample=None`."
             )
-        if not forest.bootstrap and forest.oob_score:
-            raise ValueError("Out of bag estimation only available if bootstrap=True")
+        check_out_of_bag(forest)
         self._forest, self._codes = forest, codes
         class_weight = getattr(forest, "class_weight", None)
         self._balances_bags = forest.bootstrap and class_weight == "balanced_subsample"
@@ -41,16 +41,18 @@ class ForestBags:
         )
 
     def __call__(self, repeats: Repeats) -> Callable[[int], Replicate]:
-        weights = self.weigh(repeats)
+        return self.dealer(repeats, self.weigh(repeats))
+
+    def dealer(
+        self, repeats: Repeats, weights: Floats | None, n_draws: int | None = None
+    ) -> Callable[[int], Replicate]:
+        """`weights` are those that `weigh` gave, and `n_draws` is the size of a bag, if known."""
         if not self._forest.bootstrap:
             by_row = None if weights is None else repeats.contract(weights)
             return lambda seed: Replicate(repeats.counts, seed, by_row)
-        urn = Urn(
-            repeats.size, count_draws_of(self._forest.max_samples, repeats.size, weights), weights
-        )
-        return self.deal_from(repeats, urn)
-
-    def deal_from(self, repeats: Repeats, urn: Urn) -> Callable[[int], Replicate]:
+        if n_draws is None:
+            n_draws = count_draws_of(self._forest.max_samples, repeats.size, weights)
+        urn = Urn(repeats.size, n_draws, weights)
 
         def deal(seed: int) -> Replicate:
             bag = repeats.fold(urn.draw(draw_seed(seed)))

@@ -17,7 +17,7 @@ from fastlearn._random import as_seed
 from fastlearn._replicates import Pool, are_equal
 from fastlearn._sklearn import sparse_output
 from fastlearn._threads import Workers
-from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
+from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_outputs
 from fastlearn._warnings import warn
 from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, member_seed
 from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
@@ -105,7 +105,7 @@ class Forest(Ensemble, TreeFeatures):
         self._n_samples, self._sample_weight = repeats.size, bags.weigh(repeats)
         n_draws = count_draws_of(self.max_samples, repeats.size, self._sample_weight)
         self._n_samples_bootstrap = n_draws if self.bootstrap else None
-        deal = bags.deal_from(repeats, self._urn()) if self.bootstrap else bags(repeats)
+        deal = bags.dealer(repeats, self._sample_weight, n_draws)
         seed = as_seed(self.random_state)
 
         with self._workers(checked.size) as workers:
@@ -136,11 +136,11 @@ class Forest(Ensemble, TreeFeatures):
                     "Sum of y is not strictly positive which is necessary for Poisson regression."
                 )
             return values
-        classes, codes = zip(*map(encode_labels, y.T), strict=True)
+        classes, codes = encode_outputs(y)
         sizes = [len(each) for each in classes]
-        self.classes_: Any = classes[0] if self.n_outputs_ == 1 else list(classes)
+        self.classes_: Any = classes[0] if self.n_outputs_ == 1 else classes
         self.n_classes_: Any = sizes[0] if self.n_outputs_ == 1 else sizes
-        return np.transpose(codes)
+        return codes.T
 
     def _check_warm_start(self, before: dict[str, Any]) -> None:
         check_warm_start(self, before)

@@ -12,6 +12,11 @@ from fastlearn_kernels.arrays import Array, Floats, Ints
 ATTRIBUTES = ("oob_score_", "oob_prediction_", "oob_decision_function_")
 
 
+def check_out_of_bag(ensemble: Any) -> None:
+    if ensemble.oob_score and not ensemble.bootstrap:
+        raise ValueError("Out of bag estimation only available if bootstrap=True")
+
+
 def set_out_of_bag(
     ensemble: Any,
     answers: Iterable[tuple[Ints, Floats]],

@@ -17,9 +17,9 @@ from sklearn.utils.validation import check_is_fitted
 from fastlearn._fitting import fit_method
 from fastlearn._sklearn import is_first_batch
 from fastlearn._threads import Workers
-from fastlearn._validation import check_state_version
+from fastlearn._validation import check_labels, check_state_version
 from fastlearn.naive_bayes._scores import Scorer
-from fastlearn.preprocessing._frequencies import Weighing, check_labels
+from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn_kernels.arrays import Array, Indices
 
 _STATE_VERSION = 1

@@ -1,7 +1,6 @@
 """Naive Bayes for numbered categories."""
 
 import numbers
-import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -11,6 +10,7 @@ from sklearn.utils.validation import validate_data
 from fastlearn._replicates import Family, Pool
 from fastlearn._sklearn import Interval, StrOptions
 from fastlearn._threads import Workers
+from fastlearn._warnings import warn
 from fastlearn.naive_bayes import _tables
 from fastlearn.naive_bayes._base import NaiveBayes, Summariser
 from fastlearn.naive_bayes._pool import prepare_sums
@@ -180,10 +180,9 @@ class CategoricalNB(NaiveBayes):
 
     def _check_alpha(self) -> float:
         if self.alpha < _LEAST_ALPHA and not self.force_alpha:
-            warnings.warn(
+            warn(
                 f"alpha too small will result in numeric errors, setting alpha = {_LEAST_ALPHA:.1e}. "
                 "Use `force_alpha=True` to keep alpha unchanged.",
-                stacklevel=2,
             )
             return _LEAST_ALPHA
         return self.alpha

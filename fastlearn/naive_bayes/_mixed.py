@@ -7,11 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from fastlearn._columns import Categories, encode_known_columns, learn_columns
+from fastlearn._columns import (
+    Categories,
+    encode_known_columns,
+    infers_kinds,
+    learn_columns,
+    read_table,
+)
 from fastlearn._replicates import Family, Pool
 from fastlearn._sklearn import Interval, StrOptions
 from fastlearn._threads import Workers
-from fastlearn._validation import check_features
 from fastlearn.naive_bayes import _tables
 from fastlearn.naive_bayes._base import NaiveBayes, Summariser
 from fastlearn.naive_bayes._densities import Densities, Samples, choose_bandwidth
@@ -129,22 +134,8 @@ class MixedNB(NaiveBayes):
         self.priors = priors
         self.n_jobs = n_jobs
 
-    @property
-    def _infers_kinds(self) -> bool:
-        return isinstance(self.categorical_features, str) and self.categorical_features == "auto"
-
     def _read_rows(self, X: Any, *, reset: bool) -> Array:
-        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "iuf"
-        if is_numeric and (
-            self._infers_kinds if reset else all(c is None for c in self.categories_)
-        ):
-            rows = check_features(self, X, reset=reset, sparse_format=None, allow_nan=True)
-            if reset:
-                self.categories_ = [None] * rows.shape[1]
-            return np.asarray(rows, np.float64)
-        if reset:
-            self.categories_ = learn_columns(self, X, self.categorical_features)
-        return encode_known_columns(self, X, self.categories_)
+        return np.asarray(read_table(self, X, reset=reset), np.float64)
 
     def _read_batch(self, X: Any) -> Array:
         if self.numeric != self._fitted_numeric:
@@ -160,7 +151,7 @@ class MixedNB(NaiveBayes):
         blank = [
             at for at, each in enumerate(self.categories_) if each is not None and not len(each)
         ]
-        if blank and self._infers_kinds:
+        if blank and infers_kinds(self.categorical_features):
             inferred = learn_columns(BaseEstimator(), X)
             is_categorical[blank] = [inferred[at] is not None for at in blank]
         self._add_categories(learn_columns(BaseEstimator(), X, is_categorical))

@@ -8,9 +8,9 @@ from sklearn.base import clone
 
 from fastlearn._replicates import Family, Pool, Replicate, Rows, group_settings
 from fastlearn._threads import Workers
-from fastlearn._validation import check_weights
+from fastlearn._validation import check_labels, check_weights
 from fastlearn.naive_bayes._base import NaiveBayes
-from fastlearn.preprocessing._frequencies import Weighing, check_labels
+from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn_kernels.arrays import Array, Floats, readonly
 
 # The weighings of one block of replicates hold at most this many rows in all.

@@ -1,14 +1,13 @@
 """Classification and regression by neighbours, whether k is given or cross-validated."""
 
-import warnings
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.exceptions import DataConversionWarning
+from sklearn.utils.validation import column_or_1d
 
 from fastlearn._sklearn import StrOptions
-from fastlearn._validation import check_real_targets, check_targets, encode_labels
+from fastlearn._validation import check_real_targets, check_targets, encode_outputs
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._base import NeighborsBase
 from fastlearn_kernels.arrays import Array, Floats
@@ -69,15 +68,8 @@ class Supervised(NeighborsBase):
 class Classifier(ClassifierMixin, Supervised):
     def _fit_targets(self, y: Array, is_flat: bool) -> None:
         if y.shape[1] == 1 and not is_flat:
-            warnings.warn(
-                "A column-vector y was passed when a 1d array was expected. Please change the shape "
-                "of y to (n_samples,), for example using ravel().",
-                DataConversionWarning,
-                stacklevel=4,
-            )
-        encoded = [encode_labels(column) for column in y.T]
-        self._classes = [classes for classes, _ in encoded]
-        self._targets = np.array([codes for _, codes in encoded])
+            column_or_1d(y, warn=True)
+        self._classes, self._targets = encode_outputs(y)
         self._is_flat = y.shape[1] == 1
         self.outputs_2d_ = not self._is_flat
         self.classes_ = self._classes[0] if self._is_flat else self._classes

@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._fitting import fit_method
 from fastlearn._threads import Workers, blocks
-from fastlearn._validation import check_features, check_state_version
+from fastlearn._validation import check_features, check_labels, check_state_version
 from fastlearn.preprocessing._cuts import Bins
-from fastlearn.preprocessing._frequencies import Weighing, check_labels
+from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn.preprocessing._mdl import RankedColumns
 from fastlearn_kernels.arrays import Array
 

@@ -1,21 +1,12 @@
-"""Labelled rows with weights that stand for frequencies."""
+"""Weights that stand for frequencies."""
 
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
 
 from fastlearn._replicates import Replicate
-from fastlearn._validation import check_targets, check_weights, encode_labels
+from fastlearn._validation import check_weights, require_some_weight
 from fastlearn_kernels.arrays import Array, Floats, Indices
-
-
-def check_labels(estimator: Any, y: Any, n_rows: int) -> tuple[Array, Indices]:
-    """Return the sorted classes of one column of labels, and each label's position among them."""
-    labels = check_targets(estimator, y, n_rows)
-    if np.asarray(y).ndim == 2:
-        column_or_1d(labels, warn=True)
-    return encode_labels(labels[:, 0])
 
 
 class Weighing(NamedTuple):
@@ -37,8 +28,7 @@ class Weighing(NamedTuple):
         n_weighted = int(
             weighted.sum() if totals is counts else weighted @ (totals > 0.0).astype(int)
         )
-        if n_weighted == 0:
-            raise ValueError("Sample weights must contain at least one non-zero number.")
+        require_some_weight(n_weighted)
         return cls(totals, counts, n_weighted)
 
 

@@ -1,5 +1,6 @@
 """What `SVC` and `SVR` share."""
 
+import functools
 import numbers
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -7,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._memory import require_memory
 from fastlearn._sklearn import Interval, StrOptions, count_rows, sparse_output
@@ -15,8 +16,8 @@ from fastlearn._threads import Workers
 from fastlearn._validation import (
     check_features,
     check_matrix,
+    check_single_target,
     check_state_version,
-    check_targets,
     check_weights,
 )
 from fastlearn.metrics._kernels import kernel_function
@@ -53,6 +54,12 @@ class SupportVectorMachine(BaseEstimator):
     verbose: bool
     n_jobs: int | None
 
+    @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        """Read the signature once. Every fit asks, and on small data that was a tenth of it."""
+        return list(super()._get_param_names())
+
     def _read_targets(self, y: Array) -> tuple[Array, Array]:
         """Return the classes, which a regressor has none of, and the solver's targets."""
         raise NotImplementedError
@@ -74,10 +81,7 @@ class SupportVectorMachine(BaseEstimator):
             raise ValueError(
                 f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} matrix."
             )
-        targets = check_targets(self, y, X.shape[0])
-        if np.asarray(y).ndim != 1:
-            column_or_1d(targets, warn=True)
-        classes, targets = self._read_targets(targets[:, 0])
+        classes, targets = self._read_targets(check_single_target(self, y, X.shape[0]))
         weights = check_weights(sample_weight, X, clip=True)
         return X, Training(kernel, X, targets, len(classes), weights), classes
 

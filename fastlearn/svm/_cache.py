@@ -15,6 +15,8 @@ from fastlearn_kernels.distances.functions import Gaussian, Gaussian32, Scaled
 from fastlearn_kernels.distances.tiles import TILE_ROWS
 from fastlearn_kernels.svm.smo import STRIDE
 
+# So few rows are all computed at once, and kept: a solve would ask for nearly all of them.
+FEW_ROWS = 256
 _PINNED = 2**62
 # Entries times features that one task computes: a few hundredths of a second at most.
 _TASK_WORK = 2**28
@@ -56,9 +58,17 @@ class RowCache:
         # Within these, no product of gamma and a distance is 0 × ∞.
         return Gaussian32(min(max(function.gamma / self._scale.factor, 1e-37), 1e38))
 
+    def holding(self, rows: Ints, workers: Workers) -> contextlib.AbstractContextManager[Ints]:
+        """Give the slots of distinct rows, which stay in `values` until the block ends."""
+        if self.size > min(FEW_ROWS, len(self.values)):
+            return self._pinned(rows, workers)
+        with self._lock:
+            if self._slot_of[0] < 0:
+                self._load(np.arange(self.size), workers)
+        return contextlib.nullcontext(self._slot_of[rows])
+
     @contextlib.contextmanager
-    def holding(self, rows: Ints, workers: Workers) -> Iterator[Ints]:
-        """Yield the slots of distinct rows, which stay in `values` until the block ends."""
+    def _pinned(self, rows: Ints, workers: Workers) -> Iterator[Ints]:
         with self._lock:
             slots = self._slot_of[rows]
             is_missing = slots < 0

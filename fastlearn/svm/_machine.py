@@ -1,5 +1,6 @@
 """A solved SVM as plain arrays, and its decision values."""
 
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -43,16 +44,14 @@ class Machine(NamedTuple):
     ) -> Floats:
         """Return [row, machine] decision values. A precomputed X is against the training rows."""
         n_vectors, n_groups = len(self.support), len(self.group_sizes)
-        decisions = np.tile(self.intercepts, (X.shape[0], 1))
+        decisions = np.full((X.shape[0], len(self.intercepts)), self.intercepts)
         if n_vectors == 0:
             return decisions
         products = (
             None if kernel == "precomputed" else Products.for_kernel(kernel, densified(vectors))
         )
-        starts, coefficients = (
-            np.append(0, np.cumsum(self.group_sizes)),
-            readonly(self.coefficients, np.float64),
-        )
+        starts = np.array([0, *itertools.accumulate(self.group_sizes.tolist())], np.int64)
+        coefficients = readonly(self.coefficients, np.float64)
         first, second = pairs_of(n_groups)
 
         def add_block(part: slice) -> None:
@@ -75,10 +74,11 @@ class Machine(NamedTuple):
         return decisions
 
 
+@functools.lru_cache(maxsize=8)
 def pairs_of(n_classes: int) -> tuple[Array, Array]:
     """Return the first and the second class of each one-against-one machine."""
     pairs = np.array(list(itertools.combinations(range(n_classes), 2)), np.int64).reshape(-1, 2)
-    return pairs[:, 0], pairs[:, 1]
+    return readonly(pairs[:, 0]), readonly(pairs[:, 1])
 
 
 def count_votes(first_wins: Array, n_classes: int) -> Ints:

@@ -49,8 +49,8 @@ class Solver(NamedTuple):
         residuals = np.zeros(cache.width)
         residuals[: cache.size] = targets
         dual = smo.Dual(np.zeros(cache.size), residuals, lower, upper, self.epsilon)
+        (present,) = (lower < upper).nonzero()
         work = _allocate_working_set(cache.size)
-        present = np.flatnonzero(lower < upper)
         is_small = len(present) <= WORKING_SET
         shape = (2, 1 if is_small else WORKING_SET // 4)
         heaps = Heaps(np.empty(shape), np.empty(shape, np.int64))
@@ -72,18 +72,18 @@ class Solver(NamedTuple):
                 limit = min(_STEPS_PER_SET, steps_left - n_steps)
                 steps, fall = smo.optimise(function, cache.values, slots, dual, work, tol, limit)
                 _update(function, cache, slots, work.changes, residuals, workers)
-            _require_finite(work.diagonal)
+            require_finite(work.diagonal)
             n_steps, total_fall = n_steps + steps, total_fall + fall
             n_stalled = 0 if gap < least_gap or fall > 1e-15 * total_fall else n_stalled + 1
             least_gap = min(least_gap, gap)
 
-        _require_finite(residuals)
+        require_finite(residuals)
         intercept = _intercept(dual, gain, cost)
         decisions = targets - residuals[: cache.size] + intercept
         return Solution(dual.coefficients, decisions, Outcome(intercept, n_steps, gap < self.tol))
 
 
-def _require_finite(values: Floats) -> None:
+def require_finite(values: Floats) -> None:
     if not np.isfinite(values).all():
         raise ValueError(
             "The dual coefficients or intercepts are not finite. The input data may contain large "
@@ -128,10 +128,12 @@ def _update(
 def _intercept(dual: smo.Dual, gain: float, cost: float) -> float:
     """Free support vectors lie on the margin. Without any, the intercept is only bounded."""
     coefficients = dual.coefficients
-    free = np.flatnonzero(
-        (coefficients != 0) & (dual.lower < coefficients) & (coefficients < dual.upper)
-    )
+    is_inside = (dual.lower < coefficients) & (coefficients < dual.upper)
+    (free,) = np.logical_and(is_inside, coefficients).nonzero()
     if len(free):
-        return float(np.mean(dual.residuals[free] - dual.epsilon * np.sign(coefficients[free])))
+        on_margin = dual.residuals[free]
+        if dual.epsilon:
+            on_margin -= dual.epsilon * np.sign(coefficients[free])
+        return float(on_margin.sum()) / len(free)
     bounds = [bound for bound in (gain, cost) if math.isfinite(bound)]
     return sum(bounds) / max(len(bounds), 1)

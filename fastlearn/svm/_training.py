@@ -1,27 +1,26 @@
 """From rows with counts to a solved machine. A plain fit has all counts 1."""
 
 import copy
-import math
+import itertools
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from fastlearn._class_weight import balanced_weights
 from fastlearn._threads import Workers
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.metrics._rows import densified
-from fastlearn.svm._cache import RowCache
-from fastlearn.svm._machine import Machine, pairs_of
+from fastlearn.svm._cache import FEW_ROWS, RowCache
+from fastlearn.svm._machine import Machine
 from fastlearn.svm._solver import WORKING_SET, Outcome, Solution, Solver
+from fastlearn.svm._spread import Spread
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
 # Given a pair of classes, or () for regression, and its rows: the cache for them.
 CacheSource = Callable[[tuple[int, ...], Ints], RowCache]
-_FEW_ROWS = 256
 
 
 class Trained(NamedTuple):
@@ -42,16 +41,12 @@ class Training:
         self.kernel, self.targets, self.n_classes = kernel, targets, n_classes
         self.X = X if kernel == "precomputed" else densified(X).astype(np.float64, copy=False)
         self.weights = np.ones(len(targets)) if weights is None else weights
-        self._rows_of_class = [np.flatnonzero(targets == code) for code in range(n_classes)]
-        self.is_small = len(targets) <= _FEW_ROWS
+        self.is_small = len(targets) <= FEW_ROWS
+        self._rows_of_class = (
+            [] if self.is_small else [np.flatnonzero(targets == code) for code in range(n_classes)]
+        )
         self._whole_cache: RowCache | None = None
-        self._unit = 1.0
-        if kernel != "precomputed":
-            self._row_means, self._row_variances = _row_moments(self.X)
-            with np.errstate(over="ignore", invalid="ignore"):
-                # A typical row's, so that an outlier cannot push the others out of float32's range.
-                offsets = self._row_means - _middle(self._row_means)
-                self._unit = X.shape[1] * _middle(self._row_variances + offsets**2)
+        self._spread = None if kernel == "precomputed" else Spread(self.X)
 
     def reweighted(self, weights: Floats | None) -> "Training":
         """Return the same rows with other weights, if any are given."""
@@ -68,8 +63,9 @@ class Training:
         return np.sort(np.concatenate([self._rows_of_class[code] for code in pair]))
 
     def new_cache(self, rows: Ints, n_bytes: float, n_users: int = 1) -> RowCache:
+        unit = 1.0 if self._spread is None else self._spread.typical
         cache = self._whole_cache or RowCache(
-            self.kernel, self.X, rows, self._unit, n_bytes, n_users * WORKING_SET
+            self.kernel, self.X, rows, unit, n_bytes, n_users * WORKING_SET
         )
         if self.is_small:
             self._whole_cache = cache
@@ -147,7 +143,7 @@ class Training:
                 "samples with positive weights belong to the same class."
             )
         coefficients = np.zeros((len(classes) - 1, len(boxes)))
-        pairs = np.transpose(pairs_of(len(classes))).tolist()
+        pairs = list(itertools.combinations(range(len(classes)), 2))
         # The threads go to the pairs, or else into the one solve.
         across, within = (Workers(1), workers) if len(pairs) == 1 else (workers, Workers(1))
 
@@ -155,18 +151,22 @@ class Training:
             first, second = pairs[position]
             pair = int(classes[first]), int(classes[second])
             rows = self.rows_of(pair)
-            cache, is_first = cache_for(pair, rows), self.targets[rows] == pair[0]
-            in_pair = is_first | (self.targets[rows] == pair[1])
-            signs, box = np.where(is_first, 1.0, -1.0), np.where(in_pair, boxes[rows], 0)
+            cache, labels = cache_for(pair, rows), self.targets[rows]
+            is_first, is_second = labels == pair[0], labels == pair[1]
+            signs, box = (
+                np.where(is_first, 1.0, -1.0),
+                np.where(is_first | is_second, boxes[rows], 0.0),
+            )
 
             def solve(box: Floats) -> Solution:
+                ends = signs * box
                 return solver.solve(
-                    cache, signs, np.where(is_first, 0, -box), np.where(is_first, box, 0), within
+                    cache, signs, np.minimum(ends, 0.0), np.maximum(ends, 0.0), within
                 )
 
             solution = solve(box)
-            places = np.where(is_first, second - 1, first)[in_pair], rows[in_pair]
-            coefficients[places] = solution.coefficients[in_pair]
+            coefficients[second - 1][rows[is_first]] = solution.coefficients[is_first]
+            coefficients[first][rows[is_second]] = solution.coefficients[is_second]
             if after_pair is not None:
                 after_pair(position, solve, signs, box)
             return solution.outcome
@@ -174,29 +174,14 @@ class Training:
         return coefficients, across.map(solve_pair, range(len(pairs)))
 
     def _gamma(self, gamma: float | str, counts: Indices) -> float:
-        if self.kernel == "precomputed":
+        if self._spread is None:
             return 0.0
         if not isinstance(gamma, str):
             return float(gamma)
         if gamma == "auto":
             return float(1 / self.X.shape[1])
-        spread = self._spread(counts * (self.weights > 0))
+        spread = self._spread.among(counts * (self.weights > 0))
         return 1 / spread if spread > 0 else 1.0
-
-    def _spread(self, counts: Array) -> float:
-        """Return the number of features times the variance of all entries of the counted rows."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            counted = np.flatnonzero(counts)
-            shares = counts[counted] / counts.sum()
-            offsets = self._row_means[counted] - self._row_means[counted[0]]
-            offsets -= (offsets * shares).sum()
-            spread = self.X.shape[1] * ((self._row_variances[counted] + offsets**2) * shares).sum()
-        if not math.isfinite(spread):
-            raise ValueError(
-                "The dual coefficients or intercepts are not finite: the input data contains large "
-                "values and needs to be scaled down."
-            )
-        return float(spread)
 
 
 def _warn_of_early_end(max_iter: int) -> None:
@@ -207,13 +192,3 @@ def _warn_of_early_end(max_iter: int) -> None:
         ConvergenceWarning,
         stacklevel=6,
     )
-
-
-def _middle(values: Floats) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])
-
-
-def _row_moments(X: Any) -> tuple[Floats, Floats]:
-    with np.errstate(over="ignore", invalid="ignore"):
-        means = X.mean(axis=1)
-        return means, X.power(2).mean(axis=1) - means**2 if sparse.issparse(X) else X.var(axis=1)

@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from fastlearn._columns import Categories, encode, encode_known_columns, learn_columns
+from fastlearn._columns import Categories, read_table
 from fastlearn._fitting import fit_method
 from fastlearn._replicates import Family, Pool
 from fastlearn._sklearn import Interval, StrOptions
 from fastlearn._threads import Workers
-from fastlearn._validation import check_features, check_targets, check_weights, encode_labels
+from fastlearn._validation import check_labels, check_weights
 from fastlearn.tree._multiway_builder import MultiwayBuilder, rank_table
 from fastlearn.tree._multiway_pool import prepare_multiway
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
@@ -81,6 +81,8 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
         "categorical_features": ["array-like", StrOptions({"auto", "from_dtype"}), None],
     }
 
+    categories_: Categories
+
     def __init__(
         self,
         *,
@@ -129,30 +131,13 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
 
     def _read_training_data(self, X: Any, y: Any) -> tuple[Array, Indices]:
         """Record the features and the classes, and return both encoded."""
-        self.categories_: Categories
-        if _is_numeric_array(X) and (
-            self._detects_categories() or self.categorical_features is None
-        ):
-            X = check_features(self, X, reset=True, sparse_format=None, allow_nan=True)
-            self.categories_ = [None] * X.shape[1]
-        else:
-            self.categories_ = learn_columns(self, X, self.categorical_features)
-            X = encode(X, self.categories_, unseen=np.nan)
-        targets = check_targets(self, y, len(X))
-        if np.asarray(y).ndim > 1:
-            targets = column_or_1d(targets, warn=True)
-        self.classes_, labels = encode_labels(targets.ravel())
+        X = read_table(self, X, reset=True)
+        self.classes_, labels = check_labels(self, y, len(X))
         self.n_classes_ = len(self.classes_)
         return X, labels
 
-    def _detects_categories(self) -> bool:
-        return isinstance(self.categorical_features, str) and self.categorical_features == "auto"
-
     def _encode(self, X: Any) -> Floats:
-        if _is_numeric_array(X) and all(each is None for each in self.categories_):
-            X = check_features(self, X, reset=False, sparse_format=None, allow_nan=True)
-            return readonly(X, np.float64)
-        return encode_known_columns(self, X, self.categories_)
+        return readonly(read_table(self, X, reset=False), np.float64)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the class shares of each row's leaf, or their mean if it reaches several.
@@ -217,8 +202,3 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
         return prepare_multiway(settings, pool, workers)
-
-
-def _is_numeric_array(X: Any) -> bool:
-    """Such an array need not be read column by column."""
-    return isinstance(X, np.ndarray) and X.dtype.kind in "iuf"

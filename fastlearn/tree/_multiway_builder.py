@@ -8,6 +8,7 @@ import numpy as np
 
 from fastlearn._columns import Categories
 from fastlearn._threads import Workers, stop_if_abandoned
+from fastlearn._validation import require_some_weight
 from fastlearn.tree._multiway_structure import MultiwayTree
 from fastlearn.tree._ranking import rank_features
 from fastlearn_kernels.arrays import Array, Indices
@@ -71,8 +72,7 @@ class MultiwayBuilder:
     ) -> None:
         """Each row stands for `counts` rows, whose weights add up to `totals`."""
         rows = np.flatnonzero(totals)
-        if len(rows) == 0:
-            raise ValueError("Sample weights must contain at least one non-zero number.")
+        require_some_weight(len(rows))
         self._table, self._n_classes = table, n_classes
         self._samples = labels[rows].astype(np.int64) << 32 | rows
         self._weights = _in_rows(totals[rows].astype(np.float64), int(counts[rows].sum()))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
+from fastlearn._columns import infers_kinds
 from fastlearn._replicates import Family, Pool, Replicate, Rows, group_settings
 from fastlearn._threads import Workers
 from fastlearn.tree._multiway_builder import AFTER_GROWTH, MultiwayBuilder, rank_table
@@ -51,7 +52,7 @@ def prepare_multiway(settings: Sequence[Any], pool: Pool, workers: Workers) -> l
 
 def _kinds_depend_on_rows(reader: Any) -> bool:
     """A column of numbers and text is numeric in a replicate that draws none of the text."""
-    if not reader._detects_categories():
+    if not infers_kinds(reader.categorical_features):
         return False
     return any(
         len({isinstance(each, numbers.Number) and not isinstance(each, bool) for each in known}) > 1

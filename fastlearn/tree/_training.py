@@ -13,7 +13,7 @@ from fastlearn._validation import (
     check_real_targets,
     check_targets,
     check_weights,
-    encode_labels,
+    encode_outputs,
     require_some_weight,
 )
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
@@ -39,9 +39,8 @@ class Training:
         self.n_outputs = y.shape[1]
         self.classes: list[Array] = []
         if is_classifier(estimator):
-            encoded = [encode_labels(column) for column in y.T]
-            self.classes = [classes for classes, _ in encoded]
-            self._y = readonly([codes for _, codes in encoded])
+            self.classes, codes = encode_outputs(y)
+            self._y = readonly(codes)
         else:
             self._y = readonly(check_real_targets(y).T)
         if estimator.criterion == "absolute_error":

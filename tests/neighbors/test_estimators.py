@@ -249,3 +249,22 @@ def test_the_default_grid_stops_at_the_rows_there_are():
 def test_bad_input(model, rows, message):
     with pytest.raises(ValueError, match=message):
         model.fit(rows, VALUES).predict(rows)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("options", [{"p": 0.5}, {"p": None, "metric_params": {"p": 0.5}}])
+def test_a_power_under_one_warns_unless_the_tree_is_asked_for(options):
+    with pytest.warns(UserWarning, match="not distance metrics"):
+        automatic = NearestNeighbors(**options).fit(X)
+    tree = NearestNeighbors(algorithm="kd_tree", **options).fit(X)
+    np.testing.assert_array_equal(automatic.kneighbors(QUERIES), tree.kneighbors(QUERIES))
+    assert (automatic._fit_method, tree._fit_method) == ("brute", "kd_tree")
+
+
+def test_fit_method_names_the_search_in_use():
+    assert not hasattr(NearestNeighbors(), "_fit_method")
+    assert NearestNeighbors(algorithm="kd_tree", metric="hamming").fit(X)._fit_method == "brute"
+    model = NearestNeighbors(n_neighbors=1).fit(np.random.default_rng(0).random((50_000, 2)))
+    assert model._fit_method == "brute"
+    model.kneighbors()
+    assert model._fit_method == "kd_tree"

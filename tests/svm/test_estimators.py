@@ -247,8 +247,10 @@ def test_ctrl_c_ends_a_long_fit():
     [
         (SVC(), X_IRIS, np.zeros(150), None, "greater than one"),
         (SVC(), X_IRIS, Y_IRIS, Y_IRIS == 0, "greater than one"),
-        (SVR(), X_IRIS, Y_IRIS, np.zeros(150), "non-zero"),
-        (SVC(), X_IRIS, Y_IRIS, -np.ones(150), "Negative"),
+        (SVR(), X_IRIS, Y_IRIS, np.zeros(150), "zero or negative weights"),
+        (SVC(), X_IRIS, Y_IRIS, -np.ones(150), "zero or negative weights"),
+        (SVC(class_weight="balanced"), X_IRIS, Y_IRIS, np.zeros(150), "zero or negative weights"),
+        (SVC(), X_IRIS, Y_IRIS, np.full(150, -np.inf), "infinity"),
         (SVC(class_weight={0: -1}), X_IRIS, Y_IRIS, None, "class_weight"),
         (SVC(), X_IRIS * 1e200, Y_IRIS, None, "large values"),
         (SVC(kernel="poly", gamma=1e200), X_IRIS, Y_IRIS, None, "large values"),
@@ -260,6 +262,32 @@ def test_ctrl_c_ends_a_long_fit():
 def test_bad_input(model, rows, y, weights, message):
     with pytest.raises(ValueError, match=message):
         model.fit(rows, y, weights)
+
+
+@pytest.mark.parametrize("learner", [SVC, SVR])
+def test_a_negative_weight_leaves_the_row_out(learner):
+    weights = np.random.default_rng(0).uniform(-1, 2, 150)
+    given, kept = weights.copy(), weights > 0
+    model = learner(tol=1e-9).fit(X_IRIS, Y_IRIS, given)
+    without = learner(tol=1e-9).fit(X_IRIS[kept], Y_IRIS[kept], weights[kept])
+    np.testing.assert_allclose(model.predict(X_IRIS), without.predict(X_IRIS), atol=1e-5)
+    assert kept[model.support_].all()
+    np.testing.assert_array_equal(given, weights)
+
+
+def test_the_attributes_that_exporters_read():
+    ours, theirs = SVC().fit(X_IRIS, Y_IRIS), sklearn.svm.SVC().fit(X_IRIS, Y_IRIS)
+    assert ours._gamma == pytest.approx(theirs._gamma)
+    np.testing.assert_array_equal(ours._n_support, np.bincount(Y_IRIS[ours.support_]))
+
+
+def test_a_subclass_has_its_own_parameters():
+    class Narrow(SVC):
+        def __init__(self, C=1.0):
+            super().__init__(C=C)
+
+    assert "kernel" in SVC().get_params()
+    assert Narrow().get_params() == {"C": 1.0}
 
 
 def test_a_damaged_model_is_refused():

@@ -161,3 +161,31 @@ def test_a_forest_refuses_trees_grown_on_other_categories():
     forest.estimators_ += other.estimators_
     with pytest.raises(ValueError, match="other categories"):
         forest.predict(FRAME)
+
+
+@pytest.mark.parametrize("n_categories", [5, 300])
+def test_scikit_learns_views_describe_the_real_split(n_categories):
+    rng = np.random.default_rng(0)
+    codes = np.arange(3000) % n_categories
+    X = np.column_stack([rng.normal(size=3000), 10.0 * codes])
+    y = rng.normal(size=n_categories)[codes]
+    for sign in (1, -1):  # so that either side is the listed one
+        fitted = DecisionTreeRegressor(max_depth=1, categorical_features=[1]).fit(X, sign * y)
+        model = pickle.loads(pickle.dumps(fitted))
+        assert model.tree_._n_categories.tolist() == [-1, n_categories]
+        np.testing.assert_array_equal(model._categorical_encoder.transform(X[:, 1:])[:, 0], codes)
+        np.testing.assert_array_equal(model._preprocessor.transform(X)[:, 1], codes)
+        goes_left = model.tree_._left_cat_bitset[0, codes // 32] >> codes % 32 & 1
+        np.testing.assert_array_equal(goes_left, model.apply(X) == 1)
+
+
+def test_a_forests_tree_takes_labels_or_unchecked_codes():
+    X, y = np.array([["a"], ["b"], ["c"]] * 20, object), np.array([0.0, 1.0, 5.0] * 20)
+    forest = RandomForestRegressor(2, categorical_features=[0], random_state=0).fit(X, y)
+    tree, codes = pickle.loads(pickle.dumps(forest))[0], forest._validate_X_predict(X)
+    assert tree._preprocessor is None
+    np.testing.assert_array_equal(tree.predict(codes, check_input=False), y)
+    np.testing.assert_array_equal(tree.predict(X, check_input=False), y)
+    np.testing.assert_array_equal(tree.predict(X), y)
+    # Fitted alone, it learns the categories itself.
+    np.testing.assert_array_equal(tree.fit(codes + 7, y).predict(codes + 7, check_input=False), y)

@@ -212,3 +212,11 @@ def test_splits_that_gain_nothing_have_no_importance():
     model = DecisionTreeRegressor().fit(X, y, np.repeat(np.linspace(0.1, 1, 30), 2))
     assert model.get_n_leaves() == 30
     assert model.feature_importances_.tolist() == [0]
+
+
+@pytest.mark.parametrize(("fraction", "least"), [(0.3, 9), (0.1 * 3, 10)])
+@pytest.mark.parametrize("weights", [None, np.full(30, 0.1), np.tile([1, 2, 3], 10)])
+def test_the_least_weight_is_exact_where_weights_add_up_exactly(fraction, least, weights):
+    X = np.arange(30.0)[:, None]
+    stump = DecisionTreeClassifier(max_depth=1, min_weight_fraction_leaf=fraction)
+    assert stump.fit(X, X[:, 0] < 9, weights).tree_.n_node_samples[1] == least
