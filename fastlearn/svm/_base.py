@@ -1,5 +1,6 @@
 """What `SVC` and `SVR` share."""
 
+import functools
 import numbers
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -7,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._memory import require_memory
 from fastlearn._sklearn import Interval, StrOptions, count_rows, sparse_output
@@ -15,8 +16,8 @@ from fastlearn._threads import Workers
 from fastlearn._validation import (
     check_features,
     check_matrix,
+    check_single_target,
     check_state_version,
-    check_targets,
     check_weights,
 )
 from fastlearn.metrics._kernels import kernel_function
@@ -53,6 +54,12 @@ class SupportVectorMachine(BaseEstimator):
     verbose: bool
     n_jobs: int | None
 
+    @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        """Read the signature once. Every fit asks, and on small data that was a tenth of it."""
+        return list(super()._get_param_names())
+
     def _read_targets(self, y: Array) -> tuple[Array, Array]:
         """Return the classes, which a regressor has none of, and the solver's targets."""
         raise NotImplementedError
@@ -74,15 +81,9 @@ class SupportVectorMachine(BaseEstimator):
             raise ValueError(
                 f"Precomputed matrix must be a square matrix. Input is a {X.shape[0]}x{X.shape[1]} matrix."
             )
-        targets = check_targets(self, y, X.shape[0])
-        if np.asarray(y).ndim != 1:
-            column_or_1d(targets, warn=True)
-        classes, targets = self._read_targets(targets[:, 0])
-        return (
-            X,
-            Training(kernel, X, targets, len(classes), check_weights(sample_weight, X)),
-            classes,
-        )
+        classes, targets = self._read_targets(check_single_target(self, y, X.shape[0]))
+        weights = check_weights(sample_weight, X, clip=True)
+        return X, Training(kernel, X, targets, len(classes), weights), classes
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if callable(self.kernel):
@@ -128,11 +129,7 @@ class SupportVectorMachine(BaseEstimator):
             "coef0": self.coef0,
             "degree": self.degree,
         }
-        self._gamma, self._dual_coef_, self._intercept_ = (
-            trained.gamma,
-            machine.coefficients,
-            machine.intercepts,
-        )
+        self._dual_coef_, self._intercept_ = machine.coefficients, machine.intercepts
         self.support_ = machine.support.astype(np.int32)
         self.n_support_ = machine.group_sizes.astype(np.int32)
         self.support_vectors_ = (
@@ -163,7 +160,21 @@ class SupportVectorMachine(BaseEstimator):
                 if vectors.shape[0]
                 else vectors
             )
-        return machine.decide(self._kernel["name"], function, vectors, X, self.n_jobs)
+        kernel = self._kernel["name"]
+        if not machine.is_consistent() or (
+            kernel != "precomputed" and vectors.shape != (len(machine.support), X.shape[1])
+        ):
+            raise ValueError(f"The internal representation of {type(self).__name__} was altered")
+        return machine.decide(kernel, function, vectors, X, self.n_jobs)
+
+    # Exporters and other code written for scikit-learn read these two.
+    @property
+    def _gamma(self) -> float:
+        return float(self._kernel["gamma"])
+
+    @property
+    def _n_support(self) -> Array:
+        return self.n_support_
 
     @property
     def coef_(self) -> Any:
@@ -186,7 +197,7 @@ class SupportVectorMachine(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_state_version(state.get("_state_version", 0), _STATE_VERSION)
-        super().__setstate__(state)
+        super().__setstate__({name: value for name, value in state.items() if name != "_gamma"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
