@@ -68,11 +68,8 @@ class _DecisionTree(TreeFeatures):
 
     def _validate_X_predict(self, X: Any, check_input: bool) -> Any:
         check_is_fitted(self, "tree_")
-        # As in scikit-learn, a forest's tree can be handed the floats that the forest encoded.
-        is_encoded = self.categories_ is None or (
-            self._borrows_categories and isinstance(X, np.ndarray) and X.dtype.kind == "f"
-        )
-        return X if is_encoded and not check_input else self._check_features(X, reset=False)
+        is_plain = not check_input and self.categories_ is None
+        return X if is_plain else self._check_features(X, reset=False)
 
     def to_sklearn(self, *, approximate: bool = False) -> Any:
         """Return this fitted tree as scikit-learn's own estimator, for tools such as shap.

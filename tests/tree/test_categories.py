@@ -179,13 +179,12 @@ def test_scikit_learns_views_describe_the_real_split(n_categories):
         np.testing.assert_array_equal(goes_left, model.apply(X) == 1)
 
 
-def test_a_forests_tree_takes_labels_or_unchecked_codes():
-    X, y = np.array([["a"], ["b"], ["c"]] * 20, object), np.array([0.0, 1.0, 5.0] * 20)
+def test_a_forests_tree_takes_labels():
+    X, y = np.array([[2.0], [7.0], [1.0]] * 20), np.array([0.0, 1.0, 5.0] * 20)
     forest = RandomForestRegressor(2, categorical_features=[0], random_state=0).fit(X, y)
-    tree, codes = pickle.loads(pickle.dumps(forest))[0], forest._validate_X_predict(X)
+    tree = pickle.loads(pickle.dumps(forest))[0]
     assert tree._preprocessor is None
-    np.testing.assert_array_equal(tree.predict(codes, check_input=False), y)
     np.testing.assert_array_equal(tree.predict(X, check_input=False), y)
     np.testing.assert_array_equal(tree.predict(X), y)
     # Fitted alone, it learns the categories itself.
-    np.testing.assert_array_equal(tree.fit(codes + 7, y).predict(codes + 7, check_input=False), y)
+    np.testing.assert_array_equal(tree.fit(X + 7, y).predict(X + 7, check_input=False), y)
