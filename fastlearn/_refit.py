@@ -88,12 +88,7 @@ class _Refitted:
         return [model_size(self.estimator)]
 
     def predict(self, rows: Rows) -> list[Array]:
-        X = self._queries(rows)
-        predictions = np.asarray(self.estimator.predict(X))
-        shape = (count_rows(X), *self.pool.y.shape[1:])
-        if predictions.shape not in (shape, (*shape, 1)):
-            raise ValueError(f"Expected predictions of shape {shape}, got {predictions.shape}.")
-        return [self.pool.encode(predictions.reshape(shape))]
+        return [encoded_predictions(self.estimator, self._queries(rows), self.pool)]
 
     def predict_proba(self, rows: Rows) -> list[Floats]:
         shares, classes = self.estimator.predict_proba(self._queries(rows)), self._classes()
@@ -105,10 +100,23 @@ class _Refitted:
         return [np.asarray(each) for each in (classes if self.pool.y.ndim == 2 else [classes])]
 
     def _queries(self, rows: Rows) -> Any:
-        # Always a copy: a step with `copy=False` would change the pool's for good.
         X = self.pool.queries[rows.matrix]
-        X = take_rows(X, np.arange(count_rows(X)) if rows.positions is None else rows.positions)
+        X = copy_rows(X) if rows.positions is None else take_rows(X, rows.positions)
         return take_rows(X, _rows_of(self.counts), axis=1) if is_pairwise(self.estimator) else X
+
+
+def copy_rows(X: Any) -> Any:
+    """Return a copy of any kind of table, for a step with `copy=False` to overwrite."""
+    return take_rows(X, np.arange(count_rows(X)))
+
+
+def encoded_predictions(estimator: Any, X: Any, pool: Pool) -> Array:
+    """Return what any fitted estimator predicts, in the shape and the encoding of the pool."""
+    predictions = np.asarray(estimator.predict(X))
+    shape = (count_rows(X), *pool.y.shape[1:])
+    if predictions.shape not in (shape, (*shape, 1)):
+        raise ValueError(f"Expected predictions of shape {shape}, got {predictions.shape}.")
+    return pool.encode(predictions.reshape(shape))
 
 
 def is_pairwise(estimator: Any) -> bool:

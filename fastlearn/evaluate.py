@@ -1,31 +1,24 @@
 """A drop-in replacement for `mlxtend.evaluate.bias_variance_decomp`."""
 
+import contextlib
 import copy
 import itertools
 import numbers
-import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 
+from fastlearn._blas import one_blas_thread
+from fastlearn._degenerate import Fallback, warn_of_degenerate
 from fastlearn._random import as_seed, stream_key
-from fastlearn._refit import Constant, is_pairwise
-from fastlearn._replicates import (
-    Family,
-    Pool,
-    Replicate,
-    Rows,
-    only_class,
-    prepare_pool,
-    shares_work,
-)
-from fastlearn._sklearn import count_rows, take_rows
+from fastlearn._refit import Constant, copy_rows, encoded_predictions, is_pairwise
+from fastlearn._replicates import Family, Pool, Replicate, Rows, prepare_pool, shares_work
+from fastlearn._sklearn import take_rows
+from fastlearn._targets import as_numbers, check_pair, check_test_set, encode_together
 from fastlearn._threads import Workers
-from fastlearn._validation import trusted_copy
-from fastlearn.study._targets import as_numbers, as_targets, encode_together
+from fastlearn._warnings import warn
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 __all__ = ["bias_variance_decomp"]
@@ -36,6 +29,11 @@ _LOSSES = ("0-1_loss", "mse")
 # Squared errors are summed over this many predictions at a time, which bounds the memory.
 _BLOCK_PREDICTIONS = 2**22
 _KERAS_MODELS = ("Sequential", "Functional")
+
+
+class _Round(NamedTuple):
+    predictions: Array  # encoded by the pool
+    is_degenerate: bool
 
 
 def bias_variance_decomp(
@@ -104,21 +102,26 @@ def bias_variance_decomp(
     draws = (rng.randint(0, n_rows, n_rows) for _ in range(num_rounds))
 
     may_share = shares_work(estimator) and not fit_params
-    with Workers(getattr(estimator, "n_jobs", None) if may_share else 1) as workers:
+    with contextlib.ExitStack() as stack:
+        workers = stack.enter_context(
+            Workers(getattr(estimator, "n_jobs", None) if may_share else 1)
+        )
         families = prepare_pool([clone(estimator)], pool, workers) if may_share else []
         if families:
+            stack.enter_context(one_blas_thread())
             # From a generator of its own, since `rng` must give the draws and nothing else.
             seed = as_seed(np.random.RandomState(random_seed))
             rounds = _shared_rounds(families[0], pool, draws, seed, workers)
         else:
             rounds = _refitted_rounds(estimator, pool, draws, fit_params)
+        predictions = _predictions_of(rounds, num_rounds)
         if loss == "0-1_loss":
             assert pool.classes is not None
-            return _zero_one(rounds, truth.ravel(), len(pool.classes))
+            return _zero_one(predictions, truth.ravel(), len(pool.classes))
         if pool.classes is not None:
             values = as_numbers(pool.classes, "y_train")
-            rounds = (values[each] for each in rounds)
-        return _squared_error(rounds, truth.ravel())
+            predictions = (values[each] for each in predictions)
+        return _squared_error(predictions, truth.ravel())
 
 
 def _check_options(estimator: Any, loss: Any, num_rounds: Any) -> None:
@@ -141,20 +144,9 @@ def _read_data(
     estimator: Any, X_train: Any, y_train: Any, X_test: Any, y_test: Any, loss: str
 ) -> tuple[Pool, Array]:
     """Return the pool, and the test targets as numbers or as positions among its classes."""
-    y_train, y_test = as_targets(y_train, "y_train"), as_targets(y_test, "y_test")
-    for part, X, y in (("train", X_train, y_train), ("test", X_test, y_test)):
-        if count_rows(X) != len(y):
-            raise ValueError(f"X_{part} has {count_rows(X)} rows, but y_{part} has {len(y)}.")
-    if y_train.shape[1:] != y_test.shape[1:]:
-        raise ValueError("y_train and y_test have different numbers of columns.")
-    if is_pairwise(estimator) and np.shape(X_train) != (len(y_train), len(y_train)):
-        raise ValueError(
-            f"This estimator needs a square, precomputed X_train; got shape {np.shape(X_train)}."
-        )
-    X_train, X_test = (
-        trusted_copy(X).tocsr() if sparse.issparse(X) else X for X in (X_train, X_test)
-    )
-
+    is_square = is_pairwise(estimator)
+    X_train, y_train = check_pair(X_train, y_train, "X_train", "y_train", is_square=is_square)
+    X_test, y_test = check_test_set(X_test, y_test, y_train, "y_train")
     truth: Array
     classes = None
     if loss == "0-1_loss":
@@ -170,66 +162,76 @@ def _read_data(
 def _warn_of_row_weights(fit_params: dict[str, Any]) -> None:
     for name, value in fit_params.items():
         if name.rpartition("__")[2] == "sample_weight" and len(np.unique(value)) > 1:
-            warnings.warn(
+            warn(
                 f"As in mlxtend, {name} is not resampled, so the weights land on other rows in each "
                 "round. fastlearn.bias_variance(sample_weight=...) keeps each with its row.",
-                stacklevel=3,
             )
 
 
 def _shared_rounds(
     family: Family, pool: Pool, draws: Iterable[Ints], seed: int, workers: Workers
-) -> Iterator[Array]:
-    """Yield each round's predictions from the prepared pool. Only the draws are made in turn."""
-    labels = None if pool.classes is None else pool.encode(pool.y)
+) -> Iterator[_Round]:
+    """Fit the prepared pool. Only the draws are made in turn."""
+    fallback = Fallback(pool)
 
-    def run(block: list[Replicate]) -> list[Array]:
-        only = [None if labels is None else only_class(labels, each, None) for each in block]
-        sound = [each for each, label in zip(block, only, strict=True) if label is None]
-        fitted = iter(family.fit(sound) if sound else [])
-        models = (next(fitted) if label is None else Constant(pool, label) for label in only)
-        return [model.predict(Rows())[0].ravel() for model in models]
+    def run(block: list[tuple[int, Replicate]]) -> list[_Round]:
+        indices, replicates = zip(*block, strict=True)
+        models = fallback.fit(family, replicates, lambda at: _naming(indices[at]))
+        return [_Round(each.predict(Rows())[0], isinstance(each, Constant)) for each in models]
 
-    replicates = (
-        Replicate(
-            np.bincount(rows, minlength=len(rows)).astype(np.uint32),
-            int(stream_key(seed, "round", index)),
-        )
+    numbered = (
+        (index, _as_replicate(rows, int(stream_key(seed, "round", index))))
         for index, rows in enumerate(draws)
     )
-    for predictions in workers.stream(run, _batches(replicates, family.block_size)):
-        yield from predictions
+    for rounds in workers.stream(run, _batches(numbered, family.block_size)):
+        yield from rounds
 
 
 def _refitted_rounds(
     estimator: Any, pool: Pool, draws: Iterable[Ints], fit_params: dict[str, Any]
-) -> Iterator[Array]:
-    """Yield each round's predictions from one copy, fitted again and again on the rows as drawn.
+) -> Iterator[_Round]:
+    """Fit one copy again and again, on the rows as drawn.
 
     That is mlxtend's way, and it shows: a `RandomState` or a warm start carries over between rounds.
     """
-    model, (X_test,) = copy.deepcopy(estimator), pool.queries
-    every_query = np.arange(count_rows(X_test))
-    shape = (len(every_query), *pool.y.shape[1:])
+    model, fallback = copy.deepcopy(estimator), Fallback(pool)
+    # Their `fit` would go on from the last round's weights.
+    is_keras = type(estimator).__name__ in _KERAS_MODELS
     for index, rows in enumerate(draws):
-        if type(estimator).__name__ in _KERAS_MODELS:
-            model = copy.deepcopy(
-                estimator
-            )  # their `fit` would go on from the last round's weights
-        # The queries are copied too: a step with `copy=False` would change the user's.
-        X, queries = take_rows(pool.X, rows), take_rows(X_test, every_query)
+        model = copy.deepcopy(estimator) if is_keras else model
+        X, queries = take_rows(pool.X, rows), copy_rows(pool.queries[0])
         if is_pairwise(model):
             X, queries = take_rows(X, rows, axis=1), take_rows(queries, rows, axis=1)
-        try:
-            model.fit(X, pool.y[rows], **fit_params)
-            predictions = np.asarray(model.predict(queries))
-            if predictions.shape not in (shape, (*shape, 1)):
-                raise ValueError(f"Expected predictions of shape {shape}, got {predictions.shape}.")
-            encoded = pool.encode(predictions.ravel())
-        except Exception as error:
-            error.add_note(f"This happened in round {index} of bias_variance_decomp.")
-            raise
-        yield encoded
+        with _naming(index):
+            try:
+                model.fit(X, pool.y[rows], **fit_params)
+            except Exception as error:
+                constant = fallback.excuse(error, _as_replicate(rows, 0))
+                result = _Round(constant.predict(Rows())[0], True)
+            else:
+                result = _Round(encoded_predictions(model, queries, pool), False)
+        yield result
+
+
+def _as_replicate(rows: Ints, seed: int) -> Replicate:
+    return Replicate(np.bincount(rows, minlength=len(rows)).astype(np.uint32), seed)
+
+
+@contextlib.contextmanager
+def _naming(index: int) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"This happened in round {index} of bias_variance_decomp.")
+        raise
+
+
+def _predictions_of(rounds: Iterable[_Round], num_rounds: int) -> Iterator[Array]:
+    n_degenerate = 0
+    for predictions, is_degenerate in rounds:
+        n_degenerate += is_degenerate
+        yield predictions.ravel()
+    warn_of_degenerate(n_degenerate, f"{num_rounds} rounds")
 
 
 def _zero_one(rounds: Iterable[Array], truth: Array, n_classes: int) -> tuple[float, float, float]:

@@ -7,10 +7,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
-from sklearn.dummy import DummyRegressor
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import AdaBoostClassifier, RandomForestRegressor
 from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
@@ -163,11 +164,26 @@ def test_several_outputs_are_averaged(estimator):
     assert_allclose(terms, 5 * np.array(decomp(estimator, *NUMBERS, loss="mse")))
 
 
-def test_a_round_of_one_class():
+@pytest.mark.parametrize("estimator", [SVC(), accelerate(SVC()), accelerate(SVC(max_iter=999))])
+def test_a_round_of_one_class(estimator):
     X, y = np.arange(8.0)[:, None], np.arange(8) == 7
-    assert decomp(accelerate(SVC()), X, y, X[:2], y[:2]) == (0, 0, 0)
-    with pytest.raises(ValueError, match="in round"):
-        decomp(SVC(), X, y, X[:2], y[:2])
+    rng = np.random.RandomState(5)
+    n_alike = sum(7 not in rng.choice(8, 8) for _ in range(12))
+    with pytest.warns(UserWarning, match=f"^{n_alike} of 12 rounds held only one class"):
+        assert decomp(estimator, X, y, X[:2], y[:2]) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("prepare", [clone, accelerate])
+def test_a_round_that_boosting_cannot_start_on_predicts_its_commonest_class(prepare):
+    X, y = np.zeros((4, 1)), np.array([0, 0, 1, 1])
+    with pytest.warns(UserWarning, match="no better than chance"):
+        terms = decomp(prepare(AdaBoostClassifier(n_estimators=2)), X, y, X[:3], y[:3])
+    assert_allclose(terms, plain_loop(DummyClassifier(), X, y, X[:3], y[:3], "0-1_loss"))
+
+
+def test_any_other_error_names_its_round():
+    with pytest.raises(ValueError, match="in round 0 of bias_variance_decomp"):
+        decomp(SVC(C=-1), *LABELS)
 
 
 def test_a_label_absent_from_training_is_bias():

@@ -8,10 +8,10 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fastlearn._random import as_seed
+from fastlearn._targets import as_targets
 from fastlearn.study._bias_variance import bias_variance
 from fastlearn.study._data import SOURCE_TRAIN_SIZE, is_classification_source
 from fastlearn.study._result import Decomposition
-from fastlearn.study._targets import as_targets
 from fastlearn_kernels.arrays import Array, Floats
 
 _MARGIN = 0.05

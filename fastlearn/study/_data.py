@@ -8,10 +8,11 @@ import numpy as np
 
 from fastlearn._memory import require_memory
 from fastlearn._random import stream_key
+from fastlearn._refit import copy_rows
 from fastlearn._replicates import Pool, Replicate, seeded_clone
-from fastlearn._sklearn import count_rows, take_rows
+from fastlearn._sklearn import count_rows
+from fastlearn._targets import as_numbers, as_targets
 from fastlearn.study._design import Design, learner_seed
-from fastlearn.study._targets import as_numbers, as_targets
 from fastlearn.study._truth import Truth
 from fastlearn_kernels.arrays import Array
 
@@ -31,14 +32,11 @@ class Resampled:
             return self
         pool = self.pool
         fitted = seeded_clone(transformer, self.design.units.seed)
-        # On copies: a transformer with `copy=False` would change the user's arrays.
-        X = fitted.fit_transform(_copy(pool.X), pool.y)
-        queries = [X if each is pool.X else fitted.transform(_copy(each)) for each in pool.queries]
+        X = fitted.fit_transform(copy_rows(pool.X), pool.y)
+        queries = [
+            X if each is pool.X else fitted.transform(copy_rows(each)) for each in pool.queries
+        ]
         return Resampled(pool._replace(X=X, queries=queries), self.design)
-
-
-def _copy(X: Any) -> Any:
-    return take_rows(X, np.arange(count_rows(X)))
 
 
 def check_preprocess(preprocess: Any, models: list[str]) -> dict[str, Any]:

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn.study._data import are_probabilities
-from fastlearn.study._losses import Loss, check_loss
-from fastlearn.study._result import Decomposition
-from fastlearn.study._tally import Tally
-from fastlearn.study._targets import (
+from fastlearn._targets import (
     as_array,
     as_numbers,
     as_targets,
     encode_together,
     without_missing,
 )
+from fastlearn.study._data import are_probabilities
+from fastlearn.study._losses import Loss, check_loss
+from fastlearn.study._result import Decomposition
+from fastlearn.study._tally import Tally
 from fastlearn.study._truth import Truth
 from fastlearn_kernels.arrays import Array, Floats
 

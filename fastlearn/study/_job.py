@@ -8,17 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlearn._degenerate import Fallback
 from fastlearn._refit import Constant, Refit
-from fastlearn._replicates import (
-    Family,
-    Model,
-    Pool,
-    Replicate,
-    Rows,
-    is_degenerate,
-    only_class,
-    prepare_pool,
-)
+from fastlearn._replicates import Family, Model, Pool, Replicate, Rows, prepare_pool
 from fastlearn._threads import Workers, stop_if_abandoned
 from fastlearn.study._configurations import Configuration
 from fastlearn.study._data import Resampled, Sourced, are_probabilities
@@ -94,7 +86,7 @@ class Prepared:
             self.refitted: list[Family] = [
                 Refit(each, at, pool) for at, each in enumerate(settings) if at not in served
             ]
-        self._targets = pool.encode(pool.y)
+        self._fallback = Fallback(pool)
 
     @property
     def block_size(self) -> int:
@@ -111,13 +103,12 @@ class Prepared:
         return outcomes
 
     def run(self, draws: Sequence[Draw], size_index: int) -> list[Outcome]:
-        labels = [self._only_class(each.replicate) for each in draws]
         outcomes: list[Outcome] = []
         for family in self.shared + self.refitted:
             positions = [self._job.positions[at][size_index] for at in family.positions]
             path = "refit" if isinstance(family, Refit) else "shared"
-            fits = self._fit(family, draws, labels, positions)
-            for draw, (model, seconds) in zip(draws, fits, strict=True):
+            models, seconds = self._fit(family, draws, positions)
+            for draw, model in zip(draws, models, strict=True):
                 stop_if_abandoned()
                 with self._job.naming(positions, f"replicate {draw.number}"):
                     measured = self._measure(model, draw, seconds, len(positions))
@@ -127,42 +118,17 @@ class Prepared:
                 )
         return outcomes
 
-    def _only_class(self, replicate: Replicate) -> Array | None:
-        if self._pool.classes is None:
-            return None
-        return only_class(self._targets, replicate, self._pool.sample_weight)
-
     def _fit(
-        self,
-        family: Family,
-        draws: Sequence[Draw],
-        labels: list[Array | None],
-        positions: list[int],
-    ) -> list[tuple[Model, float]]:
-        """Return each draw's model, and the seconds that it took."""
-        sound = [each.replicate for each, only in zip(draws, labels, strict=True) if only is None]
+        self, family: Family, draws: Sequence[Draw], positions: list[int]
+    ) -> tuple[list[Model], float]:
+        """Return each draw's model, and the seconds that one took."""
         start = time.perf_counter()
-        try:
-            models = iter(family.fit(sound) if sound else ())
-        except Exception as error:
-            if len(draws) > 1:  # one by one, to find the replicate
-                singles = zip(draws, labels, strict=True)
-                return [self._fit(family, [d], [label], positions)[0] for d, label in singles]
-            if self._pool.classes is None or not is_degenerate(error):
-                with self._job.naming(positions, f"replicate {draws[0].number}"):
-                    raise
-            models = iter([Constant(self._pool, self._commonest_class(sound[0]))])
-        seconds = (time.perf_counter() - start) / len(draws)
-        return [
-            (next(models) if only is None else Constant(self._pool, only), seconds)
-            for only in labels
-        ]
-
-    def _commonest_class(self, replicate: Replicate) -> Array:
-        weights = replicate.totals(self._pool.sample_weight)
-        return np.apply_along_axis(
-            lambda codes: np.bincount(codes, weights).argmax(), 0, self._targets
+        models = self._fallback.fit(
+            family,
+            [each.replicate for each in draws],
+            lambda at: self._job.naming(positions, f"replicate {draws[at].number}"),
         )
+        return models, (time.perf_counter() - start) / len(draws)
 
     def _measure(
         self, model: Model, draw: Draw, fit_seconds: float, n_settings: int
@@ -194,8 +160,9 @@ class Prepared:
     def _train_losses(self, model: Model, replicate: Replicate) -> list[float]:
         weights = replicate.totals(self._pool.sample_weight)
         rows = np.flatnonzero(weights)
+        observed = self._fallback.targets[rows]
         losses = (
-            self._job.loss._of(each, self._targets[rows]).reshape(len(rows), -1).mean(axis=1)
+            self._job.loss._of(each, observed).reshape(len(rows), -1).mean(axis=1)
             for each in self._predict(model, Rows(len(self._pool.queries) - 1, rows))
         )
         return [float(np.average(each, weights=weights[rows])) for each in losses]

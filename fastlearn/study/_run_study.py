@@ -5,6 +5,7 @@ import sys
 from collections.abc import Generator
 from typing import Any
 
+from fastlearn._degenerate import warn_of_degenerate
 from fastlearn._random import as_seed
 from fastlearn._threads import thread_count
 from fastlearn._warnings import warn
@@ -150,12 +151,8 @@ def _run(
 
 def _warn_of_results(study: Study) -> None:
     worst = max(study, key=lambda each: each.n_degenerate)
-    if worst.n_degenerate:
-        subject = f" of {worst.name}" if len(study) > 1 else ""
-        warn(
-            f"{worst.n_degenerate} of {worst.n_replicates} replicates{subject} held only one class, or "
-            "gave boosting a first learner no better than chance. They predict their commonest class.",
-        )
+    subject = f" of {worst.name}" if len(study) > 1 else ""
+    warn_of_degenerate(worst.n_degenerate, f"{worst.n_replicates} replicates{subject}")
     if (remark := study[0]._remark_on_few_predictions()) is not None:
         warn(remark)
     for result in study:

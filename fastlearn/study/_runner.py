@@ -30,22 +30,21 @@ def run_here(
 def _on_threads(
     task: Prepared | Fresh, first: int, stop: int, workers: Workers
 ) -> Generator[list[Outcome], None, None]:
-    def run(block: slice) -> list[Outcome]:
-        with serial():
-            return task(block)
-
     with one_blas_thread():
-        starts = range(first, stop, task.block_size)
-        yield from workers.stream(run, (slice(at, min(at + starts.step, stop)) for at in starts))
+        size = task.block_size
+        yield from workers.stream(
+            functools.partial(_run_block, task, size, stop), range(first, stop, size)
+        )
 
 
 def _in_processes(
     task: Prepared | Fresh, first: int, stop: int, workers: Workers
 ) -> Generator[list[Outcome], None, None]:
     yield from stream_in_processes(
-        functools.partial(_run_one, task), range(first, stop), workers.n_threads
+        functools.partial(_run_block, task, 1, stop), range(first, stop), workers.n_threads
     )
 
 
-def _run_one(task: Prepared | Fresh, index: int) -> list[Outcome]:
-    return task(slice(index, index + 1))
+def _run_block(task: Prepared | Fresh, size: int, stop: int, start: int) -> list[Outcome]:
+    with serial():
+        return task(slice(start, min(start + size, stop)))

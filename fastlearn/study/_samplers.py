@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from fastlearn._random import choose, permutation, stream_key
+from fastlearn._replicates import random_state_of
 from fastlearn_kernels.arrays import Array, Indices, Ints
 from fastlearn_kernels.random import count_draws
 
@@ -154,7 +155,7 @@ class Folds(Sampler):
     ) -> "Folds":
         splitter = copy.deepcopy(splitter)
         if getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", 0) is None:
-            splitter.random_state = int(stream_key(seed, "splitter")) % 2**31
+            splitter.random_state = random_state_of(seed, name="splitter")
         splits = []
         for train, test in splitter.split(X, y) if groups is None else splitter.split(X, y, groups):
             counts = np.bincount(np.arange(len(y))[train], minlength=len(y))

@@ -5,15 +5,14 @@ import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from fastlearn._memory import require_memory
 from fastlearn._random import permutation, stream_key
 from fastlearn._replicates import Pool
-from fastlearn._sklearn import count_rows, take_rows
-from fastlearn._validation import check_weights, trusted_copy
+from fastlearn._sklearn import take_rows
+from fastlearn._targets import as_numbers, as_targets, check_pair, check_test_set, encode_together
+from fastlearn._validation import check_weights
 from fastlearn.study._design import strata_of
-from fastlearn.study._targets import as_numbers, as_targets, encode_together
 from fastlearn.study._truth import Truth
 from fastlearn_kernels.arrays import Array, Ints
 
@@ -50,15 +49,11 @@ def split_data(
         raise ValueError("X_test and y_test must be given together.")
     if X_test is not None and test_size is not None:
         raise ValueError("Give either a test set (X_test, y_test) or test_size, not both.")
-    X, y = _check_pair(X, y, "X", "y")
-    if pairwise and np.shape(X) != (len(y), len(y)):
-        raise ValueError(f"This estimator needs a square, precomputed X; got shape {np.shape(X)}.")
+    X, y = check_pair(X, y, "X", "y", is_square=pairwise)
     weights, groups = check_weights(sample_weight, y), _number_groups(groups, len(y))
     targets = {"y": y}
     if X_test is not None:
-        X_test, targets["y_test"] = _check_pair(X_test, y_test, "X_test", "y_test")
-        if targets["y_test"].shape[1:] != y.shape[1:]:
-            raise ValueError("y and y_test have different numbers of columns.")
+        X_test, targets["y_test"] = check_test_set(X_test, y_test, y, "y")
     classes: Array | None = None
     truths: list[Any]
     if by_class:
@@ -113,13 +108,6 @@ def _mark_test_rows(
     strata = strata_of(labels, groups)
     is_test = _hold_out(np.zeros(n_units, np.uint16) if strata is None else strata, n_test, seed)
     return is_test if groups is None else is_test[groups]
-
-
-def _check_pair(X: Any, y: Any, X_name: str, y_name: str) -> tuple[Any, Array]:
-    targets = as_targets(y, y_name)
-    if count_rows(X) != len(targets):
-        raise ValueError(f"{X_name} has {count_rows(X)} rows, but {y_name} has {len(targets)}.")
-    return trusted_copy(X).tocsr() if sparse.issparse(X) else X, targets
 
 
 def _count_test_rows(test_size: Any, n_rows: int) -> int:

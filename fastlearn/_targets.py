@@ -1,11 +1,35 @@
-"""Read the targets of a study: labels as positions among sorted classes, or numbers."""
+"""Read the targets that predictions are measured against: as positions among classes, or numbers."""
 
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from fastlearn._validation import check_real_targets, encode_labels
+from fastlearn._sklearn import count_rows
+from fastlearn._validation import check_real_targets, encode_labels, trusted_copy
 from fastlearn_kernels.arrays import Array, Floats, Indices
+
+
+def check_pair(
+    X: Any, y: Any, X_name: str, y_name: str, *, is_square: bool = False
+) -> tuple[Any, Array]:
+    """Return X, as CSR if it is sparse, and the targets of its rows."""
+    targets = as_targets(y, y_name)
+    if count_rows(X) != len(targets):
+        raise ValueError(f"{X_name} has {count_rows(X)} rows, but {y_name} has {len(targets)}.")
+    if is_square and np.shape(X) != (len(targets), len(targets)):
+        raise ValueError(
+            f"This estimator needs a square, precomputed {X_name}; got shape {np.shape(X)}."
+        )
+    return trusted_copy(X).tocsr() if sparse.issparse(X) else X, targets
+
+
+def check_test_set(X_test: Any, y_test: Any, y: Array, y_name: str) -> tuple[Any, Array]:
+    """Like `check_pair`, for rows that must have the outputs of `y`."""
+    X_test, y_test = check_pair(X_test, y_test, "X_test", "y_test")
+    if y_test.shape[1:] != y.shape[1:]:
+        raise ValueError(f"{y_name} and y_test have different numbers of columns.")
+    return X_test, y_test
 
 
 def as_targets(y: Any, name: str) -> Array:
