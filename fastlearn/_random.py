@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from fastlearn_kernels.arrays import Array, Ints
+from fastlearn_kernels.arrays import Array, Floats, Ints
 from fastlearn_kernels.random import fill_stream
 
 
@@ -40,6 +40,10 @@ def numbers_of(key: np.uint64, size: int) -> Array:
     return bits
 
 
-def choose(key: np.uint64, size: int, n_chosen: int) -> Ints:
-    """Return the first of `permutation(key, size)`, in no set order."""
-    return np.argpartition(numbers_of(key, size), n_chosen - 1)[:n_chosen]
+def choose(key: np.uint64, size: int, n_chosen: int, weights: Floats | None = None) -> Ints:
+    """Draw without replacement, in no set order. Unweighted, these are the first of `permutation`."""
+    turns = numbers_of(key, size)
+    if weights is not None:  # a race of exponential clocks
+        with np.errstate(divide="ignore"):
+            turns = np.log(-np.log(((turns >> 12) + 0.5) / 2.0**52)) - np.log(weights)
+    return np.argpartition(turns, n_chosen - 1)[:n_chosen]

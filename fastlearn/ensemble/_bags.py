@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._random import numbers_of, stream_key
+from fastlearn._random import choose, stream_key
 from fastlearn._replicates import Bag, random_state_of
 from fastlearn._validation import MAX_ROWS
 from fastlearn._warnings import warn
@@ -80,11 +80,7 @@ class Urn:
         """Return how often each position is drawn."""
         key, counts = stream_key(seed, purpose), np.zeros(self._size, np.uint32)
         if not self._replace:
-            turns: Array = numbers_of(key, self._size)
-            if self._weights is not None:  # a race of exponential clocks
-                with np.errstate(divide="ignore"):
-                    turns = np.log(-np.log(((turns >> 12) + 0.5) / 2.0**52)) - np.log(self._weights)
-            counts[np.argpartition(turns, self._n_draws - 1)[: self._n_draws]] = 1
+            counts[choose(key, self._size, self._n_draws, self._weights)] = 1
         elif self._weights is None:
             count_draws(key, self._n_draws, counts)
         else:
