@@ -3,7 +3,8 @@
 import re
 import statistics
 
-_QUOTED = re.compile(r'"[^"]*"')
+from fastlearn.cli._quotes import opens_cell, split_fields
+
 _SAMPLE_LINES = 1000
 
 
@@ -16,7 +17,6 @@ def find_comments(lines: list[str], separators: list[str]) -> set[int]:
     is_above_header = (
         len(plain) > 1 and not number.search(plain[0]) and bool(number.search(plain[1]))
     )
-    opening = re.compile(rf'(?:^|{between}) *"(?:[^"]|"")*$')
     comments, is_in_cell = set(), False
     for at, line in enumerate(lines):
         is_above_header = is_above_header and is_marked(line)
@@ -27,7 +27,7 @@ def find_comments(lines: list[str], separators: list[str]) -> set[int]:
         ):
             comments.add(at)
         else:
-            is_in_cell = line.count('"') % 2 == 1 and bool(opening.search(line))
+            is_in_cell = opens_cell(line, list(usual))
     return comments
 
 
@@ -36,7 +36,7 @@ def is_marked(line: str) -> bool:
 
 
 def _count(line: str, separator: str) -> int:
-    return _QUOTED.sub("", line).count(separator)
+    return len(split_fields(line, separator)) - 1
 
 
 def _usual_counts(lines: list[str], separators: list[str]) -> dict[str, int]:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from fastlearn.cli._comments import find_comments, is_marked
 from fastlearn.cli._options import Layout
+from fastlearn.cli._quotes import opens_cell, swallowed_rows
 from fastlearn.cli._table import Table
 
 _MAX_TITLE_LINES = 10
@@ -36,7 +37,7 @@ class _Copy(NamedTuple):
     numbers: list[int]  # of each line in the original
     n_comments: int
 
-    def head(self, n_lines: int) -> list[str]:
+    def head(self, n_lines: int | None = None) -> list[str]:
         with self.path.open(encoding="utf-8") as lines:
             return list(itertools.islice(lines, n_lines))
 
@@ -54,6 +55,8 @@ def read_delimited(name: str, lines: Iterable[str], layout: Layout) -> Table:
         _check_top(copy, cells, dialect)
         if is_guessed and dialect.has_header:
             _check_padded_title(copy, cells, dialect, unnamed)
+        notes = _account_for_lines(copy, cells, dialect, layout)
+        notes += _check_quotes(copy, cells, dialect, layout)
         content = copy.path.read_bytes()  # the source may be a pipe, which reads only once
 
     def read_as_written(names: list[str]) -> pd.DataFrame:
@@ -65,7 +68,7 @@ def read_delimited(name: str, lines: Iterable[str], layout: Layout) -> Table:
     return Table(
         name,
         cells,
-        _account_for_lines(copy, cells, dialect, layout),
+        tuple(notes),
         has_header=dialect.has_header,
         is_header_guessed=is_guessed,
         unnamed=unnamed,
@@ -97,8 +100,11 @@ def _write_copy(name: str, lines: Iterable[str], path: Path, layout: Layout) -> 
 
 def _separators(layout: Layout) -> list[str]:
     """Return the separator that was asked for, or else those that are recognised."""
-    given = _SEPARATORS.get(layout.separator or "", layout.separator)
-    return [given] if given else list(",;\t|")
+    return [given] if (given := _given_separator(layout)) else list(",;\t|")
+
+
+def _given_separator(layout: Layout) -> str | None:
+    return _SEPARATORS.get(layout.separator or "", layout.separator)
 
 
 def _read(
@@ -106,7 +112,7 @@ def _read(
 ) -> tuple[pd.DataFrame, _Dialect]:
     """Read every column, or only those that are wanted `as_written`, as text."""
     options: dict[str, Any] = {
-        "delim": _SEPARATORS.get(layout.separator or "", layout.separator),
+        "delim": _given_separator(layout),
         "quote": layout.quote,
         "header": layout.header,
         "skip": None if layout.skip is None else 0,
@@ -204,12 +210,12 @@ def _check_padded_title(
 
 def _account_for_lines(
     copy: _Copy, cells: pd.DataFrame, dialect: _Dialect, layout: Layout
-) -> tuple[str, ...]:
+) -> list[str]:
     """Return a note on each kind of line that did not become a row."""
     notes = []
     if dialect.n_skipped:
         notes.append(f"Title lines of {copy.name} are skipped: {dialect.n_skipped}.")
-    n_others = len(copy.numbers) - dialect.n_skipped - dialect.has_header - len(cells)
+    n_others = _count_continuations(copy, cells, dialect)
     if copy.n_comments:
         notes.append(f"Lines of {copy.name} that start with # are comments: {copy.n_comments:,}.")
     if n_others > 0 and dialect.quote == "'" and layout.quote is None:
@@ -219,7 +225,46 @@ def _account_for_lines(
         )
     if n_others > 0:
         notes.append(f"Lines of {copy.name} that continue a quoted cell: {n_others:,}.")
-    return tuple(notes)
+    return notes
+
+
+def _count_continuations(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect) -> int:
+    return len(copy.numbers) - dialect.n_skipped - dialect.has_header - len(cells)
+
+
+def _check_quotes(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect, layout: Layout) -> list[str]:
+    """Refuse a stray quote that swallows rows, and return a warning of any other."""
+    if dialect.quote != '"':
+        line = _find_open_quote(copy, [dialect.separator], dialect.n_skipped)
+        if line is None or layout.quote is not None:
+            return []
+        return [
+            f"Warning: line {line} of {copy.name} opens a quote that it does not close, so all of "
+            "the file's quotes are read as text. Mend it; --quote '' confirms the text."
+        ]
+    if _count_continuations(copy, cells, dialect) <= 0:
+        return []
+    lines, numbers = copy.head()[dialect.n_skipped :], copy.numbers[dialect.n_skipped :]
+    runs = list(swallowed_rows(lines, cells, dialect.separator, dialect.has_header))
+    if not runs:
+        return []
+    run, is_like_rows = max(runs, key=lambda each: each[1])
+    doubt = (
+        f"quote on line {numbers[run][0]} of {copy.name} closes only on line {numbers[run][-1]}, so "
+        "lines that look like rows become one cell. Mend it, or add --quote '' if quotes are text"
+    )
+    if is_like_rows and layout.quote is None:
+        raise ValueError(f"A {doubt}. If it is one cell, add --quote '\"'.")
+    return [f"Warning: a {doubt}."]
+
+
+def _find_open_quote(copy: _Copy, separators: list[str], n_skipped: int = 0) -> int | None:
+    """Return the number of the first line that leaves a quoted cell open."""
+    with copy.path.open(encoding="utf-8") as lines:
+        numbered = itertools.islice(zip(copy.numbers, lines, strict=True), n_skipped, None)
+        return next(
+            (at for at, line in numbered if '"' in line and opens_cell(line, separators)), None
+        )
 
 
 def _explain_raggedness(copy: _Copy, layout: Layout) -> str:
@@ -235,9 +280,11 @@ def _explain_raggedness(copy: _Copy, layout: Layout) -> str:
             "for aligned columns), or its format with --format."
         )
     if (widths == usual).all():
+        line = _find_open_quote(copy, _separators(layout))
+        where = "" if line is None else f", as on line {line}"
         return (
-            f"Cannot part {copy.name} into columns. Look for a quote that is not closed, or add "
-            "--quote '' if quotes are plain text."
+            f"Cannot part {copy.name} into columns. Look for a quote that is not closed{where}, or "
+            "add --quote '' if quotes are plain text."
         )
     is_in_table = (widths == usual).cummax()
     odd = widths[(widths != usual) & is_in_table]
