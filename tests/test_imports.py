@@ -1,0 +1,83 @@
+"""Imports point one way. Those inside functions count too."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+
+import fastlearn
+
+ROOT = Path(__file__).parent.parent
+LEARNERS = {
+    *("ensemble", "linear_model", "metrics", "naive_bayes", "neighbors", "preprocessing"),
+    *("svm", "tree"),
+}
+# What each part of fastlearn may import, besides itself, the kernels and the shared private modules.
+MAY_IMPORT = {
+    "__init__": {"study", "_accelerate"},
+    "__main__": {"cli"},
+    "cli": {"study", *LEARNERS},
+    "study": {"plots", "_accelerate"},
+    "ensemble": {"tree"},
+    "naive_bayes": {"preprocessing"},
+    "preprocessing": {"tree"},
+    "tree": {"plots"},
+    "neighbors": {"metrics"},
+    "svm": {"metrics"},
+}
+SHARED = {path.stem for path in ROOT.glob("fastlearn/_[a-z]*.py")} - {"_accelerate"}
+
+
+def imports(folder):
+    """Yield each file's path within the folder, and each name that it imports, as a list of parts."""
+    paths = sorted((ROOT / folder).rglob("*.py"))
+    assert paths
+    for path in paths:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{path} has a relative import"
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for alias in node.names:
+                    yield path.relative_to(ROOT / folder), (prefix + alias.name).split(".")
+
+
+@pytest.fixture(scope="module")
+def of_fastlearn():
+    return list(imports("fastlearn"))
+
+
+def test_each_part_imports_only_those_below_it(of_fastlearn):
+    for path, (package, *inside) in of_fastlearn:
+        part = path.parts[0].removesuffix(".py")
+        if package == "fastlearn":
+            assert inside, f"{path} imports all of fastlearn"
+            assert inside[0] in {part, *SHARED, *MAY_IMPORT.get(part, ())}, path
+        assert package not in ("tests", "bench", "examples"), path
+
+
+def test_kernels_import_only_numpy_and_the_compiler():
+    allowed = {"fastlearn_kernels", "numpy", "numba", "llvmlite", *sys.stdlib_module_names}
+    for path, name in imports("kernels"):
+        assert name[0] in allowed, path
+
+
+def test_one_module_imports_private_names_from_scikit_learn(of_fastlearn):
+    assert {
+        str(path)
+        for path, name in of_fastlearn
+        if name[0] == "sklearn" and any(part.startswith("_") for part in name)
+    } == {"_sklearn.py"}
+
+
+def test_the_study_names_no_learner():
+    names = (name for package in LEARNERS for name in getattr(fastlearn, package).__all__)
+    learners = {name for name in names if name[0].isupper()}
+    for path in ROOT.glob("fastlearn/study/*.py"):
+        # Examples in docstrings may, so a text counts only if it is the name and nothing else.
+        words = {
+            getattr(node, field, None)
+            for node in ast.walk(ast.parse(path.read_bytes()))
+            for field in (("value",) if isinstance(node, ast.Constant) else ("id", "attr", "name"))
+        }
+        assert not words & learners, path
