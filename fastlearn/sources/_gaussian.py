@@ -34,6 +34,7 @@ class _Normals(LabelSource):
 
     @property
     def classes(self) -> Array:
+        """The labels, sorted."""
         return self._components.classes.copy()
 
     @property

@@ -59,6 +59,7 @@ class LED(LabelSource):
 
     @property
     def classes(self) -> Array:
+        """The digits 0 to 9."""
         return np.arange(_N_DIGITS)
 
     @property

@@ -20,10 +20,22 @@ class ClassificationSource(Protocol):
         """The labels, sorted."""
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Any, Array]:
-        """Return X and y for `n` independent rows, taking all randomness from `rng`."""
+        """Return X and y for `n` independent rows.
+
+        Parameters
+        ----------
+        n : int
+        rng : numpy.random.Generator
+            The only source of randomness.
+        """
 
     def class_probabilities(self, X: Any) -> Floats:
-        """Return the probability of each label that `sample` gives, of shape (n, n_classes)."""
+        """Return the probability of each label that `sample` gives, of shape (n, n_classes).
+
+        Parameters
+        ----------
+        X : array-like of shape (n, n_features)
+        """
 
 
 @runtime_checkable
@@ -35,10 +47,27 @@ class RegressionSource(Protocol):
     """
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Any, Array]:
-        """Return X and y for `n` independent rows, taking all randomness from `rng`."""
+        """Return X and y for `n` independent rows.
+
+        Parameters
+        ----------
+        n : int
+        rng : numpy.random.Generator
+            The only source of randomness.
+        """
 
     def mean(self, X: Any) -> Floats:
-        """Return the expected target of each row."""
+        """Return the expected target of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, n_features)
+        """
 
     def variance(self, X: Any) -> Floats:
-        """Return the variance of each row's target."""
+        """Return the variance of each row's target.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, n_features)
+        """

@@ -51,6 +51,7 @@ class Waveform(LabelSource):
 
     @property
     def classes(self) -> Array:
+        """0, 1 and 2."""
         return np.arange(len(_STARTS))
 
     @property

@@ -7,7 +7,12 @@ from fastlearn_kernels.arrays import Floats
 
 
 class ConfidenceInterval(NamedTuple):
-    """The ends of an interval: floats, or arrays of the statistic's shape."""
+    """The ends of an interval.
+
+    Attributes
+    ----------
+    low, high : float or ndarray of the statistic's shape
+    """
 
     low: Any
     high: Any

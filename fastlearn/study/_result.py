@@ -267,7 +267,13 @@ class Decomposition:
         return pd.DataFrame(columns, index=self._classes[tested]).rename_axis("class")
 
     def train_indices(self, b: int) -> Ints:
-        """Return the positions in X of replicate `b`'s training rows: ascending, with repeats."""
+        """Return the positions in X of replicate `b`'s training rows: ascending, with repeats.
+
+        Parameters
+        ----------
+        b : int
+            The replicate's number, from 0. A negative one counts from the last.
+        """
         origin, index = self._replicate(b)
         if origin.design is None:
             raise ValueError("A source draws fresh rows, which have no positions in any X.")
@@ -275,7 +281,13 @@ class Decomposition:
         return np.repeat(origin.design.pool_indices, replicate.counts)
 
     def replicate_estimator(self, b: int) -> Any:
-        """Return an unfitted clone of the estimator, with the seeds that replicate `b` used."""
+        """Return an unfitted clone of the estimator, with the seeds that replicate `b` used.
+
+        Parameters
+        ----------
+        b : int
+            The replicate's number, from 0. A negative one counts from the last.
+        """
         origin, index = self._replicate(b)
         estimator = origin.configuration.estimator
         if isinstance(estimator, Unsaved):

@@ -48,12 +48,14 @@ class Study(Sequence[Decomposition]):
 
     @property
     def settings(self) -> dict[str, Any]:
+        """A copy of the record of what was run."""
         settings = copy.deepcopy(self._ledger.settings)
         del settings["identity"]
         return settings
 
     @property
     def notes(self) -> list[str]:
+        """Remarks that are saved with the study."""
         return self._ledger.notes
 
     @notes.setter
@@ -189,13 +191,25 @@ class Study(Sequence[Decomposition]):
         )
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page: what was run, tables, plots and a reading of them."""
+        """Write one self-contained HTML page: what was run, tables, plots and a reading of them.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that is there already is replaced, once the new one is whole.
+        """
         from fastlearn.study._report import write_report
 
         write_report(self, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the study to a file that `load_study` reads. It holds no pickle, and none of X."""
+        """Write the study to a file that `load_study` reads. It holds no pickle, and none of X.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that is there already is replaced, once the new one is whole.
+        """
         write_ledger(self._ledger, path, compress=True)
 
     def _repr_html_(self) -> str:
