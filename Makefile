@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test conformance lint bench wheel-check
+.PHONY: demo test conformance bounds-check lint bench wheel-check
 
 demo: $(VENV)/.installed
 	$(BIN)/fastlearn demo
@@ -12,6 +12,11 @@ test: $(VENV)/.installed-test
 
 conformance: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -c tests/conformance/pytest.ini --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+# Every Hypothesis property, and the other tests of kernels, with each index checked.
+bounds-check: $(VENV)/.installed-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 \
+		-k "hypothesis or kernels or test_distances or test_draws" $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -23,14 +28,19 @@ bench: $(VENV)/.installed-test $(VENV)/.installed-bench
 	$(BIN)/pytest bench --benchmark-quiet --benchmark-json=bench/results/latest.json $(ARGS)
 	$(BIN)/python -m bench.report bench/results/latest.json
 
-# Installs a built wheel with no extras, and runs studies from it outside the checkout.
+# Installs a built wheel with no extras, and then the last commit from a git URL, and runs a study
+# from each outside the checkout. They share the dependencies and the compiled kernels.
 wheel-check:
 	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	unset PYTHONPATH; export NUMBA_CACHE_DIR="$$away/cache"; \
 	$(PYTHON) -m venv "$$away/venv"; \
 	"$$away/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$$away" .; \
 	cd "$$away"; venv/bin/pip install --quiet fastlearn-*.whl; \
 	venv/bin/python -c "from sklearn.datasets import load_wine as load; load(as_frame=True).frame.to_csv('wine.csv', index=False)"; \
-	NUMBA_CACHE_DIR=cache venv/bin/fastlearn study wine.csv --seed 0
+	venv/bin/fastlearn study wine.csv --seed 0 --out from-wheel; \
+	venv/bin/pip uninstall --quiet --yes fastlearn; \
+	venv/bin/pip install --quiet "git+file://$(CURDIR)"; \
+	venv/bin/fastlearn study wine.csv --seed 0 --model naive-bayes --out from-git
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
