@@ -118,25 +118,15 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
         if roles.task not in (None, task := TASK_OF_LOSS[design.loss]):
             raise ValueError(f"--loss {design.loss} is for {task}, but --task is {roles.task}.")
         roles = roles._replace(task=task)
-    if test and design.test_size:
-        raise ValueError("Give either --test or --test-size, not both.")
-    if layout.decimal == layout.thousands:
-        other = "," if layout.decimal == "." else "."
-        raise ValueError(
-            f"--thousands {layout.thousands} needs --decimal {other} as the two marks must differ."
-        )
-    if both := set(layout.missing) & set(layout.not_missing):
-        raise ValueError(f"Both --missing and --not-missing name {min(both)}.")
-    if design.scheduler == "":
-        raise ValueError("--scheduler needs an address, such as tcp://HOST:8786.")
+    _refuse_conflicts(test, layout, design)
 
     from fastlearn.cli._dataset import make_dataset
-    from fastlearn.cli._folder import PAGE, STUDY, TABLES, check_checkpoint, check_folder
+    from fastlearn.cli._folder import FILES, check_checkpoint, check_folder
     from fastlearn.cli._reading import read_tables
-    from fastlearn.cli._running import connect
+    from fastlearn.cli._scheduler import connect
 
     if out is not None:
-        check_folder(out, (STUDY, PAGE, *TABLES))
+        check_folder(out, FILES)
     if design.checkpoint:
         check_checkpoint(design.checkpoint, out)
     with connect(design.scheduler) as executor:
@@ -184,11 +174,11 @@ def demo(out: Path | None) -> None:
     from sklearn.datasets import load_digits
 
     from fastlearn.cli._dataset import make_dataset
-    from fastlearn.cli._folder import PAGE, STUDY, TABLES, check_folder
+    from fastlearn.cli._folder import FILES, check_folder
     from fastlearn.cli._table import Table
 
     if out is not None:
-        check_folder(out, (STUDY, PAGE, *TABLES))
+        check_folder(out, FILES)
     tell("The first run compiles the kernels, which takes some seconds.")
     digits = Table("digits", load_digits(as_frame=True).frame.astype(float))
     models = parse_models("tree:max_depth=2,4,6,8,None")
@@ -203,6 +193,20 @@ def warmup(model: tuple[str, ...]) -> None:
     from fastlearn.cli._warmup import warm_up
 
     warm_up(list(model or MODELS))
+
+
+def _refuse_conflicts(test: Path | None, layout: Layout, design: Design) -> None:
+    if test and design.test_size:
+        raise ValueError("Give either --test or --test-size, not both.")
+    if layout.decimal == layout.thousands:
+        other = "," if layout.decimal == "." else "."
+        raise ValueError(
+            f"--thousands {layout.thousands} needs --decimal {other} as the two marks must differ."
+        )
+    if both := set(layout.missing) & set(layout.not_missing):
+        raise ValueError(f"Both --missing and --not-missing name {min(both)}.")
+    if design.scheduler == "":
+        raise ValueError("--scheduler needs an address, such as tcp://HOST:8786.")
 
 
 def _study(

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fastlearn.cli._cells import Part, check_date_format, convert, number_as_text, place_of
+from fastlearn.cli._cells import Part, check_date_format, convert, place_of
 from fastlearn.cli._doubts import doubts, header_doubts, unseen_categories
 from fastlearn.cli._options import MISSING, Layout, Roles
 from fastlearn.cli._table import Table, listed
+from fastlearn.cli._task import as_labels, choose_task, reconciled
 from fastlearn_kernels.arrays import Array, Ints
 
-_MAX_INTEGER_CLASSES = 30
-_MAX_TEXT_CLASSES = 1000
 _KIND_NOTES = {"number": "Numbers", "date": "Dates, as days since 1970", "category": "Categories"}
 
 
@@ -74,9 +73,9 @@ def make_dataset(tables: Sequence[Table], layout: Layout, roles: Roles) -> Datas
         notes.append(f"Warning: most rows lack the target {target!r} (--target names another).")
     table = table[is_labelled]
     y = table[target]
-    task, reason = _choose_task(y[~is_test], roles)
+    task, reason = choose_task(y[~is_test], roles)
     if len(tables) > 1:
-        y = _reconciled(y, is_test, task, tables[1].name, notes)
+        y = reconciled(y, is_test, task, tables[1].name, notes)
     n_rows, n_features = len(first.cells), first.cells.shape[1] - 1
     headline = (
         f"{first.name} has {n_rows:,} rows and {n_features:,} features. "
@@ -89,7 +88,7 @@ def make_dataset(tables: Sequence[Table], layout: Layout, roles: Roles) -> Datas
         notes += unseen_categories(table.loc[~is_test, names], table.loc[is_test, names])
 
     X = table[names].astype({name: "category" for name in names if kinds[name] == "category"})
-    values = _as_labels(y) if task == "classification" else y.to_numpy(np.float64)
+    values = as_labels(y) if task == "classification" else y.to_numpy(np.float64)
     rows = table.index.get_level_values(1).to_numpy() + 1
     train, test = (
         Examples(X[part].reset_index(drop=True), values[part], rows[part])
@@ -268,76 +267,6 @@ def _mark_hint(layout: Layout) -> str:
         if marks
         else ""
     )
-
-
-def _choose_task(y: pd.Series, roles: Roles) -> tuple[str, str]:
-    """Return the task, and the reason for it."""
-    n_distinct, is_text = y.nunique(), y.dtype.kind != "f"
-    other = "" if roles.target else " It is the last column, unless --target names another."
-    if n_distinct < 2:
-        raise ValueError(f"The target {y.name!r} needs two or more values.{other}")
-    if roles.task == "regression" and is_text:
-        raise ValueError(
-            f"Regression needs numbers, but the target {y.name!r} has {y.iloc[0]!r}.{other}"
-        )
-    if roles.task is not None:
-        return roles.task, "as asked"
-    if is_text and n_distinct > max(_MAX_TEXT_CLASSES, len(y) / 2):
-        raise ValueError(
-            f"The target {y.name!r} has {n_distinct:,} different texts, like an identifier.{other} "
-            "If they are classes, add --task classification."
-        )
-    if is_text:
-        task, values = "classification", "texts"
-    elif (y % 1 != 0).any():
-        task, values = "regression", "numbers, not all whole"
-    else:
-        task = "classification" if n_distinct <= _MAX_INTEGER_CLASSES else "regression"
-        values = "integers"
-    return task, f"as it holds {n_distinct:,} distinct {values} (--task overrides this)"
-
-
-def _reconciled(y: pd.Series, is_test: Array, task: str, name: str, notes: list[str]) -> pd.Series:
-    """Match a test file's labels with those to learn. UCI's often end in a full stop."""
-    if not is_test.any():
-        raise ValueError(f"--test {name} has no row with a target {y.name!r}.")
-    if task != "classification":
-        return y
-    known = set(y[~is_test].unique())
-    if y.dtype.kind != "f":
-        by_stem = {label.removesuffix("."): label for label in sorted(known)}
-        unknown = sorted(set(y[is_test].unique()) - known)
-        same = {
-            each: by_stem[each.removesuffix(".")]
-            for each in unknown
-            if each.removesuffix(".") in by_stem
-        }
-        if same:
-            notes.append(f"Test labels are matched without a final full stop: {listed(same)}.")
-            y = y.replace(same)
-    tested = set(y[is_test].unique())
-    if not tested & known:
-        raise ValueError(
-            f"The labels of --test {name} ({listed(sorted(tested), 4)}) are not those to learn "
-            f"({listed(sorted(known), 4)}). Spell them alike, or check --target."
-        )
-    if new := sorted(tested - known):
-        notes.append(
-            f"Warning: labels that only the test file has are always wrong: {listed(new)}."
-        )
-    return y
-
-
-def _as_labels(y: pd.Series) -> Array:
-    """Return text or integers, which sort as the target's values do: the order breaks ties."""
-    codes, distinct = pd.factorize(y, sort=True)
-    if y.dtype.kind != "f":
-        labels = list(distinct)
-    elif (distinct % 1 == 0).all() and abs(distinct).max() < 2**53:
-        return np.asarray(y, np.int64)
-    elif (labels := [number_as_text(each) for each in distinct]) != sorted(labels):
-        labels = [f"{at:0{len(str(len(labels)))}}: {each}" for at, each in enumerate(labels, 1)]
-    return np.take(np.array(labels, object), np.asarray(codes, np.int64))
 
 
 def _describe(features: pd.DataFrame, kinds: dict[str, str], hint: str) -> Iterator[str]:

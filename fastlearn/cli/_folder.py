@@ -13,7 +13,7 @@ from fastlearn.study import Study
 from fastlearn_kernels.arrays import Ints
 
 STUDY, PAGE = "study.zip", "report.html"
-TABLES = ("results.csv", "classes.csv", "examples.csv")
+FILES = (STUDY, PAGE, "results.csv", "classes.csv", "examples.csv")
 _PROBE_BYTES = 2**18
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -40,7 +40,7 @@ def check_checkpoint(checkpoint: Path, out: Path | None) -> None:
     path, folder = checkpoint.resolve(), out.resolve() if out else None
     if folder and path in (folder, *folder.parents):
         raise ValueError(f"--out needs {checkpoint} as a folder, so name another --checkpoint.")
-    if path.parent == folder and path.name in (STUDY, PAGE, *TABLES):
+    if path.parent == folder and path.name in FILES:
         raise ValueError(f"--out writes {checkpoint}, so name another --checkpoint.")
     if path.parent != folder and not path.parent.is_dir():
         raise ValueError(

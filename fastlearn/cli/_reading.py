@@ -33,6 +33,7 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
     ".zst": zstandard.open,
 }
+_READ_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError)
 _EXTENSIONS = {
     **dict.fromkeys((".csv", ".tsv", ".data"), "csv"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
@@ -115,7 +116,7 @@ def _lines(path: Path, layout: Layout) -> Iterator[str]:
             f"{path.name} is not {layout.encoding.upper()} text. Name its encoding with --encoding "
             "(Windows often saves cp1252 or utf-16), or its format with --format."
         ) from None
-    except (EOFError, OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError) as error:
+    except _READ_ERRORS as error:
         raise ValueError(f"Cannot read {path.name}: {error}.") from error
 
 
@@ -238,15 +239,7 @@ def _read_libsvm(path: Path, layout: Layout) -> Table:
         with _open(path, "rb") as file:
             # Features keep the file's numbers, so that two files agree whichever ones they use.
             X, y = load_svmlight_file(file, zero_based=True)
-    except (
-        ValueError,
-        OverflowError,
-        EOFError,
-        OSError,
-        zlib.error,
-        lzma.LZMAError,
-        zstandard.ZstdError,
-    ) as error:
+    except (ValueError, OverflowError, *_READ_ERRORS) as error:
         raise _unreadable(path, "LIBSVM", error) from error
     first = 0 if (X.indices == 0).any() else 1
     n_bytes = _DENSE_COPIES * np.float64().itemsize * X.shape[0] * X.shape[1]

@@ -1,8 +1,6 @@
-"""Run the command's models as one study, here or on a cluster."""
+"""Run the command's models as one study."""
 
-import contextlib
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fastlearn.cli._dataset import Dataset
@@ -11,7 +9,6 @@ from fastlearn.cli._models import Model
 from fastlearn.cli._options import Design
 from fastlearn.study import Decomposition, Study, run_study
 
-_CONNECT_SECONDS = 5
 _ENCODING_NOTES = {
     "table": "For {}, categories and gaps are used as they are.",
     "one-hot": "For {}, text columns are one-hot encoded: {}.",
@@ -93,30 +90,3 @@ def run(
 def _identity(model: Model) -> str:
     """Tell a family's models apart. 1 and 1.0 differ: as `max_features`, the second is a share."""
     return repr(sorted(item for item in model.params.items() if item[0] != "estimator"))
-
-
-@contextlib.contextmanager
-def connect(address: str | None) -> Iterator[Any]:
-    """Yield a client of the scheduler at `address`, or None for a local study."""
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError("--scheduler needs Dask: pip install 'fastlearn[dask]'.") from None
-    # Dask logs a traceback for each failure that it also raises.
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    with contextlib.ExitStack() as stack:
-        stack.callback(logger.setLevel, level)
-        logger.setLevel(logging.CRITICAL + 1)
-        try:
-            client = stack.enter_context(Client(address, timeout=_CONNECT_SECONDS))
-        except (OSError, ValueError) as error:
-            raise ValueError(f"Cannot reach --scheduler {address}: {error}") from error
-        if not client.nthreads():
-            raise ValueError(
-                f"--scheduler {address} has no workers. Start one: dask worker {address}"
-            )
-        yield client

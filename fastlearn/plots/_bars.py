@@ -9,7 +9,7 @@ import numpy as np
 from fastlearn.plots._axes import ABOVE, lighten, panels
 from fastlearn.plots._colors import ink
 from fastlearn.plots._levels import label_of
-from fastlearn.plots._terms import Look, Terms, error_bars, looks_of
+from fastlearn.plots._terms import MAIN_TERMS, Look, Terms, error_bars, looks_of
 from fastlearn.plots._text import (
     add_legend,
     isolated,
@@ -108,7 +108,7 @@ def _extremes(table: Terms, terms: Any, most: int | None, end: str) -> tuple[Ter
         raise ValueError(f"max_bars must be a positive integer or None, got {most!r}.")
     if most is None or len(table.frame) <= most:
         return table, ""
-    term = table.choose(terms, ["loss", "bias", "variance"])[0]
+    term = table.choose(terms, MAIN_TERMS)[0]
     order = np.argsort(table.values(term) * (1 if end == "lowest" else -1), kind="stable")
     remark = f"the {most} of {len(order):,} with the {end} {term.replace('_', ' ')}"
     return Terms(table.frame.iloc[order[:most]]), remark

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from fastlearn.plots._axes import ABOVE, BESIDE, is_single, lighten, one_or_all, panels
+from fastlearn.plots._axes import ABOVE, BESIDE, lighten, one_or_all, panels
 from fastlearn.plots._levels import Levels, levels_of
 from fastlearn.plots._terms import Look, Terms, error_bars, looks_of, nth_look
 from fastlearn.plots._text import add_legend, name_axis, set_ticks, shorten_all, text_width
@@ -90,8 +90,7 @@ def _terms_together(table: Terms, scale: "_Scale", terms: Any, loss_label: str, 
 def _panel_for_each_term(
     table: Terms, scale: "_Scale", by: str, terms: Any, loss_label: str, ax: Any
 ) -> Any:
-    usual = ["loss", "bias", "variance"]
-    terms = table.choose(terms, usual)[: 1 if terms is None and is_single(ax) else None]
+    terms = table.choose_panels(terms, ax)
     groups = levels_of(table.frame[by])
     curves = [
         scale.in_order(np.flatnonzero(groups.codes == at)) for at in range(len(groups.labels))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from fastlearn.plots._axes import add_scale, is_single, one_or_all, panels
+from fastlearn.plots._axes import add_scale, one_or_all, panels
 from fastlearn.plots._colors import ink_for
 from fastlearn.plots._levels import Levels, levels_of
 from fastlearn.plots._terms import Terms
@@ -51,8 +51,7 @@ def plot_heat_map(
     Axes, or an array of them if there are several panels
     """
     table = Terms(frame, x, y)
-    usual = ["loss", "bias", "variance"]
-    terms = table.choose(terms, usual)[: 1 if terms is None and is_single(ax) else None]
+    terms = table.choose_panels(terms, ax)
     across, up = levels_of(table.frame[x]), levels_of(table.frame[y])
     shape = len(up.labels), len(across.labels)
     if np.bincount(np.ravel_multi_index((up.codes, across.codes), shape)).max() > 1:

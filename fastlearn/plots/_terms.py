@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fastlearn.plots._axes import is_single
 from fastlearn.plots._colors import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, ink
 from fastlearn_kernels.arrays import Floats
 
@@ -29,7 +30,8 @@ _LOOKS = (
     Look(PURPLE, (0, (2, 1)), "P", "||||"),
     Look(SKY, (0, (8, 1, 1, 1)), "*", "++++"),
 )
-_WITH_OWN_LOOK = ("loss", "bias", "variance", "net_variance", "noise", "train_loss")
+MAIN_TERMS = ("loss", "bias", "variance")
+_WITH_OWN_LOOK = (*MAIN_TERMS, "net_variance", "noise", "train_loss")
 _WORDS = {"train_loss": "training loss", "train_gap": "training gap", "bayes_error": "Bayes error"}
 
 
@@ -96,6 +98,11 @@ class Terms:
                 known = [name for name in map(str, numeric) if not name.endswith(("_low", "_high"))]
                 raise ValueError(f"There are no values of {term!r}, only of {', '.join(known)}.")
         return chosen
+
+    def choose_panels(self, terms: str | Sequence[str] | None, ax: Any) -> list[str]:
+        """Like `choose`, for a panel each. A single axes gets only the first of the usual ones."""
+        chosen = self.choose(terms, MAIN_TERMS)
+        return chosen[:1] if terms is None and is_single(ax) else chosen
 
     def label(self, term: str, loss_label: str | None = None) -> str:
         if term == "loss" and loss_label:

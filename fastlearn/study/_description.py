@@ -1,7 +1,6 @@
-"""Estimators and data as JSON, to tell whether two studies are the same, and to save one without pickle."""
+"""Estimators as JSON, to tell whether two studies are the same, and to save one without pickle."""
 
 import functools
-import hashlib
 import importlib
 import math
 import re
@@ -10,13 +9,9 @@ from typing import Any
 
 import joblib
 import numpy as np
-from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from fastlearn._threads import blocks
-
 _TRUSTED_PACKAGES = ("fastlearn", "sklearn")
-_HASHED_CELLS = 2**18
 
 
 class Unsaved:
@@ -62,29 +57,30 @@ def describe(value: Any) -> Any:
             "params": params,
             "repr": text,
         }
-    return {"repr": text, "identity": _identity(value)}
+    return {"repr": text, "identity": identity_of(value)}
 
 
-def _identity(value: Any, outer: tuple[Any, ...] = ()) -> Any:
+def identity_of(value: Any, outer: tuple[Any, ...] = ()) -> Any:
+    """Return JSON that tells an object from others with the same repr, or None."""
     if isinstance(value, types.FunctionType):
         # Lambdas all have one name, and cannot be pickled. A function may close over itself.
         if value in outer:
             return None
         cells = [each.cell_contents for each in value.__closure__ or ()]
         closure = [
-            _identity(each, (*outer, value))
+            identity_of(each, (*outer, value))
             if isinstance(each, types.FunctionType)
             else describe(each)
             for each in cells
         ]
         return [
-            _identity(value.__code__),
+            identity_of(value.__code__),
             describe([value.__defaults__, value.__kwdefaults__]),
             closure,
         ]
     if isinstance(value, types.CodeType):
         constants = [
-            _identity(each) if isinstance(each, types.CodeType) else describe(each)
+            identity_of(each) if isinstance(each, types.CodeType) else describe(each)
             for each in value.co_consts
         ]
         return joblib.hash([value.co_code.hex(), repr(value.co_names), repr(constants)])
@@ -137,45 +133,3 @@ def _lacks_parts(description: Any) -> bool:
 
 def parameters_of(description: dict[str, Any]) -> dict[str, Any]:
     return {name: rebuild(each) for name, each in description["params"].items()}
-
-
-def fingerprint(*tables: Any) -> str:
-    """Return a SHA-256 of some arrays, sparse matrices or frames, whatever their layout in memory."""
-    digest = hashlib.sha256()
-    for table in tables:
-        _feed(digest, table)
-    return digest.hexdigest()
-
-
-def _feed(digest: Any, table: Any) -> None:
-    if sparse.issparse(table):
-        table = table.tocsr()
-        parts = (
-            table.shape,
-            table.indptr.astype(np.int64),
-            table.indices.astype(np.int64),
-            table.data,
-        )
-        for part in parts:
-            _feed(digest, np.asarray(part))
-    elif hasattr(table, "get_columns") or (hasattr(table, "iloc") and table.ndim == 2):
-        columns = (
-            table.get_columns() if hasattr(table, "get_columns") else (c for _, c in table.items())
-        )
-        for column in columns:
-            is_categorical = str(column.dtype).lower().startswith(("categor", "enum"))
-            digest.update(repr((column.name, is_categorical)).encode())
-            _feed(digest, column.to_numpy())
-    elif isinstance(table, np.ndarray) and not table.dtype.hasobject and table.ndim:
-        digest.update(repr((table.shape, table.dtype.str)).encode())
-        for rows in blocks(len(table), _HASHED_CELLS * len(table) // max(table.size, 1)):
-            digest.update(np.ascontiguousarray(table[rows]).view(np.uint8))
-    else:
-        rows = table.tolist() if hasattr(table, "tolist") else table
-        if isinstance(rows, list | tuple) and len(rows) and not np.isscalar(rows[0]):
-            for row in rows:  # the repr of a long array leaves out its middle
-                _feed(digest, row)
-        elif rows is None or np.isscalar(rows) or isinstance(rows, list | tuple | dict):
-            digest.update(repr(rows).encode())
-        else:
-            digest.update(str(_identity(rows)).encode())

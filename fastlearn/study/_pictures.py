@@ -4,7 +4,15 @@ import numbers
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from fastlearn.study._summary import by_model, coordinates, loss_label, summarize, varying
+from fastlearn.study._summary import (
+    by_model,
+    coordinates,
+    has_classes,
+    loss_label,
+    main_terms,
+    summarize,
+    varying,
+)
 
 if TYPE_CHECKING:
     from fastlearn.study._result import Decomposition
@@ -75,15 +83,6 @@ def plot_decomposition(
         return plots.plot_classes(result.per_class(), **options)
     options.setdefault("terms", main_terms(result))
     return plots.plot_bars(summarize([result], confidence), "name", **options)
-
-
-def has_classes(result: "Decomposition") -> bool:
-    return result.classes is not None
-
-
-def main_terms(result: "Decomposition") -> list[str]:
-    net = ["net_variance"] if result.loss_name == "zero_one" else []
-    return ["loss", "bias", "variance", *net, *([] if result.noise is None else ["noise"])]
 
 
 def fitting_kind(results: list["Decomposition"]) -> str:

@@ -23,8 +23,9 @@ from fastlearn.study._data import (
     check_preprocess,
     is_classification_source,
 )
-from fastlearn.study._description import describe, fingerprint
+from fastlearn.study._description import describe
 from fastlearn.study._design import DEFAULT_REPLICATES, Design, count_training_rows, strata_of
+from fastlearn.study._fingerprint import fingerprint
 from fastlearn.study._job import Job
 from fastlearn.study._ledger import Ledger
 from fastlearn.study._losses import Loss

@@ -5,10 +5,10 @@ import numbers
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from fastlearn.study._pictures import has_classes
 from fastlearn.study._summary import (
     by_model,
     coordinates,
+    has_classes,
     interval_of,
     loss_label,
     name_of,

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from fastlearn._files import replacing
 from fastlearn.study import _tables
 from fastlearn.study._html import Markup, tag
-from fastlearn.study._pictures import has_classes
 from fastlearn.study._reading import (
     CONFIDENCE,
     Gaps,
@@ -18,7 +17,7 @@ from fastlearn.study._reading import (
     findings,
     gaps_to_best,
 )
-from fastlearn.study._summary import loss_label, name_of
+from fastlearn.study._summary import has_classes, loss_label, name_of
 
 if TYPE_CHECKING:
     from fastlearn.study._result import Decomposition

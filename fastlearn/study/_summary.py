@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from fastlearn.study._result import Decomposition
 
-LOSS_LABELS = {
+_LOSS_LABELS = {
     "zero_one": "0/1 loss",
     "kohavi_wolpert": "0/1 loss (Kohavi–Wolpert)",
     "brier": "Brier score",
@@ -22,11 +22,20 @@ _MEASURES = ("train_loss", "model_size", "fit_time", "predict_time")
 
 
 def loss_label(result: "Decomposition") -> str:
-    return LOSS_LABELS.get(result.loss_name, result.loss_name)
+    return _LOSS_LABELS.get(result.loss_name, result.loss_name)
 
 
 def name_of(result: "Decomposition") -> str:
     return result._origin.configuration.name if result._origin else "given predictions"
+
+
+def has_classes(result: "Decomposition") -> bool:
+    return result.classes is not None
+
+
+def main_terms(result: "Decomposition") -> list[str]:
+    net = ["net_variance"] if result.loss_name == "zero_one" else []
+    return ["loss", "bias", "variance", *net, *([] if result.noise is None else ["noise"])]
 
 
 def coordinates(result: "Decomposition") -> dict[str, Any]:

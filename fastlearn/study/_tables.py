@@ -8,9 +8,8 @@ import numpy as np
 
 from fastlearn.study._html import Markup, join, table, tag
 from fastlearn.study._losses import TERMS
-from fastlearn.study._pictures import has_classes, main_terms
 from fastlearn.study._reading import CONFIDENCE, Gaps, best_of, number
-from fastlearn.study._summary import interval_of, name_of
+from fastlearn.study._summary import has_classes, interval_of, main_terms, name_of
 
 if TYPE_CHECKING:
     from fastlearn.study._result import Decomposition

@@ -133,7 +133,7 @@ def test_a_cluster_gives_the_local_result(run):
 
 def test_no_scheduler_and_no_dask(run, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr("fastlearn.cli._running._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("fastlearn.cli._scheduler._CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

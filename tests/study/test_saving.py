@@ -27,7 +27,7 @@ from fastlearn import bias_variance, load_study, run_study
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier
 from fastlearn.study import LogLoss, RepeatedCV, _checkpoint, _storage
-from fastlearn.study._description import fingerprint
+from fastlearn.study._fingerprint import fingerprint
 from fastlearn.study._tally import Tally
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
