@@ -42,7 +42,8 @@ class Fallback:
         naming: Callable[[int], contextlib.AbstractContextManager[Any]],
     ) -> Sequence[Model]:
         if len(chosen) > 1:
-            with contextlib.suppress(Exception):  # then one by one, to find the replicate
+            # Then one by one, to find the replicate. Any other error is a bug, which that might hide.
+            with contextlib.suppress(ValueError, MemoryError):
                 return family.fit([replicates[at] for at in chosen])
         models: list[Model] = []
         for at in chosen:
