@@ -88,8 +88,8 @@ def bias_variance(
     random_state : int, RandomState, Generator or None, default=None
         Seeds the hold-out and the replicates. The result records the seed.
     memory_limit : int, default=None
-        Bytes for the kernel cache that an SVM's replicates share; by default half the free memory. A
-        lower limit makes the study slower, and does not change its result.
+        Bytes for what replicates share, such as an SVM's kernel cache; by default half the free
+        memory. A lower limit makes the study slower.
 
     Returns
     -------
