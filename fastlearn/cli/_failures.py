@@ -43,7 +43,7 @@ def naming_flags() -> Iterator[None]:
         try:
             yield
         except ValueError as error:
-            raise ValueError(reworded(error)) from error
+            raise ValueError(" ".join([reworded(error), *_notes(error)])) from error
 
 
 class Commands(click.Group):
@@ -71,7 +71,12 @@ def _in_one_line() -> Iterator[None]:
         text = str(error) or type(error).__name__
         if not isinstance(error, ValueError | MemoryError | OSError):
             text = f"{type(error).__name__}: {error} (FASTLEARN_TRACEBACK=1 shows where)"
-        raise click.ClickException(" ".join(text.split())) from error
+        raise click.ClickException(" ".join(" ".join([text, *_notes(error)]).split())) from error
+
+
+def _notes(error: Exception) -> list[str]:
+    """A study's note names the model that failed."""
+    return [f"({note})" for note in getattr(error, "__notes__", ())]
 
 
 @contextlib.contextmanager

@@ -1,7 +1,9 @@
 """Print the results of a study."""
 
 import json
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -22,12 +24,17 @@ def format_json(data: Dataset, lines: Sequence[Line]) -> str:
         },
         "seed": lines[0].result.random_state,
         "results": [
-            {"model": model.name, "params": model.params}
+            {"model": model.name, "params": {k: _as_json(v) for k, v in model.params.items()}}
             | {name: getattr(result, name) for name in (*TERMS, *_FACTS)}
             for model, result in lines
         ],
     }
     return json.dumps(document, indent=2)
+
+
+def _as_json(value: Any) -> Any:
+    """JSON has no infinity, which `p` and `C` may be."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def format_table(lines: Sequence[Line], sampler: str) -> str:

@@ -177,3 +177,16 @@ def test_real_data(name, rows, features, task, loss):
     document = json.loads(CliRunner().invoke(main, [*arguments, "--model", "tree"]).stdout)
     assert [document["data"][key] for key in ("rows", "features", "task")] == [rows, features, task]
     assert document["results"][0]["loss"] == pytest.approx(loss, rel=0.06)
+
+
+def test_a_failure_in_the_study_names_its_model(run):
+    result = run(CLEAN, "--model", "tree", "--model", "knn:n_neighbors=500")
+    assert result.exit_code == 1
+    assert "of the study of knn(n_neighbors=500)" in result.stderr.splitlines()[-1]
+
+
+def test_an_infinite_parameter_is_valid_json(run):
+    document = json.loads(
+        run(CLEAN, "--json", model="knn:p=inf").stdout, parse_constant=pytest.fail
+    )
+    assert document["results"][0]["params"] == {"p": "inf"}
