@@ -13,7 +13,7 @@ import pandas as pd
 
 from fastlearn.cli._comments import find_comments, is_marked
 from fastlearn.cli._options import Layout
-from fastlearn.cli._quotes import opens_cell, swallowed_rows
+from fastlearn.cli._quotes import join_cells, opens_cell, split_fields, swallowed_rows
 from fastlearn.cli._table import Table
 
 _MAX_TITLE_LINES = 10
@@ -267,12 +267,21 @@ def _find_open_quote(copy: _Copy, separators: list[str], n_skipped: int = 0) -> 
         )
 
 
+def _count_fields(lines: dict[int, str], separators: list[str]) -> pd.Series:
+    """Count by the separator that the most lines have."""
+    counts = (
+        pd.Series({number: len(split_fields(line, each)) for number, line in lines.items()})
+        for each in separators
+    )
+    return max(counts, key=lambda each: (each > 1).sum())
+
+
 def _explain_raggedness(copy: _Copy, layout: Layout) -> str:
     """DuckDB reads ragged rows as one column, or fails without saying where."""
-    with copy.path.open(encoding="utf-8") as file:
-        lines = pd.Series([re.sub('"[^"]*"', "", line) for line in file], index=copy.numbers)
-    counts = (lines.str.count(re.escape(each)) + 1 for each in _separators(layout))
-    widths = max(counts, key=lambda each: (each > 1).sum())
+    lines, separators = dict(zip(copy.numbers, copy.head(), strict=True)), _separators(layout)
+    widths = _count_fields(lines, separators)
+    if widths.nunique() > 1 and layout.quote in (None, '"'):
+        widths = _count_fields(join_cells(lines, separators), separators)
     usual = widths.mode().max()
     if usual == 1:
         return (
@@ -280,7 +289,7 @@ def _explain_raggedness(copy: _Copy, layout: Layout) -> str:
             "for aligned columns), or its format with --format."
         )
     if (widths == usual).all():
-        line = _find_open_quote(copy, _separators(layout))
+        line = _find_open_quote(copy, separators)
         where = "" if line is None else f", as on line {line}"
         return (
             f"Cannot part {copy.name} into columns. Look for a quote that is not closed{where}, or "

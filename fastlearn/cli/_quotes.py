@@ -21,6 +21,17 @@ def opens_cell(line: str, separators: Sequence[str]) -> bool:
     return bool(re.search(rf'(?:^|{between}) *"(?:[^"]|"")*$', line))
 
 
+def join_cells(lines: dict[int, str], separators: Sequence[str]) -> dict[int, str]:
+    """Join each of the numbered lines that continues a quoted cell to the one that opened it."""
+    parts: dict[int, list[str]] = {}
+    is_open, first = False, 0
+    for number, line in lines.items():
+        first = first if is_open else number
+        parts.setdefault(first, []).append(line)
+        is_open = line.count('"') % 2 == 0 if is_open else opens_cell(line, separators)
+    return {number: "".join(each) for number, each in parts.items()}
+
+
 def swallowed_rows(
     lines: Sequence[str], cells: pd.DataFrame, separator: str, has_header: bool
 ) -> Iterator[tuple[slice, bool]]:

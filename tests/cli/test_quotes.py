@@ -69,3 +69,7 @@ def test_inches_are_plain_text(run):
     result = run(table({7: '5"', 62: '7"'}), "--json")
     assert n_rows(result) == 150
     assert "quote" not in result.stderr
+
+
+def test_a_ragged_row_is_not_blamed_on_a_cell_of_several_lines(run):
+    assert "line 41 of data.csv has 6" in run(table({7: '"one\ntwo"', 40: "a,b"})).stderr
