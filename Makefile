@@ -16,7 +16,7 @@ conformance: $(VENV)/.installed-test
 # Every Hypothesis property, and the other tests of kernels, with each index checked.
 bounds-check: $(VENV)/.installed-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 \
-		-k "hypothesis or kernels or test_distances or test_draws" $(ARGS)
+		-k "hypothesis or kernels or test_distances or test_draws or test_bootstrap or partial_dependence" $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
