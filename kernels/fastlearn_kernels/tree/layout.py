@@ -26,7 +26,7 @@ LANES = 4
 BATCH = 8
 # Nodes up to this size give each distinct value a bucket by comparing all pairs of rows.
 FEW_ROWS = 64
-MAX_BUCKETS = 512
+MAX_BUCKETS = 2048
 # Buckets times planes that still fit the second-level cache.
 MAX_CELLS = 8192
 # A split's score is its gain as a fraction of the node's loss, in steps of 1 / PERFECT. Gains
@@ -145,6 +145,7 @@ SEARCH = record_dtype(
     n_tracks=np.int64,
     n_planes=np.int64,
     n_targets=np.int64,  # planes 1 to n_targets hold classes or outputs
+    n_screened=np.int64,  # later ones have no curvature
     n_summed=np.int64,  # if not 0, no track fills WEIGHT: it is the sum of this many next planes
     min_weight=np.float64,
     min_count=np.int64,  # 0 if rows are not counted
@@ -195,7 +196,7 @@ class Buckets(NamedTuple):
     """One panel's histogram. A *slot* is `bucket * LANES + lane`."""
 
     lanes: Array
-    slots: Indices  # [position * LANES + lane]
+    slots: Array  # [position * LANES + lane]
     sums: Floats  # [plane][slot], flat
     gains: Floats  # [slot]: at least the gain of the cut after this bucket
     bounds: Floats  # [slot]: at least the gain of any cut inside it
@@ -254,7 +255,7 @@ def allocate_workspace(
             order=np.empty(n_features, np.uint32),
             dense=np.empty(n_features, np.uint32),
             sparse=np.empty(n_features, np.uint32),
-            keys=np.empty((n_panels, (n_rows + 1) * LANES), np.int32),
+            keys=np.empty((n_panels, (n_rows + 3) * LANES), np.int32),
             ranges=np.empty((n_panels, 2 * LANES), np.int32),
             column=np.empty(n_rows, np.int32),
             entry_stops=np.empty(n_features, np.int64),
@@ -263,7 +264,7 @@ def allocate_workspace(
         ),
         Buckets(
             lanes=np.zeros(LANES, LANE),
-            slots=np.empty((n_rows + 1) * LANES, np.uint32),
+            slots=np.empty((n_rows + 3) * LANES, np.uint16),
             sums=np.empty(n_cells * LANES),
             gains=np.empty(MAX_BUCKETS * LANES),
             bounds=np.empty(MAX_BUCKETS * LANES),

@@ -9,6 +9,7 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, SparseRows, record_dtype
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper, kernel
+from fastlearn_kernels.simd import LINE_BYTES, prefetch
 from fastlearn_kernels.tree.structure import is_split
 
 # Rows that descend together, a level at a time, so that their cache misses overlap.
@@ -66,7 +67,7 @@ def lay_out(nodes: Array, n_features: int, route: Route) -> int:
 @helper
 @functools.singledispatch
 def _value(rows: Any, row: int, feature: int) -> float:
-    return float(rows.values[row, np.uint64(feature)])
+    return float(rows.values[row, feature])
 
 
 @_value.register
@@ -159,18 +160,29 @@ def find_leaves(route: Any, rows: Any, start: int, leaves: Ints, scratch: Indice
             n_left = 0
             for i in range(n_active):
                 row, at, is_inside = active[i], reached[i], goes_on[i]
-                leaves[np.uint64(row - start)] = at
-                active[np.uint64(n_left)], reached[np.uint64(n_left)] = row, at
+                leaves[row - start] = at
+                active[n_left], reached[n_left] = row, at
                 n_left += is_inside
             n_active = n_left
     for i in range(len(leaves)):
-        leaves[i] = route.nodes[np.uint64(leaves[i])]
+        leaves[i] = route.nodes[leaves[i]]
+
+
+@kernel
+def find_stump_leaves(route: Route, column: Floats, leaves: Ints) -> None:
+    """Write the leaves of a tree with one split, from the values of its feature."""
+    left, right = route.nodes[1], route.nodes[2]
+    for row in range(len(column)):
+        leaves[row] = right if _exceeds(route, 0, column[row]) else left
 
 
 @kernel
 def add_leaf_values(values: Floats, leaves: Ints, sums: Floats) -> None:
     """Add `values[leaves]` to `sums`."""
     for i in range(len(leaves)):
-        value, total = values[np.uint64(leaves[i])], sums[i]
+        ahead = leaves[min(i + _ABREAST, len(leaves) - 1)] * values.shape[1]
+        for column in range(0, values.shape[1], LINE_BYTES // 8):
+            prefetch(values, ahead + column)
+        value, total = values[leaves[i]], sums[i]
         for column in range(len(total)):
             total[column] += value[column]
