@@ -2,7 +2,7 @@
 
 from tests.processes import run_python
 
-# Each array is the front of a larger one, so that an unchecked access does no harm.
+# Each array lies inside a larger one, so that an unchecked access does no harm.
 OVERRUNS = """
     from typing import NamedTuple
     import numpy as np
@@ -29,6 +29,10 @@ OVERRUNS = """
         outer(Workspace(values), last)
 
     @kernel
+    def negative(values, last):
+        return values[7 - last]
+
+    @kernel
     def load(values, last):
         return simd.load(values, last - 3, 4)[0]
 
@@ -40,8 +44,8 @@ OVERRUNS = """
     def store(values, last):
         simd.store(values, last - 3, simd.splat(1.0, 4))
 
-    values = np.zeros(16)[:8]
-    for access in (direct, in_helper, load, load_line, store):
+    values = np.zeros(24)[8:16]
+    for access in (direct, in_helper, negative, load, load_line, store):
         access(values, 7)
         try:
             access(values, 8)
@@ -52,6 +56,6 @@ OVERRUNS = """
 
 def test_overruns_raise_although_unchecked_code_is_cached(tmp_path):
     assert run_python(OVERRUNS, NUMBA_CACHE_DIR=tmp_path, NUMBA_BOUNDSCHECK=0) == ""
-    assert len(list(tmp_path.glob("fastlearn/*/*"))) == 5
+    assert len(list(tmp_path.glob("fastlearn/*/*"))) == 6
     caught = run_python(OVERRUNS, NUMBA_CACHE_DIR=tmp_path, NUMBA_BOUNDSCHECK=1)
-    assert caught.split() == ["direct", "in_helper", "load", "load_line", "store"]
+    assert caught.split() == ["direct", "in_helper", "negative", "load", "load_line", "store"]
