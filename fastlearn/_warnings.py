@@ -3,10 +3,13 @@
 import inspect
 import warnings
 
+# scikit-learn's wrapper stands between every `fit` and its caller.
+_NOT_THE_USER = ("fastlearn.", "sklearn.base")
 
-def warn(message: str) -> None:
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Python shows a warning once for each line that it is laid to, so that must not be one of ours."""
     frame, level = inspect.currentframe(), 1
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("fastlearn."):
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_NOT_THE_USER):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

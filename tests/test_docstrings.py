@@ -12,25 +12,6 @@ MODULES = ["fastlearn", "fastlearn.metrics.pairwise"]
 MODULES += [f"fastlearn.{name}" for name in fastlearn._SUBPACKAGES]
 NEVER_CALLED = {"Decomposition", "Study", "ClassificationSource", "RegressionSource"}
 RECORDS = {"BootstrapResult", "ConfidenceInterval"}
-# These lack a docstring, or a `Parameters` section. Take a name off once it has them.
-INCOMPLETE = """
-    AdaBoostClassifier.decision_function AdaBoostClassifier.predict
-    AdaBoostClassifier.predict_log_proba AdaBoostClassifier.predict_proba
-    AdaBoostClassifier.staged_decision_function AdaBoostClassifier.staged_predict
-    AdaBoostClassifier.staged_predict_proba AdaBoostClassifier.staged_score
-    AdaBoostRegressor.predict AdaBoostRegressor.staged_predict AdaBoostRegressor.staged_score
-    BaggingClassifier.decision_function BaggingClassifier.predict
-    BaggingClassifier.predict_log_proba BaggingClassifier.predict_proba BaggingRegressor
-    BaggingRegressor.predict CategoricalNB.predict_joint_log_proba
-    CategoricalNB.predict_log_proba CategoricalNB.predict_proba
-    DecisionTreeClassifier.predict_log_proba ExtraTreesClassifier ExtraTreesClassifier.apply
-    ExtraTreesClassifier.decision_path ExtraTreesClassifier.predict
-    ExtraTreesClassifier.predict_log_proba ExtraTreesClassifier.predict_proba
-    ExtraTreesRegressor ExtraTreesRegressor.predict MultiwayTreeClassifier.feature_importances_
-    MultiwayTreeClassifier.to_sklearn RandomForestRegressor Ridge.fit SVC.predict
-    SVC.predict_log_proba SVC.predict_proba SVR.fit SVR.predict linear_kernel polynomial_kernel
-    sigmoid_kernel
-""".split()  # noqa: SIM905
 
 
 def is_ours(value):
@@ -68,9 +49,7 @@ PUBLIC = dict(public_names())
 
 
 @pytest.mark.parametrize("name", PUBLIC)
-def test_docstring(name, request):
-    if name in INCOMPLETE:
-        request.applymarker(pytest.mark.xfail(reason="a known gap", strict=False))
+def test_docstring(name):
     docstring = inspect.cleandoc(PUBLIC[name].__doc__ or "")
     assert docstring
     if name in NEVER_CALLED:

@@ -190,37 +190,79 @@ class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
         return collections.deque(self._staged_votes(X), maxlen=1)[0]
 
     def predict(self, X: Any) -> Array:
-        """Return the class with the most weight. A tie goes to the first in `classes_`."""
+        """Return the class with the most weight. A tie goes to the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         winners = self._votes(X).argmax(axis=1)
         labels: Array = self.classes_.take(winners)
         return labels
 
     def decision_function(self, X: Any) -> Floats:
-        """Return a score for each class; for two, one that is positive for the second."""
+        """Return a score for each class; for two, one that is positive for the second.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         return _boosting.decisions_of(self._votes(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the softmax of the decisions, as scikit-learn scales them."""
+        """Return the softmax of the decisions, as scikit-learn scales them.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         return _boosting.probabilities_of(self._votes(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         return np.log(self.predict_proba(X))
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
-        """Yield `predict` after each round."""
+        """Yield `predict` after each round.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         return (self.classes_.take(votes.argmax(axis=1)) for votes in self._staged_votes(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
-        """Yield `decision_function` after each round."""
+        """Yield `decision_function` after each round.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         return (_boosting.decisions_of(votes) for votes in self._staged_votes(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """Yield `predict_proba` after each round."""
+        """Yield `predict_proba` after each round.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         return (_boosting.probabilities_of(votes) for votes in self._staged_votes(X))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
-        """Yield the accuracy after each round."""
+        """Yield the accuracy after each round.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+        """
         stages = self.staged_predict(X)
         return (accuracy_score(y, each, sample_weight=sample_weight) for each in stages)
 
@@ -271,17 +313,34 @@ class AdaBoostRegressor(RegressorMixin, _AdaBoost):
         return np.column_stack(list(self._ask(X)))
 
     def predict(self, X: Any) -> Floats:
-        """Return the weighted median of the members' predictions."""
+        """Return the weighted median of the members' predictions.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         return _boosting.weighted_median(self._predictions(X), self.estimator_weights_)
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
-        """Yield `predict` after each round."""
+        """Yield `predict` after each round.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         predictions = self._predictions(X)
         for length in range(1, predictions.shape[1] + 1):
             yield _boosting.weighted_median(predictions[:, :length], self.estimator_weights_)
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
-        """Yield R² after each round."""
+        """Yield R² after each round.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+        """
         return (r2_score(y, each, sample_weight=sample_weight) for each in self.staged_predict(X))
 
     @classmethod

@@ -114,17 +114,38 @@ class BaggingClassifier(ClassifierMixin, Bagging):
         return spread
 
     def predict(self, X: Any, **params: Any) -> Array:
-        """Return each row's most probable class. A tie goes to the first in `classes_`."""
+        """Return each row's most probable class. A tie goes to the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        **params
+            Metadata for the members, if routing is enabled.
+        """
         shares = self._mean_answer(X, self._routed("predict", params))
         labels: Array = self.classes_.take(shares.argmax(axis=1))
         return labels
 
     def predict_proba(self, X: Any, **params: Any) -> Floats:
-        """Return the mean of the members' probabilities, or each class's share of their votes."""
+        """Return the mean of the members' probabilities, or each class's share of their votes.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        **params
+            Metadata for the members, if routing is enabled.
+        """
         return self._mean_answer(X, self._routed("predict_proba", params))
 
     def predict_log_proba(self, X: Any, **params: Any) -> Floats:
-        """Return the logarithm of `predict_proba`, from the members' own if they have one."""
+        """Return the logarithm of `predict_proba`, from the members' own if they have one.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        **params
+            Metadata for the members, if routing is enabled.
+        """
         routed = self._routed("predict_log_proba", params)
         if self._by_vote() or not hasattr(self._get_estimator(), "predict_log_proba"):
             return np.log(self._mean_answer(X, routed))
@@ -140,7 +161,14 @@ class BaggingClassifier(ClassifierMixin, Bagging):
 
     @available_if(lambda self: hasattr(self._get_estimator(), "decision_function"))
     def decision_function(self, X: Any, **params: Any) -> Floats:
-        """Return the mean of the members' decisions. A class that one never saw scores lowest there."""
+        """Return the mean of the members' decisions. A class that one never saw scores lowest there.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        **params
+            Metadata for the members, if routing is enabled.
+        """
         routed = self._routed("decision_function", params).get("decision_function", {})
 
         def ask(member: Any, rows: Any) -> Floats:
@@ -165,9 +193,19 @@ class BaggingClassifier(ClassifierMixin, Bagging):
 class BaggingRegressor(RegressorMixin, Bagging):
     """Regressors fitted on resamples: a faster `sklearn.ensemble.BaggingRegressor`.
 
-    The parameters and attributes are those of `BaggingClassifier`, less `voting` and those about
-    classes. The default learner is a full `fastlearn.tree.DecisionTreeRegressor`. `oob_score` gives
-    R², and `oob_prediction_`.
+    The attributes are those of `BaggingClassifier`, less those about classes, and with
+    `oob_prediction_` for `oob_decision_function_`.
+
+    Parameters
+    ----------
+    estimator : regressor, default=None
+        The learner; by default a full `fastlearn.tree.DecisionTreeRegressor`.
+    oob_score : bool, default=False
+        Score each row by the members that did not draw it, with R².
+    n_estimators, max_samples, max_features, bootstrap, bootstrap_features, warm_start, n_jobs
+        As for `BaggingClassifier`.
+    random_state, verbose
+        As for `BaggingClassifier`.
     """
 
     def __init__(
@@ -200,7 +238,14 @@ class BaggingRegressor(RegressorMixin, Bagging):
         return np.asarray(member.predict(X, **(params or {}).get("predict", {})))
 
     def predict(self, X: Any, **params: Any) -> Floats:
-        """Return the mean of the members' predictions."""
+        """Return the mean of the members' predictions.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        **params
+            Metadata for the members, if routing is enabled.
+        """
         mean = self._mean_answer(X, self._routed("predict", params))
         return mean.reshape(len(mean)) if self._n_outputs == 1 else mean
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastlearn._random import choose, stream_key
 from fastlearn._replicates import Bag, random_state_of
-from fastlearn._validation import MAX_ROWS
+from fastlearn._validation import MAX_ROWS, require_some_weight
 from fastlearn._warnings import warn
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 from fastlearn_kernels.ensemble.bags import fold_draws
@@ -63,8 +63,7 @@ class Urn:
     ) -> None:
         self._size, self._n_draws, self._weights, self._replace = size, n_draws, weights, replace
         n_weighted = size if weights is None else np.count_nonzero(weights)
-        if n_weighted == 0:
-            raise ValueError("Sample weights must contain at least one non-zero number.")
+        require_some_weight(n_weighted)
         if not replace and n_draws > n_weighted:
             raise ValueError(
                 f"Effective max_samples={n_draws} must be <= n_samples={n_weighted} to be able to "

@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fastlearn._replicates import DegenerateError, Model, Replicate, Rows
 from fastlearn._threads import stop_if_abandoned
+from fastlearn._validation import require_some_weight
 from fastlearn.ensemble._bags import Repeats, Urn, draw_seed, member_seed
 from fastlearn.ensemble._members import Members, refuse_pairwise
 from fastlearn_kernels.arrays import Array, Floats, readonly
@@ -42,8 +43,7 @@ class Booster:
         weights = np.ones(repeats.size)
         if self._sample_weight is not None:
             weights *= repeats.expand(self._sample_weight)
-        if not weights.any():
-            raise ValueError("Sample weights must contain at least one non-zero number.")
+        require_some_weight(np.count_nonzero(weights))
         weights = np.where(weights > 0, np.maximum(weights / weights.sum(), LIGHTEST), 0.0)
         seeds = (member_seed(seed, index) for index in range(n_rounds))
         boost = self._boost_numbers if self._members.pool.classes is None else self._boost_labels

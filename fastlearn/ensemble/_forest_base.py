@@ -4,7 +4,6 @@ They subclass their namesakes because the ecosystem checks `isinstance`, and run
 fitting or prediction code.
 """
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -212,13 +211,23 @@ class Forest(Ensemble, TreeFeatures):
         return mean_of_trees([each.tree_ for each in self.estimators_], X, self.n_jobs)
 
     def apply(self, X: Any) -> Ints:
-        """Return the leaf that each row reaches in each tree, as (n_samples, n_estimators)."""
+        """Return the leaf that each row reaches in each tree, as (n_samples, n_estimators).
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         X = self._validate_X_predict(X)
         with self._workers(X.shape[0]) as workers:
             return np.transpose(workers.map(lambda each: each.tree_.apply(X), self.estimators_))
 
     def decision_path(self, X: Any) -> tuple[Any, Ints]:
-        """Return a sparse matrix of the nodes that each row passes, and each tree's first column."""
+        """Return a sparse matrix of the nodes that each row passes, and each tree's first column.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         X = self._validate_X_predict(X)
         with self._workers(X.shape[0]) as workers:
             paths = workers.map(lambda each: each.tree_.decision_path(X), self.estimators_)
@@ -253,19 +262,34 @@ class Forest(Ensemble, TreeFeatures):
 
 class ForestClassifier(Forest):
     def predict_proba(self, X: Any) -> Floats | list[Floats]:
-        """Return the mean of the trees' class probabilities; a list of them for several outputs."""
+        """Return the mean of the trees' class probabilities; a list of them for several outputs.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         mean = self._mean(X)
         sizes = np.atleast_1d(self.n_classes_)
         shares = [mean[:, output, :size] for output, size in enumerate(sizes)]
         return shares[0] if self.n_outputs_ == 1 else shares
 
     def predict_log_proba(self, X: Any) -> Floats | list[Floats]:
-        """Return the logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         shares = self.predict_proba(X)
         return [np.log(each) for each in shares] if isinstance(shares, list) else np.log(shares)
 
     def predict(self, X: Any) -> Array:
-        """Return each row's most probable class."""
+        """Return each row's most probable class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         codes = self._mean(X).argmax(axis=2)
         if self.n_outputs_ == 1:
             labels: Array = self.classes_.take(codes[:, 0])
@@ -277,15 +301,19 @@ class ForestRegressor(Forest):
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         super()._keep_parameters(arguments)
         if isinstance(self.criterion, str) and self.criterion == "friedman_mse":
-            warnings.warn(
+            warn(
                 'criterion="friedman_mse" is deprecated. Use "squared_error", which is the same.',
                 FutureWarning,
-                stacklevel=3,
             )
             self.criterion = "squared_error"
 
     def predict(self, X: Any) -> Floats:
-        """Return the mean of the trees' predictions."""
+        """Return the mean of the trees' predictions.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         mean = self._mean(X)
         return mean[:, 0, 0] if self.n_outputs_ == 1 else mean[:, :, 0]
 

@@ -98,9 +98,23 @@ class RandomForestClassifier(ForestClassifier, sklearn.ensemble.RandomForestClas
 class RandomForestRegressor(ForestRegressor, sklearn.ensemble.RandomForestRegressor):
     """A random forest of exact trees: a faster `sklearn.ensemble.RandomForestRegressor`.
 
-    The parameters and attributes are those of `RandomForestClassifier`, less those about classes.
-    `criterion` is as for `fastlearn.tree.DecisionTreeRegressor`, and `max_features` is all by default.
-    `oob_score` gives R², and `oob_prediction_`.
+    The attributes are those of `RandomForestClassifier`, less those about classes, and with
+    `oob_prediction_` for `oob_decision_function_`.
+
+    Parameters
+    ----------
+    criterion : str, default="squared_error"
+        As for `fastlearn.tree.DecisionTreeRegressor`.
+    max_features : int, float, {"sqrt", "log2"} or None, default=1.0
+        How many features each node draws to choose from.
+    oob_score : bool or callable, default=False
+        Score each row by the trees that did not draw it: by R², or by `metric(y, predicted)`.
+    n_estimators, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
+        As for `RandomForestClassifier`.
+    max_leaf_nodes, min_impurity_decrease, bootstrap, n_jobs, random_state, verbose, warm_start
+        As for `RandomForestClassifier`.
+    ccp_alpha, max_samples, monotonic_cst, categorical_features
+        As for `RandomForestClassifier`.
     """
 
     _splitter = "best"
@@ -143,8 +157,21 @@ class RandomForestRegressor(ForestRegressor, sklearn.ensemble.RandomForestRegres
 class ExtraTreesClassifier(ForestClassifier, sklearn.ensemble.ExtraTreesClassifier):
     """Extremely randomised trees: a faster `sklearn.ensemble.ExtraTreesClassifier`.
 
-    The parameters and attributes are those of `RandomForestClassifier`. Each node tries one random
-    threshold, or one random set of categories, for each of its features. `bootstrap` is False by default.
+    Each node tries one random threshold, or one random set of categories, for each of its features.
+    The attributes are those of `RandomForestClassifier`.
+
+    Parameters
+    ----------
+    bootstrap : bool, default=False
+        Grow each tree on rows drawn with replacement.
+    n_estimators, criterion, max_depth, min_samples_split, min_samples_leaf
+        As for `RandomForestClassifier`.
+    min_weight_fraction_leaf, max_features, max_leaf_nodes, min_impurity_decrease, oob_score
+        As for `RandomForestClassifier`.
+    n_jobs, random_state, verbose, warm_start, class_weight, ccp_alpha, max_samples, monotonic_cst
+        As for `RandomForestClassifier`.
+    categorical_features
+        As for `RandomForestClassifier`.
     """
 
     _splitter = "random"
@@ -188,8 +215,21 @@ class ExtraTreesClassifier(ForestClassifier, sklearn.ensemble.ExtraTreesClassifi
 class ExtraTreesRegressor(ForestRegressor, sklearn.ensemble.ExtraTreesRegressor):
     """Extremely randomised trees: a faster `sklearn.ensemble.ExtraTreesRegressor`.
 
-    The parameters and attributes are those of `RandomForestRegressor`. Each node tries one random
-    threshold, or one random set of categories, for each of its features. `bootstrap` is False by default.
+    Each node tries one random threshold, or one random set of categories, for each of its features.
+    The attributes are those of `RandomForestRegressor`.
+
+    Parameters
+    ----------
+    bootstrap : bool, default=False
+        Grow each tree on rows drawn with replacement.
+    n_estimators, criterion, max_depth, min_samples_split, min_samples_leaf
+        As for `RandomForestRegressor`.
+    min_weight_fraction_leaf, max_features, max_leaf_nodes, min_impurity_decrease, oob_score
+        As for `RandomForestRegressor`.
+    n_jobs, random_state, verbose, warm_start, ccp_alpha, max_samples, monotonic_cst
+        As for `RandomForestRegressor`.
+    categorical_features
+        As for `RandomForestRegressor`.
     """
 
     _splitter = "random"

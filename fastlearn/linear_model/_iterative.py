@@ -1,6 +1,5 @@
 """SciPy's iterative solvers, on a matrix that is centred and weighted without being formed."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastlearn._blas import one_blas_thread
 from fastlearn._threads import stop_if_abandoned
+from fastlearn._warnings import warn
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -36,11 +36,10 @@ def solve_iteratively(
     outcomes = problem.workers.map(solve, range(len(alphas)))
     solutions, n_iterations, converged = zip(*outcomes, strict=True)
     if not all(converged):
-        warnings.warn(
+        warn(
             f"The {method.removeprefix('scaled_')} solver did not converge in "
             f"{max(n_iterations)} iterations at tol={tol}. Scale the features, or loosen the limits.",
             ConvergenceWarning,
-            stacklevel=2,
         )
     coef = np.transpose(solutions)
     return Fit(coef, design.y_mean - design.x_mean @ coef), np.array(n_iterations, np.int32)

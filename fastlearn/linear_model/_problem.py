@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from fastlearn._blas import one_blas_thread
 from fastlearn._threads import Workers, blocks
+from fastlearn._validation import require_some_weight
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.distances.tiles import allocate_groups
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, Probes, add_moments
@@ -94,8 +95,7 @@ class Problem:
         self.shape, self.is_direct = X.shape, is_direct(X)
         if weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
-            if not len(kept):
-                raise ValueError("Sample weights must contain at least one non-zero number.")
+            require_some_weight(len(kept))
             X, y, weights = X[kept], y[kept], weights[kept]
         self.X, self.y, self.weights = X, y, weights
         self.fit_intercept, self.workers = fit_intercept, workers

@@ -99,7 +99,19 @@ class Ridge(LinearModel):
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the coefficients. The parameters are as for `LinearRegression.fit`."""
+        """Find the coefficients.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Not negative.
+
+        Returns
+        -------
+        self
+        """
         self._check_options(X)
         with self._training(X, y, sample_weight) as problem:
             if self._is_exact() and problem.is_direct:

@@ -77,7 +77,25 @@ def polynomial_kernel(
     *,
     n_jobs: int | None = None,
 ) -> Array:
-    """Return (γ x·y + coef0) ** degree. The other parameters and the result are as for `rbf_kernel`."""
+    """Return (γ x·y + coef0) ** degree for each row x of X and y of Y.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_x, n_features)
+    Y : array-like or sparse matrix of shape (n_y, n_features), default=None
+        The other rows; by default X.
+    degree : float, default=3
+    gamma : float, default=None
+        γ; by default 1 / n_features.
+    coef0 : float, default=1
+    n_jobs : int, default=None
+        Threads. None uses every core that the process may use.
+
+    Returns
+    -------
+    ndarray of shape (n_x, n_y)
+        Computed in float64, and stored as float32 if both inputs are.
+    """
     return _gram("poly", X, Y, n_jobs, gamma, coef0, degree)
 
 
@@ -89,14 +107,47 @@ def sigmoid_kernel(
     *,
     n_jobs: int | None = None,
 ) -> Array:
-    """Return tanh(γ x·y + coef0). The other parameters and the result are as for `rbf_kernel`."""
+    """Return tanh(γ x·y + coef0) for each row x of X and y of Y.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_x, n_features)
+    Y : array-like or sparse matrix of shape (n_y, n_features), default=None
+        The other rows; by default X.
+    gamma : float, default=None
+        γ; by default 1 / n_features.
+    coef0 : float, default=1
+    n_jobs : int, default=None
+        Threads. None uses every core that the process may use.
+
+    Returns
+    -------
+    ndarray of shape (n_x, n_y)
+        Computed in float64, and stored as float32 if both inputs are.
+    """
     return _gram("sigmoid", X, Y, n_jobs, gamma, coef0)
 
 
 def linear_kernel(
     X: Any, Y: Any = None, dense_output: bool = True, *, n_jobs: int | None = None
 ) -> Any:
-    """Return x·y, as `rbf_kernel` does. Without `dense_output`, sparse inputs give a sparse result."""
+    """Return x·y for each row x of X and y of Y.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_x, n_features)
+    Y : array-like or sparse matrix of shape (n_y, n_features), default=None
+        The other rows; by default X.
+    dense_output : bool, default=True
+        If False, sparse inputs give a sparse result.
+    n_jobs : int, default=None
+        Threads. None uses every core that the process may use.
+
+    Returns
+    -------
+    ndarray of shape (n_x, n_y)
+        Computed in float64, and stored as float32 if both inputs are.
+    """
     if not dense_output and sparse.issparse(X) and (Y is None or sparse.issparse(Y)):
         X, Y = check_pair(X, Y)
         return X @ Y.T

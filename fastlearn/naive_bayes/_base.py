@@ -146,17 +146,32 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         return labels
 
     def predict_proba(self, X: Any) -> Array:
-        """Return the probability of each class, as (n_samples, n_classes). X is as for `predict`."""
+        """Return the probability of each class, as (n_samples, n_classes).
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        """
         X = self._start_prediction(X)
         return self._as_output(self._scorer().shares(X, self.n_jobs), X)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Return the logarithms of `predict_proba`, which do not underflow."""
+        """Return the logarithms of `predict_proba`, which do not underflow.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        """
         X = self._start_prediction(X)
         return self._as_output(self._scorer().log_shares(X, self.n_jobs), X)
 
     def predict_joint_log_proba(self, X: Any) -> Array:
-        """Return log P(row, class), as (n_samples, n_classes). X is as for `predict`."""
+        """Return log P(row, class), as (n_samples, n_classes).
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        """
         X = self._start_prediction(X)
         return self._as_output(self._scorer(relative=False).joint(X, self.n_jobs), X)
 

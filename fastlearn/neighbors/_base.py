@@ -2,7 +2,6 @@
 
 import math
 import numbers
-import warnings
 from typing import Any, ClassVar
 
 import numpy as np
@@ -70,11 +69,10 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # typ
     def _effective_metric(self) -> tuple[Any, dict[str, Any]]:
         params = dict(self.metric_params or {})
         if "p" in params and self.p is not None:
-            warnings.warn(
+            warn(
                 "Parameter p is found in metric_params. The corresponding parameter from __init__ "
                 "is ignored.",
                 SyntaxWarning,
-                stacklevel=4,
             )
         if self.metric not in ("minkowski", "p"):
             return self.metric, params

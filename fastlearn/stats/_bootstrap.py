@@ -2,7 +2,6 @@
 
 import inspect
 import numbers
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from fastlearn._memory import require_memory
 from fastlearn._random import as_seed
 from fastlearn._threads import Workers, blocks
+from fastlearn._warnings import warn
 from fastlearn.stats import _intervals
 from fastlearn.stats._callables import Function
 from fastlearn.stats._design import Design, read_designs
@@ -272,4 +272,4 @@ def _warn_undefined(distribution: Floats, method: str) -> None:
     )
     name = "BCa" if method == "bca" else method
     message = f"The {name} confidence interval cannot be calculated: {cause}"
-    warnings.warn(DegenerateDataWarning(message), stacklevel=4)
+    warn(message, DegenerateDataWarning)

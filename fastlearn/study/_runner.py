@@ -2,12 +2,18 @@
 
 import copy
 import functools
+import time
 from collections.abc import Generator
 
 from fastlearn._blas import one_blas_thread
 from fastlearn._processes import stream_in_processes
 from fastlearn._threads import Workers, serial
 from fastlearn.study._job import Fresh, Job, Outcome, Prepared
+
+# A study of few rows stays on one thread for as long as it keeps up this pace.
+_FEW_ROWS = 2000
+_QUICK_SECONDS = 6e-4
+_GRACE_SECONDS = 3e-3
 
 
 def run_here(
@@ -30,11 +36,15 @@ def run_here(
 def _on_threads(
     task: Prepared | Fresh, first: int, stop: int, workers: Workers
 ) -> Generator[list[Outcome], None, None]:
+    size = task.block_size
+    run = functools.partial(_run_block, task, size, stop)
     with one_blas_thread():
-        size = task.block_size
-        yield from workers.stream(
-            functools.partial(_run_block, task, size, stop), range(first, stop, size)
-        )
+        # A quick replicate is mostly Python, and threads would only fight for the interpreter.
+        deadline = time.perf_counter() + _GRACE_SECONDS
+        while first < stop and task.n_rows <= _FEW_ROWS and time.perf_counter() < deadline:
+            yield run(first)
+            first, deadline = first + size, deadline + size * _QUICK_SECONDS
+        yield from workers.stream(run, range(first, stop, size))
 
 
 def _in_processes(

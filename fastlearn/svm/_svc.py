@@ -190,7 +190,13 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         return decisions
 
     def predict(self, X: Any) -> Array:
-        """Return the class that wins most pairs. X is as for `decision_function`."""
+        """Return the class that wins most pairs.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, or their kernel values with the training rows for `kernel="precomputed"`.
+        """
         self._check_tie_rule()
         winners = self._elect(self._decide(X), len(self.classes_))
         labels: Array = self.classes_[winners]
@@ -219,7 +225,13 @@ class SVC(ClassifierMixin, SupportVectorMachine):
 
     @available_if(_offers_probabilities)
     def predict_proba(self, X: Any) -> Floats:
-        """Return class probabilities, in the order of `classes_`. They may disagree with `predict`."""
+        """Return class probabilities, in the order of `classes_`. They may disagree with `predict`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, or their kernel values with the training rows for `kernel="precomputed"`.
+        """
         decisions = self._decide(X)
         if len(self.probA_) == 0:
             raise NotFittedError(
@@ -229,7 +241,13 @@ class SVC(ClassifierMixin, SupportVectorMachine):
 
     @available_if(_offers_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, or their kernel values with the training rows for `kernel="precomputed"`.
+        """
         logarithms: Floats = np.log(self.predict_proba(X))
         return logarithms
 

@@ -72,7 +72,20 @@ class SVR(RegressorMixin, SupportVectorMachine):
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Solve for the support vectors. The parameters are as for `SVC.fit`, with numbers in y."""
+        """Solve for the support vectors.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, or their kernel values with the training rows for `kernel="precomputed"`.
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Factors on C. A row whose weight is 0 or negative is as if absent.
+
+        Returns
+        -------
+        self
+        """
         self._train(*self._start_training(X, y, sample_weight))
         return self
 
@@ -84,7 +97,13 @@ class SVR(RegressorMixin, SupportVectorMachine):
         return np.empty(0), check_real_targets(y)
 
     def predict(self, X: Any) -> Floats:
-        """Return each row's value. X is as for `SVC.decision_function`."""
+        """Return each row's value.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, or their kernel values with the training rows for `kernel="precomputed"`.
+        """
         return self._decide(X)[:, 0]
 
     @classmethod

@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastlearn._class_weight import balanced_weights
 from fastlearn._threads import Workers
+from fastlearn._warnings import warn
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.metrics._rows import densified
 from fastlearn.svm._cache import FEW_ROWS, RowCache
@@ -186,9 +186,8 @@ class Training:
 
 def _warn_of_early_end(max_iter: int) -> None:
     reason = f"max_iter={max_iter}" if max_iter >= 0 else "it made no progress"
-    warnings.warn(
+    warn(
         f"Solver terminated early ({reason}).  Consider pre-processing your data with StandardScaler "
         "or MinMaxScaler. Besides scaling, a lower C or a higher tol helps.",
         ConvergenceWarning,
-        stacklevel=6,
     )

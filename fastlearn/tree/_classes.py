@@ -306,7 +306,12 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
         return shares[0] if self.n_outputs_ == 1 else shares
 
     def predict_log_proba(self, X: Any) -> Floats | list[Floats]:
-        """Return the logarithm of `predict_proba`."""
+        """Return the logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        """
         shares = self.predict_proba(X)
         return [np.log(each) for each in shares] if isinstance(shares, list) else np.log(shares)
 

@@ -5,7 +5,6 @@ and the text is sized to suit, so no size of figure can make them overlap.
 """
 
 import functools
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
+from fastlearn._warnings import warn
 from fastlearn.plots._text import PLAIN
 from fastlearn.tree._arrangement import centres
 from fastlearn_kernels.arrays import Floats
@@ -85,10 +85,10 @@ def draw(boxes: Sequence[Box], ax: Any, fontsize: float | None, *, rounded: bool
         problem = (
             f"At fontsize={fontsize} the tree spills out of its axes; {fitting:.2g} would fit."
         )
-        warnings.warn(f"{problem} Use max_depth, or a larger figure.", stacklevel=4)
+        warn(f"{problem} Use max_depth, or a larger figure.")
     elif fitting < _LEAST_FONT:
         problem = "The tree is too large for its text to be drawn."
-        warnings.warn(f"{problem} Use max_depth or a larger figure, or zoom in.", stacklevel=4)
+        warn(f"{problem} Use max_depth or a larger figure, or zoom in.")
 
     strokes = [_lines(boxes, plan), _frames(boxes, plan, rounded=rounded)]
     for each in strokes:

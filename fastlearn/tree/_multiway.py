@@ -173,7 +173,13 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
         return labels
 
     def to_sklearn(self, *, approximate: bool = False) -> Any:
-        """Raise a ValueError: scikit-learn has no such model."""
+        """Raise a ValueError: scikit-learn has no such model.
+
+        Parameters
+        ----------
+        approximate : bool, default=False
+            Accepted, as for the other trees.
+        """
         raise ValueError(
             "scikit-learn has only binary trees, which send a row down one branch. Use "
             "DecisionTreeClassifier(categorical_features=...) for a tree that converts."
@@ -191,6 +197,7 @@ class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> Floats:
+        """Each feature's share of the information that the splits gain."""
         check_is_fitted(self, "tree_")
         return self.tree_.compute_feature_importances()
 
