@@ -172,7 +172,7 @@ def check_weights(sample_weight: Any, X: Any, *, clip: bool = False) -> Floats |
     return weights
 
 
-def require_some_weight(total: float) -> None:
+def require_some_weight(total: Any) -> None:
     """`total` is the weight, or the number, of the weighted rows that a fit is left with."""
     if total == 0:
         raise ValueError("Sample weights must contain at least one non-zero number.")

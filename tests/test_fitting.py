@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
+from sklearn.exceptions import ConvergenceWarning
 
 from fastlearn.neighbors import KNeighborsClassifier, KNeighborsClassifierCV
 from fastlearn.svm import SVC
@@ -17,3 +19,9 @@ def test_a_failed_fit_leaves_the_last_one_whole(learner):
     with pytest.raises(ValueError, match="continuous"):
         model.fit(rng.normal(size=(5000, 3)), rng.normal(size=5000))
     np.testing.assert_array_equal(model.predict(X), before)
+
+
+def test_a_warning_in_fit_points_at_the_caller():
+    with pytest.warns(ConvergenceWarning) as caught:
+        SVC(max_iter=1).fit(*load_iris(return_X_y=True))
+    assert {each.filename for each in caught} == {__file__}

@@ -189,7 +189,7 @@ def demo(out: Path | None) -> None:
 @_choice("--model", "NAME", "Only this learner. May be repeated.", MODELS, multiple=True)
 def warmup(model: tuple[str, ...]) -> None:
     """Compile the learners' kernels now, so that no study has to wait."""
-    tell("Compiling. This can take some minutes, once for each installation.")
+    tell("Compiling. This can take a minute, once for each installation.")
     from fastlearn.cli._warmup import warm_up
 
     warm_up(list(model or MODELS))

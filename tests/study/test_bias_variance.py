@@ -1,3 +1,5 @@
+import threading
+import time
 import tracemalloc
 
 import numpy as np
@@ -18,6 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from fastlearn import _processes, bias_variance, decompose
+from fastlearn.study import _runner
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.study.test_law_of_replicates import assert_law
 
@@ -258,3 +261,19 @@ def test_bad_input(options, message):
 def test_a_replicate_that_does_not_exist():
     with pytest.raises(IndexError, match="the study has 12"):
         study().train_indices(12)
+
+
+@pytest.mark.parametrize(("pace", "n_alone"), [(100.0, {12}), (0.0, range(1, 12))])
+def test_a_small_study_moves_to_threads_only_if_it_is_slow(monkeypatch, pace, n_alone):
+    expected, threads, run_block = study(n_jobs=1).predictions, [], _runner._run_block
+
+    def watched(*arguments):
+        threads.append(threading.current_thread())
+        time.sleep(0.02)
+        return run_block(*arguments)
+
+    settings = {"_FEW_ROWS": 2000, "_QUICK_SECONDS": pace, "_GRACE_SECONDS": 0.1}
+    for name, value in (settings | {"_run_block": watched}).items():
+        monkeypatch.setattr(_runner, name, value)
+    np.testing.assert_array_equal(study(n_jobs=2).predictions, expected)
+    assert threads.count(threading.current_thread()) in n_alone
