@@ -3,8 +3,8 @@
 import inspect
 import warnings
 
-# scikit-learn's wrapper stands between every `fit` and its caller.
-_NOT_THE_USER = ("fastlearn.", "sklearn.base")
+# scikit-learn's wrappers, which check parameters, stand between our functions and their callers.
+_NOT_THE_USER = ("fastlearn.", "sklearn.base", "sklearn.utils._param_validation")
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
