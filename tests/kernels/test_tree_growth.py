@@ -6,7 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+from fastlearn._replicates import Pool, Replicate
+from fastlearn._threads import Workers
 from fastlearn.tree import _builder, _classes
+from fastlearn.tree._pool import prepare_trees
 from tests.problems import CLASS_CRITERIA, assert_same_tree, problems, tree_parameters
 from tests.reference import tree as twin
 
@@ -137,3 +140,17 @@ def test_a_very_large_node_has_the_best_split(criterion):
     gains = on_left**2 / n_left + (y.sum() - on_left) ** 2 / (len(y) - n_left)
     row, feature = np.unravel_index(gains.argmax(), gains.shape)
     assert (tree.feature[0], tree.n_node_samples[1]) == (feature, row + 1)
+
+
+@given(problems(), st.sampled_from(["best", "random"]), st.sampled_from([None, 2]))
+def test_what_a_stump_leaves_in_memory_cannot_change_the_next(problem, splitter, max_features):
+    stump = problem.tree(max_depth=1, splitter=splitter, max_features=max_features)
+    pool, rng = Pool(problem.X, problem.y, None, [], None), np.random.default_rng(0)
+    (reused,) = prepare_trees([stump], pool, Workers(1))
+    for seed in range(6):
+        # Each set of rows serves twice, and all sets are as large.
+        counts = np.ones(len(problem.y), np.uint32)
+        counts[seed // 2 % len(counts)] = 0 if problem.criterion != "poisson" else 2
+        replicate = [Replicate(counts, seed, rng.uniform(0.1, 1, len(counts)))]
+        (fresh,) = prepare_trees([stump], pool, Workers(1))
+        assert_same_tree(*(each.estimator(each.fit(replicate)[0]) for each in (reused, fresh)))

@@ -8,7 +8,14 @@ from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.random import below, draw
 from fastlearn_kernels.simd import converted, load, prefetch, splat, store, vector_of
 from fastlearn_kernels.tree.candidates import FEATURE_ORDER
-from fastlearn_kernels.tree.layout import ABOVE_ALL_KEYS, LANES, SPARSE, Gathered, RankedFeatures
+from fastlearn_kernels.tree.layout import (
+    ABOVE_ALL_KEYS,
+    BATCH,
+    LANES,
+    SPARSE,
+    Gathered,
+    RankedFeatures,
+)
 
 # Rows whose cache lines stay in the first-level cache while every panel of a batch reads them.
 _TILE_ROWS = 32
@@ -79,6 +86,31 @@ def draw_features(
 def constant_bit(place: int) -> int:
     """Return the bit that marks a dense column as constant. Only the first 64 have one."""
     return (0 <= place < 64) << (place & 63)
+
+
+@helper
+def holds_panels(gathered: Gathered, samples: Ints, start: int, stop: int, is_root: bool) -> bool:
+    """Say whether these keys are still there from the last tree, as they are among boosted stumps.
+
+    If not, the caller is about to fetch them.
+    """
+    held, n_changes = gathered.held, 0
+    if not is_root:
+        forget_panels(gathered)
+        return False
+    for at in range(BATCH * LANES):
+        feature = gathered.order[gathered.dense[min(start + at, stop - 1)]]
+        n_changes, held[1 + at] = n_changes + (held[1 + at] != feature), feature
+    rows = held[1 + BATCH * LANES :]
+    for i in range(len(samples)):
+        n_changes, rows[i] = n_changes + (rows[i] != samples[i]), samples[i]
+    n_changes, held[0] = n_changes + (held[0] != len(samples)), len(samples)
+    return n_changes == 0
+
+
+@helper
+def forget_panels(gathered: Gathered) -> None:
+    gathered.held[0] = 0
 
 
 @helper

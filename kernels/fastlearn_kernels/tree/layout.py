@@ -154,6 +154,7 @@ SEARCH = record_dtype(
     logarithmic=np.bool_,
     random_cuts=np.bool_,
     constant=np.int64,  # as in BUD
+    is_root=np.bool_,
     varies=np.bool_,  # whether any feature seen so far is not constant
     bar=np.float64,  # a gain below this cannot win
     outright=np.float64,  # and one below this can at best tie
@@ -185,6 +186,8 @@ class Gathered(NamedTuple):
     sparse: Indices  # and of the sparse ones that have entries in the node
     keys: Array  # [panel, position * LANES + lane]
     ranges: Array  # [panel]: the lowest key of each lane, then the highest
+    # What `keys` holds, if it is a root's: the number of samples, the batch's features, the samples.
+    held: Ints
     column: Array  # [position]: the keys of one feature
     # The node's entries of sparse column f lie from `column_starts[f]` to `entry_stops[f]`.
     entry_stops: Ints
@@ -257,6 +260,7 @@ def allocate_workspace(
             sparse=np.empty(n_features, np.uint32),
             keys=np.empty((n_panels, (n_rows + 3) * LANES), np.int32),
             ranges=np.empty((n_panels, 2 * LANES), np.int32),
+            held=np.zeros(1 + BATCH * LANES + n_rows, np.int64),
             column=np.empty(n_rows, np.int32),
             entry_stops=np.empty(n_features, np.int64),
             entry_positions=np.empty(n_entries, np.uint32),

@@ -50,9 +50,9 @@ def search_node(
                     break
                 place = (first - start) % batch
                 if place == 0 and not sparse:
-                    gather.gather_panels(
-                        features, gathered, samples, first, min(first + batch, stop)
-                    )
+                    last = min(first + batch, stop)
+                    if not gather.holds_panels(gathered, samples, first, last, search.is_root):
+                        gather.gather_panels(features, gathered, samples, first, last)
                 keys, ranges = gathered.keys[place // LANES], gathered.ranges[place // LANES]
                 live = _open_lanes(
                     features, directions, work, candidates[first:stop], ranges, sparse
@@ -117,7 +117,7 @@ def _draw_cuts(features: RankedFeatures, work: Workspace, keys: Array, live: int
         if live >> index & 1:
             if lane.high == features.columns[lane.feature].missing_rank:
                 left = lanes.draws_missing_left(search, lane.feature)
-                lanes.send_missing(lane, index, keys, search.n_rows, left)
+                _send_missing(work, index, keys, left)
             lanes.draw_cut(features, search, lane)
 
 
@@ -128,11 +128,17 @@ def _send_missing_left(features: RankedFeatures, work: Workspace, keys: Array, l
     for index in range(LANES):
         lane = work.buckets.lanes[index]
         if live >> index & 1 and lane.high == features.columns[lane.feature].missing_rank:
-            lanes.send_missing(lane, index, keys, work.search[0].n_rows, True)
+            _send_missing(work, index, keys, True)
             lane.low -= 1
             lane.priority += 1
             moved |= 1 << index
     return moved
+
+
+@helper
+def _send_missing(work: Workspace, index: int, keys: Array, left: bool) -> None:
+    gather.forget_panels(work.gathered)  # this changes the keys
+    lanes.send_missing(work.buckets.lanes[index], index, keys, work.search[0].n_rows, left)
 
 
 @helper
