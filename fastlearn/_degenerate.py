@@ -56,9 +56,10 @@ class Fallback:
 
     def excuse(self, error: Exception, replicate: Replicate) -> Constant:
         """Return the model for a replicate whose fit raised `error`, if it is degenerate; or raise."""
-        if self._pool.classes is None or not (
-            is_degenerate(error) or self._only_class(replicate) is not None
-        ):
+        # scikit-learn's error for a bad parameter is both of these.
+        blames_data = isinstance(error, ValueError) and not isinstance(error, TypeError)
+        is_one_class = blames_data and self._only_class(replicate) is not None
+        if self._pool.classes is None or not (is_degenerate(error) or is_one_class):
             raise error
         weights = replicate.totals(self._pool.sample_weight)
         commonest = np.apply_along_axis(

@@ -21,4 +21,4 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _small_studies_use_threads(monkeypatch):
     """Quick studies would stay on one thread, and then prove nothing about `n_jobs`."""
-    monkeypatch.setattr("fastlearn.study._runner._FEW_ROWS", 0)
+    monkeypatch.setattr("fastlearn.study._runner._QUICK_SECONDS", -1.0)

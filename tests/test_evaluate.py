@@ -12,7 +12,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import AdaBoostClassifier, RandomForestRegressor
-from sklearn.linear_model import Ridge, SGDRegressor
+from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -260,3 +260,9 @@ def test_bad_input(changes, error, message):
     data = dict(zip(["X_train", "y_train", "X_test", "y_test"], LABELS, strict=True))
     with pytest.raises(error, match=message):
         bias_variance_decomp(**{"estimator": GaussianNB(), "num_rounds": 2, **data, **changes})
+
+
+def test_a_bad_parameter_is_not_excused_by_a_single_class():
+    X, y = np.arange(20.0)[:, None], np.zeros(20, int)
+    with pytest.raises(ValueError, match="'C' parameter"):
+        bias_variance_decomp(LogisticRegression(C=-1), X, y, X, y, num_rounds=2)

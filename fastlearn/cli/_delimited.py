@@ -248,12 +248,12 @@ def _check_quotes(copy: _Copy, cells: pd.DataFrame, dialect: _Dialect, layout: L
     runs = list(swallowed_rows(lines, cells, dialect.separator, dialect.has_header))
     if not runs:
         return []
-    run, is_like_rows = max(runs, key=lambda each: each[1])
+    run, is_certain = max(runs, key=lambda each: each[1])
     doubt = (
         f"quote on line {numbers[run][0]} of {copy.name} closes only on line {numbers[run][-1]}, so "
         "lines that look like rows become one cell. Mend it, or add --quote '' if quotes are text"
     )
-    if is_like_rows and layout.quote is None:
+    if is_certain and layout.quote is None:
         raise ValueError(f"A {doubt}. If it is one cell, add --quote '\"'.")
     return [f"Warning: a {doubt}."]
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 _QUOTED = re.compile(r'"[^"]*"')
+# Fewer lines of a real cell, such as an address, can look like rows by chance.
+_CERTAIN_LINES = 5
 
 
 def split_fields(line: str, separator: str) -> list[str]:
@@ -37,7 +39,7 @@ def swallowed_rows(
 ) -> Iterator[tuple[slice, bool]]:
     """Yield each run of lines that was read as one row, though they have the fields of several.
 
-    With it comes whether their values, too, are like those of the table.
+    With it comes whether they are surely rows: many, with values like the table's in every column.
     """
     texts = cells.select_dtypes(exclude="number")
     n_breaks = pd.Series(0, cells.index)
@@ -56,11 +58,11 @@ def swallowed_rows(
             continue
         rows = [split_fields(line, separator) for line in lines[run]]
         whole = [row for row in rows if len(row) == cells.shape[1]]
-        is_alike = 2 * len(whole) > size and any(
-            map(_are_usual, zip(*whole, strict=True), recurring)
-        )
-        if is_alike or len(whole) == size:
-            yield run, is_alike
+        if 2 * len(whole) > size:
+            columns = zip(zip(*whole, strict=True), recurring, strict=True)
+            usual = [_are_usual(fields, known) for fields, known in columns if known != set()]
+            if any(usual) or len(whole) == size:
+                yield run, any(usual) and all(usual) and len(whole) >= _CERTAIN_LINES
 
 
 def _are_usual(fields: Sequence[str], recurring: set[str] | None) -> bool:

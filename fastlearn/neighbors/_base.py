@@ -59,10 +59,8 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # typ
         self._fit_X = X if sparse.issparse(X) or self.metric == "precomputed" else X.copy()
         self.n_samples_fit_ = X.shape[0]
         self.effective_metric_, self.effective_metric_params_ = self._effective_metric()
-        self._fitted_with = {
-            "algorithm": self._effective_algorithm(),
-            "feature_weights": self.feature_weights,
-        }
+        self._warn_of_semimetric()
+        self._fitted_with = {"algorithm": self.algorithm, "feature_weights": self.feature_weights}
         self._state_version = _STATE_VERSION
         self._index = self._make_index(self._fit_X)
 
@@ -81,16 +79,14 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # typ
             return _NAMED_POWERS[p], params
         return "minkowski", params | {"p": p, "w": w}
 
-    def _effective_algorithm(self) -> str:
+    def _warn_of_semimetric(self) -> None:
         p = self.effective_metric_params_.get("p") if self.effective_metric_ == "minkowski" else 1
         if self.algorithm in ("auto", "brute") and isinstance(p, numbers.Real) and 0 < float(p) < 1:
             warn(
                 "Mind that for 0 < p < 1, Minkowski metrics are not distance metrics. Continuing "
-                "the execution with `algorithm='brute'`. `algorithm='kd_tree'` finds the same "
-                "neighbors, and is quicker for few features."
+                "the execution with `algorithm='brute'`. Under 'auto', queries move to a k-d tree "
+                "if that proves quicker; it finds the same neighbors."
             )
-            return "brute"
-        return self.algorithm
 
     @property
     def _fit_method(self) -> str:

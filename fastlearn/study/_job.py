@@ -78,7 +78,7 @@ class Prepared:
     def __init__(
         self, job: Job, pool: Pool, workers: Workers, when: str = "the preparation"
     ) -> None:
-        self._job, self._pool, self.n_rows = job, pool, len(pool.y)
+        self._job, self._pool = job, pool
         settings = [job.configurations[each[0]].estimator for each in job.positions]
         with job.naming([each[0] for each in job.positions], when):
             self.shared = prepare_pool(settings, pool, workers)
@@ -174,7 +174,7 @@ class Fresh:
     block_size = 1
 
     def __init__(self, job: Job) -> None:
-        self._job, self.n_rows = job, max(size or 0 for size in job.sizes)
+        self._job = job
         self.refitted = bool(self._prepare(0, 0)[0].refitted)
 
     def _prepare(self, index: int, size_index: int) -> tuple[Prepared, Replicate]:

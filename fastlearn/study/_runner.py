@@ -2,16 +2,17 @@
 
 import copy
 import functools
+import itertools
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 
 from fastlearn._blas import one_blas_thread
 from fastlearn._processes import stream_in_processes
 from fastlearn._threads import Workers, serial
 from fastlearn.study._job import Fresh, Job, Outcome, Prepared
 
-# A study of few rows stays on one thread for as long as it keeps up this pace.
-_FEW_ROWS = 2000
+# A replicate this quick is mostly Python, and threads would only fight for the interpreter.
 _QUICK_SECONDS = 6e-4
 _GRACE_SECONDS = 3e-3
 
@@ -36,15 +37,27 @@ def run_here(
 def _on_threads(
     task: Prepared | Fresh, first: int, stop: int, workers: Workers
 ) -> Generator[list[Outcome], None, None]:
-    size = task.block_size
-    run = functools.partial(_run_block, task, size, stop)
+    """Stay on one thread for as long as the replicates are quick, and use all from then on."""
+    size, has_ended = task.block_size, threading.Event()
+    starts = iter(range(first, stop, size))
+    deadline = time.perf_counter() + _GRACE_SECONDS + size * _QUICK_SECONDS
+
+    def run(start: int) -> list[Outcome]:
+        outcomes = _run_block(task, size, stop, start)
+        has_ended.set()
+        return outcomes
+
+    def first_or_all() -> Iterator[int]:
+        yield from itertools.islice(starts, 1)
+        if not has_ended.wait(_GRACE_SECONDS + size * _QUICK_SECONDS):
+            yield from starts
+
     with one_blas_thread():
-        # A quick replicate is mostly Python, and threads would only fight for the interpreter.
-        deadline = time.perf_counter() + _GRACE_SECONDS
-        while first < stop and task.n_rows <= _FEW_ROWS and time.perf_counter() < deadline:
-            yield run(first)
-            first, deadline = first + size, deadline + size * _QUICK_SECONDS
-        yield from workers.stream(run, range(first, stop, size))
+        yield from workers.stream(run, first_or_all())
+        while time.perf_counter() < deadline and (start := next(starts, None)) is not None:
+            yield run(start)
+            deadline += size * _QUICK_SECONDS
+        yield from workers.stream(run, starts)
 
 
 def _in_processes(

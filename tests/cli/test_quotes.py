@@ -25,20 +25,27 @@ def n_rows(result):
     ("content", "first", "last"),
     [
         (table({7: '"big', 62: '5"'}), 7, 62),
-        (table({7: '"big', 8: '5"'}), 7, 8),
         (table({7: '"big', 20: "one,too many", 62: '5"'}), 7, 62),
         (table({7: '"', 11: '"'}).replace(",", ";"), 7, 11),
         (table({7: '"kind 0', 32: 'kind 0"'}, column=4), 7, 32),
-        (table({3: '"two\nlines"', 7: '"big', 9: '5"'}), 8, 10),
+        (table({3: '"two\nlines"', 7: '"big', 12: '5"'}), 8, 13),
         (table({11: '5"'}, header='a,b,"size,d,species'), 1, 11),
         ("Sizes\n\n" + table({7: '"big', 62: '5"'}), 9, 64),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_a_quote_that_swallows_rows_is_refused(run, content, first, last):
     result = run(content)
     assert result.exit_code == 1
     assert f"quote on line {first} of data.csv closes only on line {last}," in result.stderr
+
+
+def test_a_few_lines_that_look_like_rows_may_be_one_cell(run):
+    reviews = [f"review {at % 7},{at % 5}" for at in range(80)]
+    reviews[20] = '"It cost $1,200\nand broke in a week",1'
+    result = run("\n".join(["review,stars", *reviews, ""]), "--json", "--task", "regression")
+    assert n_rows(result) == 80
+    assert "Warning: a quote on line 22 of data.csv closes only on line 23" in result.stderr
 
 
 def test_the_flags_that_the_refusal_names_work(run):

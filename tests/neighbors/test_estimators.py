@@ -257,8 +257,9 @@ def test_a_power_under_one_warns_unless_the_tree_is_asked_for(options):
     with pytest.warns(UserWarning, match="not distance metrics"):
         automatic = NearestNeighbors(**options).fit(X)
     tree = NearestNeighbors(algorithm="kd_tree", **options).fit(X)
-    np.testing.assert_array_equal(automatic.kneighbors(QUERIES), tree.kneighbors(QUERIES))
     assert (automatic._fit_method, tree._fit_method) == ("brute", "kd_tree")
+    np.testing.assert_array_equal(automatic.kneighbors(QUERIES), tree.kneighbors(QUERIES))
+    assert automatic._fit_method == "kd_tree"
 
 
 def test_fit_method_names_the_search_in_use():

@@ -263,16 +263,16 @@ def test_a_replicate_that_does_not_exist():
         study().train_indices(12)
 
 
-@pytest.mark.parametrize(("pace", "n_alone"), [(100.0, {12}), (0.0, range(1, 12))])
+@pytest.mark.parametrize(("pace", "n_alone"), [(100.0, {11}), (0.0, range(1, 11)), (-1.0, {0})])
 def test_a_small_study_moves_to_threads_only_if_it_is_slow(monkeypatch, pace, n_alone):
     expected, threads, run_block = study(n_jobs=1).predictions, [], _runner._run_block
 
     def watched(*arguments):
         threads.append(threading.current_thread())
-        time.sleep(0.02)
+        time.sleep(0.1)
         return run_block(*arguments)
 
-    settings = {"_FEW_ROWS": 2000, "_QUICK_SECONDS": pace, "_GRACE_SECONDS": 0.1}
+    settings = {"_QUICK_SECONDS": pace, "_GRACE_SECONDS": 0.5}
     for name, value in (settings | {"_run_block": watched}).items():
         monkeypatch.setattr(_runner, name, value)
     np.testing.assert_array_equal(study(n_jobs=2).predictions, expected)

@@ -105,7 +105,7 @@ def holds_panels(gathered: Gathered, samples: Ints, start: int, stop: int, is_ro
     for i in range(len(samples)):
         n_changes, rows[i] = n_changes + (rows[i] != samples[i]), samples[i]
     n_changes, held[0] = n_changes + (held[0] != len(samples)), len(samples)
-    return n_changes == 0
+    return bool(n_changes == 0)
 
 
 @helper
