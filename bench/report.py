@@ -18,6 +18,7 @@ from bench.workloads import FLOAT32
 HEADING = "## Results\n"
 CHART = "figures/performance.png"
 TOPICS = ("Studies", "The price of a study", "Single models", "float32", "Small data", "Sweeps")
+VECTORS = {"avx2": "AVX2", "avx512f": "AVX-512"}
 CHARTED = ("Studies", "Single models")
 COLUMNS = ["Work", "Data", OURS, "Peer", "Its time", "Ratio", "Target", "Answers"]
 
@@ -106,8 +107,11 @@ def with_target(rows, target):
 def setting_of(results):
     machine = results["machine_info"]
     versions = ", ".join(f"{name} {version}" for name, version in machine["libraries"].items())
+    cpu = machine["cpu"]
+    # Virtual machines give several generations of a processor the same name.
+    vectors = "".join(f", {name}" for flag, name in VECTORS.items() if flag in cpu.get("flags", ()))
     return (
-        f"From `make bench` on {machine['cpu']['count']} cores of {machine['cpu']['brand_raw']}; "
+        f"From `make bench` on {cpu['count']} cores of {cpu['brand_raw']}{vectors}; "
         f"Python {machine['python_version']}, {versions}. "
         "A * marks a time scaled up from fewer replicates."
     )

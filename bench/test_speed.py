@@ -23,7 +23,7 @@ def test_race(benchmark, race, workload, name):
     race.contenders[name](data.head(2000)).run()  # compiles, and starts the peers' thread pools
     entry = race.contenders[name](data)
     start = time.perf_counter()
-    answer = entry.answer(entry.run())
+    answer = float(entry.answer(entry.run()))  # JSON has no float32
     first = time.perf_counter() - start
     rounds = min(int(_SECONDS_PER_ENTRY / first) + 1, 500)
     benchmark.group = f"{race.work}: {workload}"
