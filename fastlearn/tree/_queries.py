@@ -12,6 +12,7 @@ from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, SparseRows, r
 from fastlearn_kernels.tree import traversal
 
 _ROWS_PER_TASK = 2**13
+_VALUES_PER_TASK = 2**20
 
 
 def lay_out(nodes: Array, n_features: int, listed: tuple[Ints, Indices] | None) -> Any:
@@ -60,7 +61,10 @@ class Queries:
                 traversal.find_leaves(route, self._rows, part.start, leaves, scratch)
                 traversal.add_leaf_values(by_node, leaves, totals)
 
-        workers.map(add_up, self._parts(workers, _ROWS_PER_TASK // 2))
+        # Each part fetches every tree anew, so parts are long, unless their rows crowd the cache.
+        n_fitting = _VALUES_PER_TASK * self.n_rows // max(self._rows.values.size, 1)
+        most_rows = min(max(n_fitting, _ROWS_PER_TASK // 8), 2 * _ROWS_PER_TASK)
+        workers.map(add_up, self._parts(workers, most_rows))
         return sums
 
     def _parts(self, workers: Workers, most_rows: int) -> list[slice]:

@@ -24,6 +24,9 @@ STEP = record_dtype(
     left=np.uint32,  # the right child comes next
     feature=np.uint32,
 )
+_STEPS_PER_LINE = LINE_BYTES // STEP.itemsize
+# A few rows visit little of a large tree, so no more steps than this are fetched ahead for each.
+_STEPS_PER_ROW = 16
 
 
 class Route(NamedTuple):
@@ -133,6 +136,9 @@ def _descend(route: Any, rows: Any, active: Indices, reached: Indices, n_levels:
 def find_leaves(route: Any, rows: Any, start: int, leaves: Ints, scratch: Indices) -> None:
     """Write the leaves of the rows from `start` on. `scratch` has three numbers for each of a block."""
     steps, active, reached, goes_on = route.steps, scratch[0], scratch[1], scratch[2]
+    # Descents would fetch the steps one miss at a time. In order, they arrive sooner.
+    for at in range(0, min(len(steps), _STEPS_PER_ROW * len(leaves)), _STEPS_PER_LINE):
+        prefetch(steps, at)
     for first in range(0, len(leaves), BLOCK_ROWS):
         n_active = min(BLOCK_ROWS, len(leaves) - first)
         # Past the active rows stand valid ones, which descend for nothing.
