@@ -3,7 +3,6 @@
 from typing import Any
 
 from sklearn.base import _fit_context as fit_context
-from sklearn.externals import _arff as arff
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._metadata_requests import _raise_for_params as refuse_unrouted
 from sklearn.utils._param_validation import (
@@ -26,7 +25,6 @@ __all__ = [
     "Interval",
     "RealNotInt",
     "StrOptions",
-    "arff",
     "check_sample_weight",
     "count_rows",
     "empty_tree",

@@ -90,8 +90,13 @@ def main() -> None:
 @_flag("--quote", "CHAR", "Around cells. '' for none.", type=_quote)
 @_flag("--header/--no-header", "", "Whether the first row holds names.", default=None)
 @_flag("--skip", "N", "Pass over lines at the top.", type=click.IntRange(min=0))
-@_flag("--sheet", "NAME", "A workbook's sheet, by name or number. By default, the first.")
-@_flag("--decimal", "", "The decimal mark.", type=click.Choice([".", ","]), default=".")
+@_flag("--sheet", "NAME", "A workbook's sheet, by name or number. By default, the first visible.")
+@_flag(
+    "--decimal",
+    "",
+    "The decimal mark, where the numbers leave it open.",
+    type=click.Choice([".", ","]),
+)
 @_flag("--thousands", "", "The thousands mark.", type=click.Choice([",", ".", "'", "space"]))
 @_flag("--date-format", "FORM", "Such as %d/%m/%Y, where the dates leave it open.")
 @_flag("--missing", "TEXT", "Another mark of a gap. May be repeated.", multiple=True)
@@ -120,17 +125,16 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
         roles = roles._replace(task=task)
     _refuse_conflicts(test, layout, design)
 
-    from fastlearn.cli._dataset import make_dataset
     from fastlearn.cli._folder import FILES, check_checkpoint, check_folder
-    from fastlearn.cli._reading import read_tables
     from fastlearn.cli._scheduler import connect
+    from fastlearn.cli.io import read_dataset
 
     if out is not None:
         check_folder(out, FILES)
     if design.checkpoint:
         check_checkpoint(design.checkpoint, out)
     with connect(design.scheduler) as executor:
-        data = make_dataset(read_tables([file, test] if test else [file], layout), layout, roles)
+        data = read_dataset([file, test] if test else [file], layout, roles)
         models = models or default_models(data.task, len(data.train.y), design)
         _study(data, models, design, executor, json, out)
 
@@ -173,16 +177,15 @@ def demo(out: Path | None) -> None:
     """Study trees of several depths on scikit-learn's handwritten digits."""
     from sklearn.datasets import load_digits
 
-    from fastlearn.cli._dataset import make_dataset
     from fastlearn.cli._folder import FILES, check_folder
-    from fastlearn.cli._table import Table
+    from fastlearn.cli.io import dataset_of_frame
 
     if out is not None:
         check_folder(out, FILES)
     tell("The first run compiles the kernels, which takes some seconds.")
-    digits = Table("digits", load_digits(as_frame=True).frame.astype(float))
+    digits = dataset_of_frame("digits", load_digits(as_frame=True).frame, Roles())
     models = parse_models("tree:max_depth=2,4,6,8,None")
-    _study(make_dataset([digits], Layout(), Roles()), models, Design(seed=0), None, False, out)
+    _study(digits, models, Design(seed=0), None, False, out)
 
 
 @main.command()
@@ -198,7 +201,7 @@ def warmup(model: tuple[str, ...]) -> None:
 def _refuse_conflicts(test: Path | None, layout: Layout, design: Design) -> None:
     if test and design.test_size:
         raise ValueError("Give either --test or --test-size, not both.")
-    if layout.decimal == layout.thousands:
+    if layout.decimal and layout.decimal == layout.thousands:
         other = "," if layout.decimal == "." else "."
         raise ValueError(
             f"--thousands {layout.thousands} needs --decimal {other} as the two marks must differ."
@@ -228,7 +231,9 @@ def _study(
     result.notes = notes
     # The results reach the screen if the disk is full, and the disk if the screen is closed.
     try:
-        click.echo(format_json(data, lines) if as_json else format_table(lines, design.sampler))
+        click.echo(
+            format_json(data, lines, notes) if as_json else format_table(lines, design.sampler)
+        )
     finally:
         if out is not None:
             tables = table_writers(result, (data.test or data.train).rows)

@@ -12,7 +12,8 @@ TASK_OF_LOSS = {
     "log_loss": "classification",
     "squared_error": "regression",
 }
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+MISSING: tuple[str, ...] = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
+MISSING += ("#DIV/0!", "#VALUE!", "#NUM!", "#REF!")  # a spreadsheet's errors
 
 
 class Layout(NamedTuple):
@@ -25,7 +26,7 @@ class Layout(NamedTuple):
     header: bool | None = None
     skip: int | None = None
     sheet: str | None = None
-    decimal: str = "."
+    decimal: str | None = None
     thousands: str | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()

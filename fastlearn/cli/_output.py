@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from fastlearn.cli._dataset import Dataset
 from fastlearn.cli._running import Line
+from fastlearn.cli.io import Dataset
 from fastlearn.study._losses import TERMS
 
 _FACTS = ("loss_name", "n_replicates", "n_degenerate", "path", "train_size")
 
 
-def format_json(data: Dataset, lines: Sequence[Line]) -> str:
+def format_json(data: Dataset, lines: Sequence[Line], notes: Sequence[str]) -> str:
     document = {
         "data": {
             "rows": data.n_rows,
@@ -22,6 +22,7 @@ def format_json(data: Dataset, lines: Sequence[Line]) -> str:
             "target": data.target,
             "task": data.task,
         },
+        "notes": list(notes),
         "seed": lines[0].result.random_state,
         "results": [
             {"model": model.name, "params": {k: _as_json(v) for k, v in model.params.items()}}

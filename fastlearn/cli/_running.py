@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fastlearn.cli._dataset import Dataset
 from fastlearn.cli._encoding import TableEncoder, check_one_hot
 from fastlearn.cli._models import Model
 from fastlearn.cli._options import Design
+from fastlearn.cli.io import Dataset
 from fastlearn.study import Decomposition, Study, run_study
 
 _ENCODING_NOTES = {

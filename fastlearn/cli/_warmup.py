@@ -6,13 +6,12 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from fastlearn.cli._dataset import Dataset, make_dataset
 from fastlearn.cli._encoding import TableEncoder
 from fastlearn.cli._failures import tell
 from fastlearn.cli._models import Model, models_for
-from fastlearn.cli._options import Design, Layout, Roles
+from fastlearn.cli._options import Design, Roles
 from fastlearn.cli._running import run
-from fastlearn.cli._table import Table
+from fastlearn.cli.io import Dataset, dataset_of_frame
 
 # Kernels differ with the width of a table, and with whether a column's ranks fit in a byte.
 _SHAPES = ((150, 3), (3000, 3), (600, 40))
@@ -54,4 +53,4 @@ def _example(task: str, n_rows: int, n_columns: int) -> Dataset:
         cells.loc[::17, "x1"] = np.nan
         cells["kind"] = rng.choice(list("abcdefghijklmnopqrstuvwxyz"), n_rows)
     cells["y"] = y if task == "regression" else y.round().clip(-1, 1)
-    return make_dataset([Table("example", cells)], Layout(), Roles(task=task))
+    return dataset_of_frame("example", cells, Roles(task=task))

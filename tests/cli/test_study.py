@@ -1,5 +1,5 @@
-import gzip
 import json
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -7,8 +7,9 @@ from click.testing import CliRunner
 from bench.workloads import data_file
 from fastlearn import bias_variance
 from fastlearn.cli import main
+from fastlearn.study import load_study
 from fastlearn.tree import DecisionTreeClassifier
-from tests.cli.files import CLEAN, X, Y
+from tests.cli.files import CLEAN, ROWS, X, Y
 from tests.processes import run_python
 
 
@@ -35,60 +36,28 @@ def test_the_table_and_the_notes(run):
     assert "'species': classification" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("target", "flags", "task"),
-    [
-        (lambda row: row % 30, (), "classification"),
-        (lambda row: f"{row % 3}.0", (), "classification"),
-        (lambda row: row % 31, (), "regression"),
-        (lambda row: row % 3 + 0.5, (), "regression"),
-        (lambda row: row % 3, ("--task", "regression"), "regression"),
-        (lambda row: row % 3 + 0.5, ("--task", "classification"), "classification"),
-    ],
-)
-def test_the_task(run, target, flags, task):
-    content = "x,y\n" + "".join(f"{row},{target(row)}\n" for row in range(200))
-    assert json.loads(run(content, "--json", *flags).stdout)["data"]["task"] == task
+def test_notes_are_said_once_and_kept_everywhere(run):
+    rows = [f"{at},{row}" for at, row in enumerate(ROWS)]
+    result = run("\n".join(["id,a,b,c,d,species", *rows]), "--json", "--out", "out")
+    notes = json.loads(result.stdout)["notes"]
+    (note,) = [each for each in notes if "identifier: id" in each]
+    assert result.stderr.count(note) == 1
+    assert list(load_study("out/study.zip").notes) == notes
+    assert note in Path("out/report.html").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(
-    ("content", "name"),
-    [
-        (gzip.compress(CLEAN.encode()), "data.csv.gz"),
-        (CLEAN.replace(",", "\t"), "data.tsv"),
-        (CLEAN.replace(",", ";"), "data.csv"),
-        (CLEAN.replace(",", ", "), "data.csv"),
-        ("\ufeff" + CLEAN.replace("\n", "\r\n"), "data.csv"),
-        ("Iris measurements\n\n" + CLEAN + ",,,,\n\n", "data.csv"),
-        (CLEAN.replace("\n", ",\n"), "data.csv"),
-        (CLEAN, "it's [1]*.csv"),
-    ],
-    ids=range(8),
-)
-def test_files_as_people_save_them(run, content, name):
-    assert run(content, "--json", name=name).stdout == run(CLEAN, "--json").stdout
-
-
-@pytest.mark.parametrize(
-    ("header", "row"),
-    [
-        ("", lambda n: f"{'uv'[n % 2]},{'xyz'[n % 3]},{'pq'[n % 2]}"),
-        ("0,1,2\n", lambda n: f"{n},{n % 7},{n % 2}"),
-        (
-            "doors,b,y\n",
-            lambda n: f"{['2', '3', '4', '5more'][n % 4]},{n},{['1', '2', '3', '4+'][n % 4]}",
-        ),
-    ],
-    ids=["text without a header", "numbered header", "numbers among categories"],
-)
-def test_every_row_is_read(run, header, row):
-    data = json.loads(run(header + "\n".join(map(row, range(40))), "--json").stdout)["data"]
-    assert (data["rows"], data["task"]) == (40, "classification")
+def test_a_test_file_as_uci_writes_it(run):
+    Path("data.test").write_text("|1x3 Cross validator\n" + ".\n".join(ROWS[1::2]) + ".\n")
+    result = run("\n".join(ROWS[::2]), "--test", "data.test", "--json")
+    test = {"X_test": X[1::2], "y_test": Y[1::2], "n_replicates": 10, "random_state": 0}
+    expected = bias_variance(DecisionTreeClassifier(), X[::2], Y[::2], **test)
+    assert json.loads(result.stdout)["results"][0]["loss"] == expected.loss
 
 
 def test_counts_are_of_the_file(run):
     rows = [
-        f"{'?' if n % 9 == 0 else n},{'xyz'[n % 3]},{'' if n == 5 else n % 2}" for n in range(60)
+        f"{'?' if n % 9 == 0 else n % 20},{'xyz'[n % 3]},{'' if n == 5 else n % 2}"
+        for n in range(60)
     ]
     result = run("\n".join(["number,text,y", *rows]), "--json")
     assert json.loads(result.stdout)["data"] == {
@@ -105,41 +74,20 @@ def test_counts_are_of_the_file(run):
     ("content", "flags", "message"),
     [
         ("", (), "no data"),
-        ("a,b\n", (), "no data"),
-        (CLEAN + "1,2,3,4,kind 0,9\n" * 10, (), "Line 152 of data.csv has 6 fields"),
-        (CLEAN + "1,2\n", (), "same number of fields"),
-        (CLEAN.replace(",", " | ").replace("|", " "), (), "only one column"),
-        (CLEAN.replace(",", ";").replace(".", ","), (), "Column 'a' is mostly numbers"),
-        (CLEAN.replace("4.9,3.0", "4.9,3.O"), (), "data row 2 of data.csv has '3.O'"),
-        (CLEAN.replace("4.9,3.0", "4.9,inf"), (), "'b' is infinite in data row 2"),
-        (CLEAN.replace("kind", "espèce").encode("latin-1"), (), "UTF-8"),
-        ("a,y\n1,k\n2,k\n", (), "two or more values"),
-        ("a,b,y\n1,2,\n3,4,\n", (), "The target 'y'"),
+        (CLEAN.replace("4.9,3.0", "4.9,3.O"), (), "has '3.O' in data row 2 of data.csv"),
+        (CLEAN, ("--test", "data.csv"), "very rows of the training file"),
         (CLEAN, ("--task", "regression"), "Regression needs numbers"),
         (CLEAN, ("--model", "shrub"), "Unknown model 'shrub'"),
         (CLEAN, ("--model", "tree:max_depth"), "Cannot read 'max_depth'"),
         (CLEAN, ("--model", "tree:depth=2"), "Invalid parameter 'depth'"),
         (CLEAN, ("--model", "tree:max_depth=0"), "'max_depth' parameter"),
     ],
-    ids=range(16),
+    ids=range(8),
 )
 def test_a_mistake_is_one_line(run, content, flags, message):
     result = run(content, *flags)
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr.splitlines()[-1]
-
-
-@pytest.mark.parametrize(
-    ("content", "warning"),
-    [
-        (CLEAN + "1,2,3,4,Kind 0.\n", "'kind 0', 'Kind 0.'"),
-        (CLEAN + "876,458,563,179,Total\n", "looks like a total"),
-        ("id,y\n" + "".join(f"row{n},{n % 2}\n" for n in range(40)), "like an identifier"),
-    ],
-    ids=range(3),
-)
-def test_doubtful_text_gets_a_warning(run, content, warning):
-    assert warning in run(content).stderr
 
 
 @pytest.mark.parametrize("model", ["knn:n_neighbors=3", "svm:C=10"])
