@@ -3,10 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from fastlearn._compat import release_modules as _release_modules
 from fastlearn._version import __version__
 
 if TYPE_CHECKING:
-    from fastlearn._accelerate import accelerate
+    from fastlearn._compat.accelerate import accelerate
     from fastlearn.study import (
         Decomposition,
         Study,
@@ -36,6 +37,7 @@ _SUBPACKAGES = (
     "neighbors",
     "plots",
     "preprocessing",
+    "replicates",
     "sources",
     "stats",
     "study",
@@ -44,12 +46,15 @@ _SUBPACKAGES = (
 )
 
 
+_release_modules.install()
+
+
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `fastlearn --help` does not wait for scikit-learn and Numba.
     if name in _SUBPACKAGES:
         return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
-        module = "_accelerate" if name == "accelerate" else "study"
+        module = "_compat.accelerate" if name == "accelerate" else "study"
         return getattr(importlib.import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -1,7 +1,6 @@
 import os
 
 import matplotlib
-import pytest
 from hypothesis import HealthCheck, settings
 
 matplotlib.use("Agg")
@@ -16,9 +15,3 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
-
-
-@pytest.fixture(autouse=True)
-def _small_studies_use_threads(monkeypatch):
-    """Quick studies would stay on one thread, and then prove nothing about `n_jobs`."""
-    monkeypatch.setattr("fastlearn.study._runner._QUICK_SECONDS", -1.0)

@@ -11,7 +11,8 @@ import fastlearn
 MODULES = ["fastlearn", "fastlearn.metrics.pairwise"]
 MODULES += [f"fastlearn.{name}" for name in fastlearn._SUBPACKAGES]
 NEVER_CALLED = {"Decomposition", "Study", "ClassificationSource", "RegressionSource"}
-RECORDS = {"BootstrapResult", "ConfidenceInterval"}
+NEVER_CALLED |= {"DegenerateError", "FittedModel", "SharedFit"}
+RECORDS = {"BootstrapResult", "ConfidenceInterval", "Bag", "Pool", "Query", "Replicate"}
 
 
 def is_ours(value):

@@ -1,6 +1,8 @@
 """Imports point one way. Those inside functions count too."""
 
 import ast
+import collections
+import graphlib
 import sys
 from pathlib import Path
 
@@ -13,12 +15,14 @@ LEARNERS = {
     *("ensemble", "linear_model", "metrics", "naive_bayes", "neighbors", "preprocessing"),
     *("svm", "tree"),
 }
-# What each part of fastlearn may import, besides itself, the kernels and the shared private modules.
+BASE = {"_compat", "_data", "_parallel", "_version", "replicates"}
+# What each part of fastlearn may import, besides itself, the kernels and the base.
 MAY_IMPORT = {
-    "__init__": {"study", "_accelerate"},
+    "__init__": {"study"},
     "__main__": {"cli"},
     "cli": {"study", *LEARNERS},
-    "study": {"plots", "_accelerate"},
+    "evaluate": {"study"},
+    "study": {"plots"},
     "ensemble": {"tree"},
     "naive_bayes": {"preprocessing"},
     "preprocessing": {"tree"},
@@ -26,7 +30,8 @@ MAY_IMPORT = {
     "neighbors": {"metrics"},
     "svm": {"metrics"},
 }
-SHARED = {path.stem for path in ROOT.glob("fastlearn/_[a-z]*.py")} - {"_accelerate"}
+# Each of the study's packages may import only those before it.
+STUDY = ["design", "engine", "decomposition", "storage", "report"]
 
 
 def imports(folder):
@@ -52,8 +57,43 @@ def test_each_part_imports_only_those_below_it(of_fastlearn):
         part = path.parts[0].removesuffix(".py")
         if package == "fastlearn":
             assert inside, f"{path} imports all of fastlearn"
-            assert inside[0] in {part, *SHARED, *MAY_IMPORT.get(part, ())}, path
+            assert inside[0] in {part, *BASE, *MAY_IMPORT.get(part, ())}, path
         assert package not in ("tests", "bench", "examples"), path
+
+
+def module_of(name, folder):
+    """Return the parts of an imported name up to its module. A package's own file is `__init__`."""
+    while not (path := (ROOT / folder).parent.joinpath(*name)).with_suffix(".py").exists():
+        if path.is_dir():
+            return [*name, "__init__"]
+        name = name[:-1]
+    return name
+
+
+@pytest.mark.parametrize("folder", ["fastlearn", "kernels/fastlearn_kernels"])
+def test_no_package_at_any_level_has_a_circle_among_its_members(folder):
+    top, graphs = Path(folder).name, collections.defaultdict(graphlib.TopologicalSorter)
+    for path, name in imports(folder):
+        if name[0] == top:
+            source, target = [top, *path.with_suffix("").parts], module_of(name, folder)
+            level = next(
+                (at for at, (a, b) in enumerate(zip(source, target, strict=False)) if a != b), None
+            )
+            if level is not None:
+                graphs[tuple(source[:level])].add(source[level], target[level])
+    assert len(graphs) > 5
+    for graph in graphs.values():
+        graph.prepare()  # raises, and names the circle
+
+
+def test_the_studys_stages_import_only_earlier_ones(of_fastlearn):
+    for path, name in of_fastlearn:
+        if (
+            path.parts[0] == "study"
+            and path.parts[1] in STUDY
+            and name[:2] == ["fastlearn", "study"]
+        ):
+            assert name[2] in STUDY[: STUDY.index(path.parts[1]) + 1], path
 
 
 def test_kernels_import_only_numpy_and_the_compiler():
@@ -67,13 +107,13 @@ def test_one_module_imports_private_names_from_scikit_learn(of_fastlearn):
         str(path)
         for path, name in of_fastlearn
         if name[0] == "sklearn" and any(part.startswith("_") for part in name)
-    } == {"_sklearn.py"}
+    } == {"_compat/scikit_learn.py"}
 
 
 def test_the_study_names_no_learner():
     names = (name for package in LEARNERS for name in getattr(fastlearn, package).__all__)
     learners = {name for name in names if name[0].isupper()}
-    for path in ROOT.glob("fastlearn/study/*.py"):
+    for path in ROOT.glob("fastlearn/study/**/*.py"):
         # Examples in docstrings may, so a text counts only if it is the name and nothing else.
         words = {
             getattr(node, field, None)

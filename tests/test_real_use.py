@@ -18,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from fastlearn import ensemble, linear_model, naive_bayes, neighbors, svm, tree
-from fastlearn._threads import thread_count
+from fastlearn._parallel.threads import thread_count
 
 FRAME, y = load_wine(return_X_y=True, as_frame=True)
 FRAME, y = (FRAME - FRAME.mean()) / FRAME.std(), y.to_numpy()

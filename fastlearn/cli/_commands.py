@@ -8,9 +8,17 @@ from typing import Any
 import click
 
 from fastlearn._version import __version__
-from fastlearn.cli._failures import Commands, naming_flags, tell
-from fastlearn.cli._models import MODELS, Model, default_models, parse_models
-from fastlearn.cli._options import FORMATS, MISSING, SAMPLERS, TASK_OF_LOSS, Design, Layout, Roles
+from fastlearn.cli._failures import Commands, tell
+from fastlearn.cli._models import MODELS, ModelSpec, default_models, parse_models
+from fastlearn.cli._options import (
+    FORMATS,
+    MISSING,
+    SAMPLERS,
+    TASK_OF_LOSS,
+    Layout,
+    Roles,
+    StudyFlags,
+)
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -118,12 +126,14 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
     layout = Layout(*(flags[name] for name in Layout._fields))
     roles = Roles(*(flags[name] for name in Roles._fields))
     flags["train_size"] = flags["train_size"] or ()
-    design = Design(*(flags[name] for name in Design._fields))
-    if design.loss in TASK_OF_LOSS:
-        if roles.task not in (None, task := TASK_OF_LOSS[design.loss]):
-            raise ValueError(f"--loss {design.loss} is for {task}, but --task is {roles.task}.")
+    study_flags = StudyFlags(*(flags[name] for name in StudyFlags._fields))
+    if study_flags.loss in TASK_OF_LOSS:
+        if roles.task not in (None, task := TASK_OF_LOSS[study_flags.loss]):
+            raise ValueError(
+                f"--loss {study_flags.loss} is for {task}, but --task is {roles.task}."
+            )
         roles = roles._replace(task=task)
-    _refuse_conflicts(test, layout, design)
+    _refuse_conflicts(test, layout, study_flags)
 
     from fastlearn.cli._folder import FILES, check_checkpoint, check_folder
     from fastlearn.cli._scheduler import connect
@@ -131,12 +141,12 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
 
     if out is not None:
         check_folder(out, FILES)
-    if design.checkpoint:
-        check_checkpoint(design.checkpoint, out)
-    with connect(design.scheduler) as executor:
+    if study_flags.checkpoint:
+        check_checkpoint(study_flags.checkpoint, out)
+    with connect(study_flags.scheduler) as executor:
         data = read_dataset([file, test] if test else [file], layout, roles)
-        models = models or default_models(data.task, len(data.train.y), design)
-        _study(data, models, design, executor, json, out)
+        models = models or default_models(data.task, len(data.train.y), study_flags)
+        _study(data, models, study_flags, executor, json, out)
 
 
 @main.command()
@@ -185,7 +195,7 @@ def demo(out: Path | None) -> None:
     tell("The first run compiles the kernels, which takes some seconds.")
     digits = dataset_of_frame("digits", load_digits(as_frame=True).frame, Roles())
     models = parse_models("tree:max_depth=2,4,6,8,None")
-    _study(digits, models, Design(seed=0), None, False, out)
+    _study(digits, models, StudyFlags(seed=0), None, False, out)
 
 
 @main.command()
@@ -198,8 +208,8 @@ def warmup(model: tuple[str, ...]) -> None:
     warm_up(list(model or MODELS))
 
 
-def _refuse_conflicts(test: Path | None, layout: Layout, design: Design) -> None:
-    if test and design.test_size:
+def _refuse_conflicts(test: Path | None, layout: Layout, study_flags: StudyFlags) -> None:
+    if test and study_flags.test_size:
         raise ValueError("Give either --test or --test-size, not both.")
     if layout.decimal and layout.decimal == layout.thousands:
         other = "," if layout.decimal == "." else "."
@@ -208,12 +218,17 @@ def _refuse_conflicts(test: Path | None, layout: Layout, design: Design) -> None
         )
     if both := set(layout.missing) & set(layout.not_missing):
         raise ValueError(f"Both --missing and --not-missing name {min(both)}.")
-    if design.scheduler == "":
+    if study_flags.scheduler == "":
         raise ValueError("--scheduler needs an address, such as tcp://HOST:8786.")
 
 
 def _study(
-    data: Any, models: list[Model], design: Design, executor: Any, as_json: bool, out: Path | None
+    data: Any,
+    models: list[ModelSpec],
+    study_flags: StudyFlags,
+    executor: Any,
+    as_json: bool,
+    out: Path | None,
 ) -> None:
     from fastlearn.cli._folder import PAGE, STUDY, table_writers, write_files
     from fastlearn.cli._output import format_json, format_table
@@ -222,17 +237,16 @@ def _study(
     notes = [*data.notes, *check_models(data, models)]
     for note in notes:
         tell(note)
-    if design.checkpoint:
+    if study_flags.checkpoint:
         click.get_current_context().meta["resumes"] = True
-        if out is not None and design.checkpoint.resolve().parent == out.resolve():
+        if out is not None and study_flags.checkpoint.resolve().parent == out.resolve():
             out.mkdir(parents=True, exist_ok=True)
-    with naming_flags():
-        result, lines = run(data, models, design, executor)
+    result, lines = run(data, models, study_flags, executor)
     result.notes = notes
     # The results reach the screen if the disk is full, and the disk if the screen is closed.
     try:
         click.echo(
-            format_json(data, lines, notes) if as_json else format_table(lines, design.sampler)
+            format_json(data, lines, notes) if as_json else format_table(lines, study_flags.sampler)
         )
     finally:
         if out is not None:

@@ -1,44 +1,34 @@
 """Give each learner the table in the form that it needs."""
 
 import shlex
-from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from fastlearn._memory import require_memory
-from fastlearn_kernels.arrays import Floats
+from fastlearn._parallel.memory import require_memory
 
 _MAX_CATEGORIES = 1000
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
-    """Make a matrix of a frame: its numbers, and then a 0/1 column for each category.
+def table_encoder(X: pd.DataFrame, encoding: str) -> ColumnTransformer:
+    """Return what makes a matrix of such a frame: its numbers, and a 0/1 column for each category.
 
-    The categories are those of the columns' dtypes, and a gap is in none of them. `standardise` gives
-    the numbers mean 0 and deviation 1 in the rows that it is fitted on, and puts their gaps at 0.
+    The categories are those of the columns' dtypes, and a gap is in none of them. The "standardised"
+    encoding gives the numbers mean 0 and deviation 1, and puts their gaps at 0.
     """
-
-    def __init__(self, *, standardise: bool = False) -> None:
-        self.standardise = standardise
-
-    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        numbers = X.select_dtypes("number")
-        self.mean_ = numbers.mean().to_numpy()
-        # Rounding gives a constant column a tiny deviation, which must not be blown up.
-        self.scale_ = numbers.std(ddof=0).where(numbers.max() > numbers.min(), 1.0).to_numpy()
-        return self
-
-    def transform(self, X: pd.DataFrame) -> Floats:
-        numbers = X.select_dtypes("number").to_numpy(np.float64)
-        if self.standardise:
-            numbers = np.nan_to_num((numbers - self.mean_) / self.scale_, copy=False)
-        categories = X.select_dtypes("category")
-        indicators = [
-            pd.get_dummies(column, dtype=bool).to_numpy() for _, column in categories.items()
-        ]
-        return np.ascontiguousarray(np.hstack([numbers, *indicators]))
+    is_text = [dtype == "category" for dtype in X.dtypes]
+    categories = [list(dtype.categories) for dtype in X.dtypes[is_text]]
+    filling = SimpleImputer(strategy="constant", fill_value=0.0, keep_empty_features=True)
+    numbers = (
+        make_pipeline(StandardScaler(), filling) if encoding == "standardised" else "passthrough"
+    )
+    indicators = OneHotEncoder(categories=categories, handle_unknown="ignore", sparse_output=False)
+    return ColumnTransformer(
+        [("numbers", numbers, [not each for each in is_text]), ("categories", indicators, is_text)]
+    )
 
 
 def check_one_hot(X: pd.DataFrame, n_rows: int) -> None:

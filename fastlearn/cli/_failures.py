@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import signal
 import sys
 import threading
@@ -14,36 +13,10 @@ import click
 
 _INTERRUPTED = 130
 _PATIENCE_SECONDS = 1.0
-_FLAGS = {
-    "X_test": "--test",
-    "test_size": "--test-size",
-    "train_size": "--train-size",
-    "train_sizes": "--train-size",
-    "n_replicates": "--replicates",
-    "n_jobs": "--jobs",
-}
-# Not within a path, a quoted name or a model's parameters.
-_PARAMETER = re.compile(rf"(?<![\w/'.:-])({'|'.join(_FLAGS)})(?![\w/']|\.\w)(=?)")
 
 
 def tell(message: str) -> None:
     click.echo(message, err=True)
-
-
-@contextlib.contextmanager
-def naming_flags() -> Iterator[None]:
-    """Make the library's errors and warnings name flags in place of its parameters."""
-
-    def reworded(message: object) -> str:
-        text = re.sub(r"\b(sampler|loss)='(\w+)'", r"--\1 \2", str(message))
-        return _PARAMETER.sub(lambda match: _FLAGS[match[1]] + " " * len(match[2]), text)
-
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {reworded(message)}")
-        try:
-            yield
-        except ValueError as error:
-            raise ValueError(" ".join([reworded(error), *_notes(error)])) from error
 
 
 class Commands(click.Group):

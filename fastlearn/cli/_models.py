@@ -4,7 +4,7 @@ import importlib
 import itertools
 from typing import Any, NamedTuple
 
-from fastlearn.cli._options import Design
+from fastlearn.cli._options import StudyFlags
 
 
 class _Learner(NamedTuple):
@@ -35,7 +35,7 @@ _CONSTANTS = {"none": None, "true": True, "false": False}
 _DEFAULT_KNN_ROWS = range(20, 200_001)
 
 
-class Model(NamedTuple):
+class ModelSpec(NamedTuple):
     name: str
     params: dict[str, Any]
 
@@ -67,14 +67,16 @@ class Model(NamedTuple):
         return estimator
 
     @property
-    def member(self) -> "Model | None":
+    def member(self) -> "ModelSpec | None":
         """The learner that `estimator=` names, with the parameters `estimator__*`."""
         name = self.params.get("estimator")
         if self.name not in _WRAPPERS or name is None:
             return None
         _check_name(name)
         nested = {key: value for key, value in self.params.items() if key.startswith("estimator__")}
-        return Model(name, {key.removeprefix("estimator__"): each for key, each in nested.items()})
+        return ModelSpec(
+            name, {key.removeprefix("estimator__"): each for key, each in nested.items()}
+        )
 
     @property
     def encoding(self) -> str:
@@ -84,17 +86,17 @@ class Model(NamedTuple):
         return "one-hot" if self.params.get("metric") == "gower" else MODELS[self.name].encoding
 
     @property
-    def family(self) -> str:
+    def study_name(self) -> str:
         """Its name in a study. Models of one name share an estimator's class and an encoding."""
         if member := self.member:
-            return f"{self.name}-{member.family}"
+            return f"{self.name}-{member.study_name}"
         return self.name if self.encoding == MODELS[self.name].encoding else f"{self.name}-gower"
 
     def __str__(self) -> str:
         return ":".join([self.name, *(f"{name}={value}" for name, value in self.params.items())])
 
 
-def parse_models(specification: str) -> list[Model]:
+def parse_models(specification: str) -> list[ModelSpec]:
     """Return a model for each combination of values in `name:param=1,2:other=3`."""
     name, *parts = (part.strip() for part in specification.split(":"))
     _check_name(name)
@@ -108,18 +110,18 @@ def parse_models(specification: str) -> list[Model]:
             )
         grid[param] = [_parse_value(value.strip()) for value in values.split(",")]
     return [
-        Model(name, dict(zip(grid, values, strict=True)))
+        ModelSpec(name, dict(zip(grid, values, strict=True)))
         for values in itertools.product(*grid.values())
     ]
 
 
-def default_models(task: str, n_rows: int, design: Design) -> list[Model]:
+def default_models(task: str, n_rows: int, study_flags: StudyFlags) -> list[ModelSpec]:
     """Return quick learners that differ much in bias and variance."""
-    sizes = [each * n_rows if isinstance(each, float) else each for each in design.train_size]
+    sizes = [each * n_rows if isinstance(each, float) else each for each in study_flags.train_size]
     has_knn = all(int(each) in _DEFAULT_KNN_ROWS for each in (n_rows, *sizes))
     names = ["tree", "knn"] if has_knn else ["tree"]
     names.append("naive-bayes" if task == "classification" else "ridge")
-    return [Model(name, {}) for name in names]
+    return [ModelSpec(name, {}) for name in names]
 
 
 def models_for(task: str) -> list[str]:

@@ -48,7 +48,7 @@ class Roles(NamedTuple):
     numeric: tuple[str, ...] = ()
 
 
-class Design(NamedTuple):
+class StudyFlags(NamedTuple):
     """How the study runs."""
 
     sampler: str = "bootstrap"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fastlearn.cli._running import Line
 from fastlearn.cli.io import Dataset
-from fastlearn.study._losses import TERMS
+from fastlearn.study.decomposition._losses import TERMS
 
 _FACTS = ("loss_name", "n_replicates", "n_degenerate", "path", "train_size")
 

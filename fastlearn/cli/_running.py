@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from fastlearn.cli._encoding import TableEncoder, check_one_hot
-from fastlearn.cli._models import Model
-from fastlearn.cli._options import Design
+from fastlearn._data.spelling import spelled_as
+from fastlearn.cli._encoding import check_one_hot, table_encoder
+from fastlearn.cli._models import ModelSpec
+from fastlearn.cli._options import StudyFlags
 from fastlearn.cli.io import Dataset
 from fastlearn.study import Decomposition, Study, run_study
 
@@ -15,16 +16,24 @@ _ENCODING_NOTES = {
     "standardised": "For {}, numbers are standardised and their gaps filled with the mean of the "
     "training rows, and any categories are one-hot encoded.",
 }
+_FLAGS = {
+    "X_test": "--test",
+    "test_size": "--test-size",
+    "train_size": "--train-size",
+    "n_replicates": "--replicates",
+    "sampler": "--sampler",
+    "loss": "--loss",
+}
 
 
 class Line(NamedTuple):
     """A result, with the model that the user asked for."""
 
-    model: Model
+    model: ModelSpec
     result: Decomposition
 
 
-def check_models(data: Dataset, models: Sequence[Model]) -> list[str]:
+def check_models(data: Dataset, models: Sequence[ModelSpec]) -> list[str]:
     """Refuse models that cannot run on the data, and say how the others see it."""
     for model in models:
         model.estimator(data.task)
@@ -33,22 +42,27 @@ def check_models(data: Dataset, models: Sequence[Model]) -> list[str]:
     categories = ", ".join(data.train.X.select_dtypes("category"))
     notes = []
     for encoding, note in _ENCODING_NOTES.items():
-        names = dict.fromkeys(model.family for model in models if model.encoding == encoding)
+        names = dict.fromkeys(model.study_name for model in models if model.encoding == encoding)
         if names and (categories or encoding == "standardised"):
             notes.append(note.format(", ".join(names), categories))
     return notes
 
 
+@spelled_as(_FLAGS)
 def run(
-    data: Dataset, models: Sequence[Model], design: Design, executor: Any = None, **options: Any
+    data: Dataset,
+    models: Sequence[ModelSpec],
+    study_flags: StudyFlags,
+    executor: Any = None,
+    **options: Any,
 ) -> tuple[Study, list[Line]]:
     """Return the study, and its results in the order of `models`."""
-    families: dict[str, dict[str, Model]] = {}
+    by_name: dict[str, dict[str, ModelSpec]] = {}
     for model in models:
-        families.setdefault(model.family, {}).setdefault(_identity(model), model)
-    encoders = {"one-hot": TableEncoder(), "standardised": TableEncoder(standardise=True)}
+        by_name.setdefault(model.study_name, {}).setdefault(_identity(model), model)
+    encoders = {each: table_encoder(data.train.X, each) for each in ("one-hot", "standardised")}
     estimators, grids, preprocess = {}, {}, {}
-    for name, members in families.items():
+    for name, members in by_name.items():
         first = next(iter(members.values()))
         member = {"estimator": first.params["estimator"]} if first.member else {}
         estimators[name] = first._replace(params=member).estimator(data.task)
@@ -66,14 +80,14 @@ def run(
         data.train.y,
         param_grid=grids,
         preprocess=preprocess or None,
-        train_sizes=design.train_size or None,
-        test_size=design.test_size,
-        sampler=design.sampler,
-        loss=design.loss,
-        n_replicates=design.replicates,
-        random_state=design.seed,
-        n_jobs=design.jobs,
-        checkpoint=design.checkpoint,
+        train_sizes=study_flags.train_size or None,
+        test_size=study_flags.test_size,
+        sampler=study_flags.sampler,
+        loss=study_flags.loss,
+        n_replicates=study_flags.replicates,
+        random_state=study_flags.seed,
+        n_jobs=study_flags.jobs,
+        checkpoint=study_flags.checkpoint,
         executor=executor,
         **options,
     )
@@ -81,12 +95,12 @@ def run(
         Line(model, result)
         for model in models
         for result in study
-        if result.model == model.family
+        if result.model == model.study_name
         and _identity(model) == _identity(model._replace(params=result.varied))
     ]
     return study, lines
 
 
-def _identity(model: Model) -> str:
-    """Tell a family's models apart. 1 and 1.0 differ: as `max_features`, the second is a share."""
+def _identity(model: ModelSpec) -> str:
+    """Tell apart the models of one name. 1 and 1.0 differ: as `max_features`, the second is a share."""
     return repr(sorted(item for item in model.params.items() if item[0] != "estimator"))

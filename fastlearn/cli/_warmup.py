@@ -6,10 +6,10 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from fastlearn.cli._encoding import TableEncoder
+from fastlearn.cli._encoding import table_encoder
 from fastlearn.cli._failures import tell
-from fastlearn.cli._models import Model, models_for
-from fastlearn.cli._options import Design, Roles
+from fastlearn.cli._models import ModelSpec, models_for
+from fastlearn.cli._options import Roles, StudyFlags
 from fastlearn.cli._running import run
 from fastlearn.cli.io import Dataset, dataset_of_frame
 
@@ -27,18 +27,18 @@ def warm_up(names: list[str]) -> None:
     ]
     for number, (name, task) in enumerate(steps, 1):
         start = time.perf_counter()
-        model = Model(name, {"n_estimators": 3} if name in _ENSEMBLES else {})
+        model = ModelSpec(name, {"n_estimators": 3} if name in _ENSEMBLES else {})
         with warnings.catch_warnings(action="ignore"):  # about data that is not the user's
             for shape in _SHAPES:
                 _exercise(model, _example(task, *shape))
         tell(f"[{number}/{len(steps)}] {name}, {task}: {time.perf_counter() - start:.1f} s")
 
 
-def _exercise(model: Model, data: Dataset) -> None:
-    run(data, [model], Design(replicates=2, seed=0), progress=False)
+def _exercise(model: ModelSpec, data: Dataset) -> None:
+    run(data, [model], StudyFlags(replicates=2, seed=0), progress=False)
     X = data.train.X
     if model.encoding != "table":
-        X = TableEncoder(standardise=model.encoding == "standardised").fit_transform(X)
+        X = table_encoder(X, model.encoding).fit_transform(X)
     fitted = model.estimator(data.task).fit(X, data.train.y)
     fitted.predict(X)
     if hasattr(fitted, "predict_proba"):

@@ -1,5 +1,6 @@
 """Forests, bagging and boosting, as drop-in replacements for those of `sklearn.ensemble`."""
 
+from fastlearn._compat.public_names import publish
 from fastlearn.ensemble._adaboost import AdaBoostClassifier, AdaBoostRegressor
 from fastlearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
 from fastlearn.ensemble._forests import (
@@ -19,3 +20,4 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]
+publish(__name__)

@@ -3,7 +3,7 @@
 import collections
 import contextlib
 import numbers
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,22 +11,27 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, Reg
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from fastlearn._fitting import fit_method
-from fastlearn._random import as_seed
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import HasMethods, Interval, StrOptions
-from fastlearn._threads import Workers, serial, thread_count
-from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_labels
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import HasMethods, Interval, StrOptions
+from fastlearn._data.seeds import as_seed
+from fastlearn._data.validation import (
+    check_real_targets,
+    check_targets,
+    check_weights,
+    encode_labels,
+)
+from fastlearn._parallel.threads import Workers, serial, thread_count
 from fastlearn.ensemble import _boosting
 from fastlearn.ensemble._bags import Repeats
 from fastlearn.ensemble._base import STATE_VERSION, Ensemble
-from fastlearn.ensemble._boosting_pool import prepare_boosting
+from fastlearn.ensemble._boosting_pool import CAPABILITIES
 from fastlearn.ensemble._members import Members, check_rows, forward_input_tags, unseeded
 from fastlearn.ensemble._tree_sums import are_trees
+from fastlearn.replicates import Pool
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from fastlearn.tree._nursery import THREADED_CELLS
-from fastlearn.tree._prediction import leaf_predictions
-from fastlearn.tree._queries import Queries
+from fastlearn.tree.cart._builder import THREADED_CELLS
+from fastlearn.tree.cart._prediction import leaf_predictions
+from fastlearn.tree.cart._queries import Queries
 from fastlearn_kernels.arrays import Array, Floats
 
 
@@ -75,8 +80,8 @@ class _AdaBoost(Ensemble, MetaEstimatorMixin, BaseEstimator):
         self.estimator_weights_ = np.zeros(self.n_estimators)
         self.estimator_errors_ = np.ones(self.n_estimators)
         is_large = len(y) * self.n_features_in_ >= THREADED_CELLS
-        with self._limit_threads(), Workers(self.n_jobs, worthwhile=is_large) as workers:
-            members = Members.to_keep(unseeded(self.estimator_), pool, workers)
+        with self._limit_threads(), Workers(self.n_jobs, worthwhile=is_large):
+            members = Members.to_keep(unseeded(self.estimator_), pool)
             rounds = _boosting.Booster(self, members, weights).rounds(
                 Repeats(np.ones(len(y), np.uint32)), as_seed(self.random_state), self.n_estimators
             )
@@ -92,7 +97,7 @@ class _AdaBoost(Ensemble, MetaEstimatorMixin, BaseEstimator):
         """Yield each member's predictions, as numbers or as positions among `classes`."""
         members = self.estimators_
         X = check_rows(self, self.estimator_, X, reset=False, allow_nd=True)
-        pool = Pool(None, np.empty(0), None, [], classes)
+        pool = Pool(None, np.empty(0), None, {}, classes)
         if not are_trees(members):
             for member in members:
                 with self._limit_threads():
@@ -156,6 +161,8 @@ class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
         As in scikit-learn.
     """
 
+    replicate_capabilities = CAPABILITIES
+
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **_AdaBoost._parameter_constraints,
         "algorithm": [StrOptions({"SAMME", "M1"})],
@@ -179,7 +186,7 @@ class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
     def _pool_of(self, X: Any, y: Array) -> Pool:
         self.classes_ = encode_labels(y)[0]
         self.n_classes_ = len(self.classes_)
-        return Pool(X, y, None, [X], self.classes_)
+        return Pool(X, y, None, {"train": X}, self.classes_)
 
     def _staged_votes(self, X: Any) -> Iterator[Floats]:
         check_is_fitted(self, "estimators_")
@@ -266,10 +273,6 @@ class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
         stages = self.staged_predict(X)
         return (accuracy_score(y, each, sample_weight=sample_weight) for each in stages)
 
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_boosting(settings, pool, workers)
-
 
 class AdaBoostRegressor(RegressorMixin, _AdaBoost):
     """Drucker's AdaBoost.R2: a faster `sklearn.ensemble.AdaBoostRegressor`.
@@ -284,6 +287,8 @@ class AdaBoostRegressor(RegressorMixin, _AdaBoost):
     n_estimators, learning_rate, random_state, n_jobs
         As for `AdaBoostClassifier`, whose attributes it also has, less those about classes.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **_AdaBoost._parameter_constraints,
@@ -306,7 +311,7 @@ class AdaBoostRegressor(RegressorMixin, _AdaBoost):
         return DecisionTreeRegressor(max_depth=3) if self.estimator is None else self.estimator
 
     def _pool_of(self, X: Any, y: Array) -> Pool:
-        return Pool(X, check_real_targets(y), None, [X], None)
+        return Pool(X, check_real_targets(y), None, {"train": X}, None)
 
     def _predictions(self, X: Any) -> Floats:
         check_is_fitted(self, "estimators_")
@@ -342,7 +347,3 @@ class AdaBoostRegressor(RegressorMixin, _AdaBoost):
         sample_weight : array-like of shape (n_samples,), default=None
         """
         return (r2_score(y, each, sample_weight=sample_weight) for each in self.staged_predict(X))
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_boosting(settings, pool, workers)

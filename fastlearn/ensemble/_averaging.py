@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._random import as_seed
-from fastlearn._replicates import Model, Pool, Replicate, Rows
-from fastlearn._threads import stop_if_abandoned
+from fastlearn._data.seeds import as_seed
+from fastlearn._parallel.threads import current_workers
 from fastlearn.ensemble._bags import Repeats, member_seed
-from fastlearn.ensemble._members import Members
+from fastlearn.ensemble._members import Members, align_alike
+from fastlearn.replicates import FittedModel, Pool, Query, Replicate
 from fastlearn_kernels.arrays import Array, Floats
 
 # Given a replicate's rows: the function from a member's seed to its own replicate.
-Dealer = Callable[[Repeats], Callable[[int], Replicate]]
+BagSampler = Callable[[Repeats], Callable[[int], Replicate]]
 
 
 class Averages:
-    """A `Family` of ensembles that average their members' numbers, probabilities or votes."""
+    """A `SharedFit` of ensembles that average their members' numbers, probabilities or votes."""
 
     block_size = 1
 
@@ -28,11 +28,11 @@ class Averages:
         positions: list[int],
         pool: Pool,
         members: Members,
-        dealer: Dealer,
+        bag_sampler: BagSampler,
         *,
         by_vote: bool = False,
     ) -> None:
-        self.positions, self._members, self._dealer = positions, members, dealer
+        self.positions, self._members, self._bag_sampler = positions, members, bag_sampler
         self._random_state = settings[0].random_state
         self.sizes, self.by_vote = [int(each.n_estimators) for each in settings], by_vote
         classes = members.pool.classes
@@ -43,42 +43,49 @@ class Averages:
 
     def _fit(self, replicate: Replicate) -> "Averaged":
         seed = as_seed(copy.deepcopy(replicate.random_state(self._random_state)))
-        deal = self._dealer(Repeats(replicate.counts))
+        draw_bag = self._bag_sampler(Repeats(replicate.counts))
         seeds = (member_seed(seed, index) for index in range(max(self.sizes)))
-        return Averaged(self, [self._members.fit(deal(each)) for each in seeds])
+        members = current_workers().map(lambda each: self._members.fit(draw_bag(each)), seeds)
+        return Averaged(self, members)
 
 
 class Averaged:
-    def __init__(self, family: Averages, models: Sequence[Model]) -> None:
-        self._family, self._models = family, models
+    def __init__(self, shared_fit: Averages, models: Sequence[FittedModel]) -> None:
+        self._shared_fit, self._models = shared_fit, models
 
     def sizes(self) -> list[float]:
         totals = np.cumsum([model.sizes()[0] for model in self._models])
-        return [float(totals[size - 1]) for size in self._family.sizes]
+        return [float(totals[size - 1]) for size in self._shared_fit.sizes]
 
-    def predict(self, rows: Rows) -> list[Array]:
-        outcomes, means = self._family.outcomes, self._means(rows)
+    def predict(self, query: Query) -> list[Array]:
+        outcomes, means = self._shared_fit.outcomes, self._means(query)
         return means if outcomes is None else [outcomes[each.argmax(axis=-1)] for each in means]
 
-    def predict_proba(self, rows: Rows) -> list[Floats]:
-        return [self._family.pool.widen(each, self._family.outcomes) for each in self._means(rows)]
+    def predict_proba(self, query: Query) -> list[Floats]:
+        return [
+            align_alike(self._shared_fit.pool, each, self._shared_fit.outcomes)
+            for each in self._means(query)
+        ]
 
-    def _means(self, rows: Rows) -> list[Floats]:
-        family, means = self._family, {}
+    def _means(self, query: Query) -> list[Floats]:
+        shared_fit, means = self._shared_fit, {}
         total: Any = 0.0
-        for size, model in enumerate(self._models, start=1):
-            stop_if_abandoned()
-            total += answer_of(model, rows, family.outcomes, family.by_vote)
-            if size in family.sizes:
+        answers = current_workers().stream(
+            lambda model: answer_of(model, query, shared_fit.outcomes, shared_fit.by_vote),
+            self._models,
+        )
+        for size, answer in enumerate(answers, start=1):
+            total += answer
+            if size in shared_fit.sizes:
                 means[size] = total / size
-        return [means[size] for size in family.sizes]
+        return [means[size] for size in shared_fit.sizes]
 
 
-def answer_of(model: Model, rows: Rows, classes: Array | None, by_vote: bool) -> Floats:
+def answer_of(model: FittedModel, query: Query, classes: Array | None, by_vote: bool) -> Floats:
     """Return what a member adds to the mean."""
     if classes is not None and not by_vote:
-        return model.predict_proba(rows)[0]
-    predictions = model.predict(rows)[0]
+        return model.predict_proba(query)[0]
+    predictions = model.predict(query)[0]
     return predictions if classes is None else votes_of(predictions, len(classes))
 
 

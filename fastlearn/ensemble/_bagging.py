@@ -1,21 +1,18 @@
 """Bagging of any estimator."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d
 
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import StrOptions
-from fastlearn._threads import Workers
-from fastlearn._validation import check_real_targets, encode_labels
+from fastlearn._compat.scikit_learn import StrOptions
+from fastlearn._data.validation import check_real_targets, encode_labels
 from fastlearn.ensemble._averaging import votes_of
 from fastlearn.ensemble._bagging_base import Bagging, mean_of
-from fastlearn.ensemble._bagging_pool import prepare_bagging
+from fastlearn.ensemble._bagging_pool import CAPABILITIES
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -57,6 +54,8 @@ class BaggingClassifier(ClassifierMixin, Bagging):
     classes_, n_classes_, n_features_in_, feature_names_in_, estimator_
         As in scikit-learn.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **Bagging._parameter_constraints,
@@ -185,10 +184,6 @@ class BaggingClassifier(ClassifierMixin, Bagging):
 
         return mean_of(self._ask(self._check_queries(X), ask))
 
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_bagging(settings, pool, workers)
-
 
 class BaggingRegressor(RegressorMixin, Bagging):
     """Regressors fitted on resamples: a faster `sklearn.ensemble.BaggingRegressor`.
@@ -207,6 +202,8 @@ class BaggingRegressor(RegressorMixin, Bagging):
     random_state, verbose
         As for `BaggingClassifier`.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     def __init__(
         self,
@@ -248,7 +245,3 @@ class BaggingRegressor(RegressorMixin, Bagging):
         """
         mean = self._mean_answer(X, self._routed("predict", params))
         return mean.reshape(len(mean)) if self._n_outputs == 1 else mean
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_bagging(settings, pool, workers)

@@ -16,23 +16,21 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from fastlearn._fitting import fit_method
-from fastlearn._processes import stream_in_processes
-from fastlearn._random import as_seed
-from fastlearn._refit import fit_clone
-from fastlearn._replicates import (
-    Pool,
-    Replicate,
-    Rows,
-    only_class,
-    shares_work,
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import (
+    HasMethods,
+    Interval,
+    RealNotInt,
+    refuse_unrouted,
+    take_rows,
 )
-from fastlearn._sklearn import HasMethods, Interval, RealNotInt, refuse_unrouted, take_rows
-from fastlearn._threads import Workers, serial
-from fastlearn._validation import check_targets, check_weights
-from fastlearn._warnings import warn
+from fastlearn._compat.warnings import warn
+from fastlearn._data.seeds import as_seed
+from fastlearn._data.validation import check_targets, check_weights
+from fastlearn._parallel.processes import Processes, count_passes, on_one_thread, processes_pay
+from fastlearn._parallel.threads import Workers, serial
 from fastlearn.ensemble._averaging import answer_of
-from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed, member_seed
+from fastlearn.ensemble._bags import IndexSampler, Repeats, count_draws_of, draw_seed, member_seed
 from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._members import (
     Members,
@@ -47,6 +45,10 @@ from fastlearn.ensemble._members import (
 )
 from fastlearn.ensemble._out_of_bag import check_out_of_bag, forget_out_of_bag, set_out_of_bag
 from fastlearn.ensemble._tree_sums import are_trees, mean_of_trees
+from fastlearn.replicates import Pool, Query, Replicate
+from fastlearn.replicates._capabilities import capabilities_of, shares_work
+from fastlearn.replicates._degenerate import only_class
+from fastlearn.replicates._refit import fit_clone
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
@@ -139,7 +141,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
             *features,
         ]
         # A lazy learner works when it predicts, and its members can share that work.
-        is_lazy = getattr(self.estimator_, "_is_lazy", False) and self._can_share(X.shape[1])
+        is_lazy = capabilities_of(self.estimator_).is_lazy and self._can_share(X.shape[1])
         self._pool = (
             (take_rows(X, np.arange(len(y))), y.copy()) if is_lazy and not members else None
         )
@@ -178,8 +180,10 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         return int(self.max_features)
 
     def _draw_features(self, seed: int) -> Ints:
-        urn = Urn(self.n_features_in_, self._max_features, None, self.bootstrap_features)
-        return urn.list_draws(seed, "features")
+        sampler = IndexSampler(
+            self.n_features_in_, self._max_features, None, self.bootstrap_features
+        )
+        return sampler.list_draws(seed, "features")
 
     def _can_share(self, n_features: int) -> bool:
         """Say whether all members are one of our learners on the same columns."""
@@ -190,13 +194,17 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         is_large = X.shape[0] * X.shape[1] * self.n_estimators >= THREADED_WORK
         return Workers(self.n_jobs, worthwhile=is_large or not shares_work(self.estimator_))
 
-    def _dealer(self, sample_weight: Floats | None, repeats: Repeats) -> Callable[[int], Replicate]:
+    def _bag_sampler(
+        self, sample_weight: Floats | None, repeats: Repeats
+    ) -> Callable[[int], Replicate]:
         weights = None if sample_weight is None else repeats.expand(sample_weight)
         n_draws = count_draws_of(self.max_samples, repeats.size, weights)
-        return self._deal_from(repeats, Urn(repeats.size, n_draws, weights, self.bootstrap))
+        return self._bags_from(
+            repeats, IndexSampler(repeats.size, n_draws, weights, self.bootstrap)
+        )
 
-    def _deal_from(self, repeats: Repeats, urn: Urn) -> Callable[[int], Replicate]:
-        return functools.partial(_deal, repeats, urn, _takes_weights(self._get_estimator()))
+    def _bags_from(self, repeats: Repeats, sampler: IndexSampler) -> Callable[[int], Replicate]:
+        return functools.partial(_draw_bag, repeats, sampler, _takes_weights(self._get_estimator()))
 
     def _fit_members(
         self,
@@ -208,35 +216,43 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         workers: Workers,
     ) -> Iterator[Any]:
         base = unseeded(self.estimator_)
-        deal = self._deal_from(Repeats(np.ones(len(y), np.uint32)), self._urn())
+        draw_bag = self._bags_from(Repeats(np.ones(len(y), np.uint32)), self._row_sampler())
         if self._can_share(X.shape[1]) and not fit_params:
-            members = Members.to_keep(base, self._pool_of(X, y, []), workers)
-            return workers.stream(lambda seed: members.estimator(deal(seed)), seeds)
-        fit = functools.partial(_fit_member, base, X, y, deal, fit_params)
+            shared = Members.to_keep(base, self._pool_of(X, y, {}))
+            yield from workers.stream(lambda seed: shared.estimator(draw_bag(seed)), seeds)
+            return
+        fit = functools.partial(_fit_member, base, X, y, draw_bag, fit_params)
         tasks = list(zip(seeds, features, strict=True))
+        n_passes, n_cells = len(tasks) * count_passes(base), X.shape[0] * X.shape[1]
         if shares_work(base):
-            return workers.stream(fit, tasks)
-        return stream_in_processes(fit, tasks, workers.n_threads)
+            yield from workers.stream(fit, tasks)
+        elif workers.n_threads > 1 and processes_pay(self.n_jobs, n_passes, n_cells):
+            with Processes(workers.n_threads) as processes:
+                yield from workers.stream(processes.remote(fit), tasks)
+        else:
+            with on_one_thread():
+                members = [fit(task) for task in tasks]
+            yield from members
 
-    def _pool_of(self, X: Any, y: Array, queries: list[Any]) -> Pool:
+    def _pool_of(self, X: Any, y: Array, queries: dict[str, Any]) -> Pool:
         classes = np.arange(self.n_classes_) if is_classifier(self) else None
         return Pool(X, y, None, queries, classes, train_share=self._max_samples / len(y))
 
-    def _urn(self) -> Urn:
-        return Urn(self._n_samples, self._max_samples, self._sample_weight, self._replaces)
+    def _row_sampler(self) -> IndexSampler:
+        return IndexSampler(self._n_samples, self._max_samples, self._sample_weight, self._replaces)
 
     @property
     def estimators_samples_(self) -> list[Ints]:
         """Each member's rows: ascending, with repeats."""
         check_is_fitted(self, "estimators_")
-        urn = self._urn()
-        return [urn.list_draws(seed) for seed in self._seeds]
+        sampler = self._row_sampler()
+        return [sampler.list_draws(seed) for seed in self._seeds]
 
     def _score_out_of_bag(self, X: Any, y: Array, workers: Workers) -> None:
-        urn, shared = self._urn(), self._lazy_answers(X, workers)
+        sampler, shared = self._row_sampler(), self._lazy_answers(X)
 
         def answer(index: int) -> tuple[Ints, Floats]:
-            rows = np.flatnonzero(urn.draw(self._seeds[index]) == 0)
+            rows = np.flatnonzero(sampler.draw(self._seeds[index]) == 0)
             if len(rows) == 0:
                 return rows, np.empty(0)
             if shared is not None:
@@ -251,18 +267,18 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         """Another library's estimators may not be safe on threads."""
         return workers if shares_work(self.estimator_) else Workers(1)
 
-    def _lazy_answers(self, X: Any, workers: Workers) -> Callable[..., Floats] | None:
+    def _lazy_answers(self, X: Any) -> Callable[..., Floats] | None:
         """Return a function that gives a member's answer for some rows, from one shared search."""
         if self._pool is None or list(map(id, self.estimators_)) != list(map(id, self._as_fitted)):
             return None
-        members = Members.sharing(self._a_member(), self._pool_of(*self._pool, [X]), workers)
+        members = Members.sharing(self._a_member(), self._pool_of(*self._pool, {"test": X}))
         if not members.is_shared:
             return None
-        urn = self._urn()
+        sampler = self._row_sampler()
 
         def answer(index: int, rows: Ints | None = None) -> Floats:
-            model = members.fit(Replicate(urn.draw(self._seeds[index]), 0))
-            return answer_of(model, Rows(0, rows), members.pool.classes, self._by_vote())
+            model = members.fit(Replicate(sampler.draw(self._seeds[index]), 0))
+            return answer_of(model, Query("test", rows), members.pool.classes, self._by_vote())
 
         return answer
 
@@ -281,7 +297,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
             mean = mean_of_trees([each.tree_ for each in members], X, self.n_jobs)
             return mean[:, 0] if is_classifier(self) else mean[:, :, 0]
         with self._workers(X) as workers:
-            shared = None if params else self._lazy_answers(X, workers)
+            shared = None if params else self._lazy_answers(X)
             if shared is not None:
                 return mean_of(workers.stream(shared, range(len(members))))
         return mean_of(self._ask(X, lambda member, rows: self._answer(member, rows, params)))
@@ -335,8 +351,8 @@ def _takes_weights(base: Any) -> bool:
     return bool(has_fit_parameter(base, "sample_weight"))
 
 
-def _deal(repeats: Repeats, urn: Urn, as_weights: bool, seed: int) -> Replicate:
-    bag = repeats.fold(urn.draw(draw_seed(seed)))
+def _draw_bag(repeats: Repeats, sampler: IndexSampler, as_weights: bool, seed: int) -> Replicate:
+    bag = repeats.fold(sampler.draw(draw_seed(seed)))
     return Replicate(repeats.counts, seed, bag=bag) if as_weights else Replicate(bag.draws, seed)
 
 
@@ -344,12 +360,12 @@ def _fit_member(
     base: Any,
     X: Any,
     y: Array,
-    deal: Callable[[int], Replicate],
+    draw_bag: Callable[[int], Replicate],
     fit_params: dict[str, Any],
     task: tuple[int, Ints],
 ) -> Any:
     seed, features = task
-    replicate = deal(seed)
+    replicate = draw_bag(seed)
     label = only_class(y, replicate, None) if is_classifier(base) else None
     if label is not None:
         return constant_classifier(label)

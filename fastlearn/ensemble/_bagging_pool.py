@@ -6,13 +6,6 @@ from typing import Any
 
 from sklearn.base import clone
 
-from fastlearn._replicates import (
-    Family,
-    Pool,
-    group_settings,
-    shares_work,
-)
-from fastlearn._threads import Workers
 from fastlearn.ensemble._averaging import Averages
 from fastlearn.ensemble._members import (
     Members,
@@ -20,11 +13,13 @@ from fastlearn.ensemble._members import (
     with_checked_rows,
     with_own_classes,
 )
+from fastlearn.replicates import Capabilities, Pool, SharedFit, group_settings
+from fastlearn.replicates._capabilities import shares_work
 
 
-def prepare_bagging(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+def prepare_bagging(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     """Share the members' preparation, unless they see different columns."""
-    families: list[Family] = []
+    shared_fits: list[SharedFit] = []
     for positions in group_settings(settings, ignoring=("n_estimators",)):
         setting = clone(settings[positions[0]])
         base = unseeded(setting._get_estimator())
@@ -37,11 +32,14 @@ def prepare_bagging(settings: Sequence[Any], pool: Pool, workers: Workers) -> li
             inner.classes is not None and pool.y.ndim > 1
         ):
             continue
-        members = Members.sharing(base, inner, workers)
+        members = Members.sharing(base, inner)
         if members.is_shared:
-            dealer = functools.partial(setting._dealer, pool.sample_weight)
+            bag_sampler = functools.partial(setting._bag_sampler, pool.sample_weight)
             chosen = [settings[at] for at in positions]
-            families.append(
-                Averages(chosen, positions, pool, members, dealer, by_vote=setting._by_vote())
+            shared_fits.append(
+                Averages(chosen, positions, pool, members, bag_sampler, by_vote=setting._by_vote())
             )
-    return families
+    return shared_fits
+
+
+CAPABILITIES = Capabilities(prepare_bagging)

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._random import choose, stream_key
-from fastlearn._replicates import Bag, random_state_of
-from fastlearn._validation import MAX_ROWS, require_some_weight
-from fastlearn._warnings import warn
+from fastlearn._compat.warnings import warn
+from fastlearn._data.seeds import choose, stream_key
+from fastlearn._data.validation import MAX_ROWS, require_some_weight
+from fastlearn.replicates import Bag
+from fastlearn.replicates._seeding import random_state_of
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 from fastlearn_kernels.ensemble.bags import fold_draws
 from fastlearn_kernels.random import count_draws, count_weighted_draws
@@ -55,7 +56,7 @@ class Repeats:
         return bag
 
 
-class Urn:
+class IndexSampler:
     """Draws positions, in proportion to their weights if they have any."""
 
     def __init__(

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fastlearn._replicates import are_equal
-from fastlearn._validation import check_state_version
-from fastlearn._warnings import warn
+from fastlearn._compat.warnings import warn
+from fastlearn._data.validation import check_state_version
+from fastlearn.replicates._preparation import are_equal
 
 STATE_VERSION = 1
 # Members times cells under which the work is over before threads have started.

@@ -11,29 +11,29 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from fastlearn._replicates import DegenerateError, Model, Replicate, Rows
-from fastlearn._threads import stop_if_abandoned
-from fastlearn._validation import require_some_weight
-from fastlearn.ensemble._bags import Repeats, Urn, draw_seed, member_seed
+from fastlearn._data.validation import require_some_weight
+from fastlearn._parallel.threads import stop_if_abandoned
+from fastlearn.ensemble._bags import IndexSampler, Repeats, draw_seed, member_seed
 from fastlearn.ensemble._members import Members, refuse_pairwise
+from fastlearn.replicates import DegenerateError, FittedModel, Query, Replicate
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.ensemble.boosting import LIGHTEST, add_votes, reweigh, weigh_errors
 
 
 class Round(NamedTuple):
     replicate: Replicate  # its weights are valid only until the next round
-    model: Model
+    model: FittedModel
     weight: float
     error: float
 
 
 class Booster:
-    """Boosts a learner on replicates of a pool, whose last query matrix is its own X."""
+    """Boosts a learner on replicates of a pool, whose query "train" is its own X."""
 
     def __init__(self, setting: Any, members: Members, sample_weight: Floats | None) -> None:
         self._setting, self._members, self._sample_weight = setting, members, sample_weight
         self._rate = min(float(setting.learning_rate), _HIGHEST_RATE)
-        self._training_rows = Rows(len(members.pool.queries) - 1)
+        self._training_rows = Query("train")
         self._truth = members.pool.encode(members.pool.y)
         self._takes_weights = has_fit_parameter(members.base, "sample_weight")
         if members.pool.classes is None or not self._takes_weights:
@@ -49,7 +49,7 @@ class Booster:
         boost = self._boost_numbers if self._members.pool.classes is None else self._boost_labels
         return boost(repeats, weights, seeds)
 
-    def _fit(self, replicate: Replicate) -> tuple[Model, Array]:
+    def _fit(self, replicate: Replicate) -> tuple[FittedModel, Array]:
         stop_if_abandoned()
         model = self._members.fit(replicate)
         return model, model.predict(self._training_rows)[0]
@@ -122,7 +122,7 @@ _LOSSES: dict[str, Callable[[Floats], Floats]] = {
 
 
 def _resample(repeats: Repeats, weights: Floats, seed: int) -> Replicate:
-    draws = Urn(repeats.size, repeats.size, weights).draw(draw_seed(seed))
+    draws = IndexSampler(repeats.size, repeats.size, weights).draw(draw_seed(seed))
     return Replicate(repeats.fold(draws).draws, seed)
 
 

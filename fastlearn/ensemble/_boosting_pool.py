@@ -7,28 +7,39 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastlearn._random import as_seed
-from fastlearn._replicates import Family, Pool, Replicate, Rows, group_settings, shares_work
-from fastlearn._threads import Workers
+from fastlearn._data.seeds import as_seed
 from fastlearn.ensemble._bags import Repeats
 from fastlearn.ensemble._boosting import Booster, probabilities_of, staged_votes, weighted_median
-from fastlearn.ensemble._members import Members, unseeded, with_checked_rows, with_own_classes
+from fastlearn.ensemble._members import (
+    Members,
+    align_alike,
+    unseeded,
+    with_checked_rows,
+    with_own_classes,
+)
+from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn.replicates._capabilities import capabilities_of
 from fastlearn_kernels.arrays import Array, Floats
 
 
-def prepare_boosting(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
-    families: list[Family] = []
+def prepare_boosting(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
+    shared_fits: list[SharedFit] = []
     for positions in group_settings(settings, ignoring=("n_estimators",)):
         setting = clone(settings[positions[0]])
         base = unseeded(setting._get_estimator())
         # Each round would blow up the differences that such a learner's law allows.
-        if pool.y.ndim > 1 or not shares_work(base) or not getattr(base, "_has_exact_law", False):
+        if pool.y.ndim > 1 or capabilities_of(base).tolerance > 0:
             continue
         inner = with_checked_rows(setting, base, with_own_classes(setting, pool))
-        members = Members.sharing(base, inner._replace(queries=[*inner.queries, inner.X]), workers)
+        members = Members.sharing(base, inner._replace(queries={**inner.queries, "train": inner.X}))
         if members.is_shared:
-            families.append(_Boosting([settings[at] for at in positions], positions, pool, members))
-    return families
+            shared_fits.append(
+                _Boosting([settings[at] for at in positions], positions, pool, members)
+            )
+    return shared_fits
+
+
+CAPABILITIES = Capabilities(prepare_boosting)
 
 
 class _Boosting:
@@ -49,39 +60,41 @@ class _Boosting:
 
 
 class _Boosted:
-    def __init__(self, family: _Boosting, replicate: Replicate) -> None:
-        seed = as_seed(copy.deepcopy(replicate.random_state(family.random_state)))
-        rounds = family.booster.rounds(Repeats(replicate.counts), seed, max(family.sizes))
+    def __init__(self, shared_fit: _Boosting, replicate: Replicate) -> None:
+        seed = as_seed(copy.deepcopy(replicate.random_state(shared_fit.random_state)))
+        rounds = shared_fit.booster.rounds(Repeats(replicate.counts), seed, max(shared_fit.sizes))
         self._models, self._weights = zip(
             *((each.model, each.weight) for each in rounds), strict=True
         )
-        self._family, self._counts = family, replicate.counts
-        self._lengths = [min(size, len(self._models)) for size in family.sizes]
+        self._shared_fit, self._counts = shared_fit, replicate.counts
+        self._lengths = [min(size, len(self._models)) for size in shared_fit.sizes]
 
     def sizes(self) -> list[float]:
         totals = np.cumsum([model.sizes()[0] for model in self._models])
         return [float(totals[length - 1]) for length in self._lengths]
 
-    def predict(self, rows: Rows) -> list[Array]:
-        outcomes = self._family.outcomes
+    def predict(self, query: Query) -> list[Array]:
+        outcomes = self._shared_fit.outcomes
         if outcomes is not None:
-            return [outcomes[votes.argmax(axis=1)] for votes in self._votes(rows, len(outcomes))]
-        predictions = np.column_stack([model.predict(rows)[0] for model in self._models])
+            return [outcomes[votes.argmax(axis=1)] for votes in self._votes(query, len(outcomes))]
+        predictions = np.column_stack([model.predict(query)[0] for model in self._models])
         weights = np.array(self._weights)
         return [weighted_median(predictions[:, :length], weights) for length in self._lengths]
 
-    def predict_proba(self, rows: Rows) -> list[Floats]:
-        family = self._family
-        assert family.outcomes is not None
-        assert family.labels is not None
-        seen = np.unique(family.labels[self._counts > 0])
+    def predict_proba(self, query: Query) -> list[Floats]:
+        shared_fit = self._shared_fit
+        assert shared_fit.outcomes is not None
+        assert shared_fit.labels is not None
+        seen = np.unique(shared_fit.labels[self._counts > 0])
         return [
-            family.pool.widen(probabilities_of(votes[:, seen]), family.outcomes[seen])
-            for votes in self._votes(rows, len(family.outcomes))
+            align_alike(
+                shared_fit.pool, probabilities_of(votes[:, seen]), shared_fit.outcomes[seen]
+            )
+            for votes in self._votes(query, len(shared_fit.outcomes))
         ]
 
-    def _votes(self, rows: Rows, n_classes: int) -> list[Floats]:
-        codes = (model.predict(rows)[0] for model in self._models)
+    def _votes(self, query: Query, n_classes: int) -> list[Floats]:
+        codes = (model.predict(query)[0] for model in self._models)
         stages = enumerate(staged_votes(codes, self._weights, n_classes), start=1)
         kept = {length: votes.copy() for length, votes in stages if length in self._lengths}
         return [kept[length] for length in self._lengths]

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._class_weight import RowWeights, balanced_row_weights
-from fastlearn._replicates import Replicate
-from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, draw_seed
+from fastlearn._data.class_weight import RowWeights, balanced_row_weights
+from fastlearn.ensemble._bags import IndexSampler, Repeats, count_draws_of, draw_seed
 from fastlearn.ensemble._out_of_bag import check_out_of_bag
+from fastlearn.replicates import Replicate
 from fastlearn_kernels.arrays import Array, Floats, Indices
 
 
 class ForestBags:
-    """A `Dealer`. As in scikit-learn, weights steer the draws, or weigh the rows if there are none."""
+    """A `BagSampler`. As in scikit-learn, weights steer the draws, or weigh the rows if there are none."""
 
     def __init__(self, forest: Any, y: Array, codes: Indices, sample_weight: Floats | None) -> None:
         """`y` is [row, output], and `codes` is [output, row]."""
@@ -41,9 +41,9 @@ class ForestBags:
         )
 
     def __call__(self, repeats: Repeats) -> Callable[[int], Replicate]:
-        return self.dealer(repeats, self.weigh(repeats))
+        return self.bag_sampler(repeats, self.weigh(repeats))
 
-    def dealer(
+    def bag_sampler(
         self, repeats: Repeats, weights: Floats | None, n_draws: int | None = None
     ) -> Callable[[int], Replicate]:
         """`weights` are those that `weigh` gave, and `n_draws` is the size of a bag, if known."""
@@ -52,11 +52,11 @@ class ForestBags:
             return lambda seed: Replicate(repeats.counts, seed, by_row)
         if n_draws is None:
             n_draws = count_draws_of(self._forest.max_samples, repeats.size, weights)
-        urn = Urn(repeats.size, n_draws, weights)
+        sampler = IndexSampler(repeats.size, n_draws, weights)
 
-        def deal(seed: int) -> Replicate:
-            bag = repeats.fold(urn.draw(draw_seed(seed)))
+        def draw_bag(seed: int) -> Replicate:
+            bag = repeats.fold(sampler.draw(draw_seed(seed)))
             by_class = balanced_row_weights(self._codes, bag.draws) if self._balances_bags else None
             return Replicate(repeats.counts, seed, by_class, bag)
 
-        return deal
+        return draw_bag

@@ -11,23 +11,29 @@ from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from fastlearn._fitting import fit_method
-from fastlearn._random import as_seed
-from fastlearn._replicates import Pool, are_equal
-from fastlearn._sklearn import sparse_output
-from fastlearn._threads import Workers
-from fastlearn._validation import check_real_targets, check_targets, check_weights, encode_outputs
-from fastlearn._warnings import warn
-from fastlearn.ensemble._bags import Repeats, Urn, count_draws_of, member_seed
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import sparse_output
+from fastlearn._compat.warnings import warn
+from fastlearn._data.seeds import as_seed
+from fastlearn._data.validation import (
+    check_real_targets,
+    check_targets,
+    check_weights,
+    encode_outputs,
+)
+from fastlearn._parallel.threads import Workers
+from fastlearn.ensemble._bags import IndexSampler, Repeats, count_draws_of, member_seed
 from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._forest_bags import ForestBags
 from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
 from fastlearn.ensemble._tree_sums import mean_of_trees
+from fastlearn.replicates import Pool
+from fastlearn.replicates._preparation import are_equal
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from fastlearn.tree._conversion import convert_tree, start_twin
-from fastlearn.tree._features import TreeFeatures
-from fastlearn.tree._pool import RankedPool, Trees
-from fastlearn.tree._queries import Queries
+from fastlearn.tree.cart._conversion import convert_tree, start_twin
+from fastlearn.tree.cart._features import TreeFeatures
+from fastlearn.tree.cart._pool import RankedPool, Trees
+from fastlearn.tree.cart._queries import Queries
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
@@ -104,14 +110,14 @@ class Forest(Ensemble, TreeFeatures):
         self._n_samples, self._sample_weight = repeats.size, bags.weigh(repeats)
         n_draws = count_draws_of(self.max_samples, repeats.size, self._sample_weight)
         self._n_samples_bootstrap = n_draws if self.bootstrap else None
-        deal = bags.dealer(repeats, self._sample_weight, n_draws)
+        draw_bag = bags.bag_sampler(repeats, self._sample_weight, n_draws)
         seed = as_seed(self.random_state)
 
         with self._workers(checked.size) as workers:
-            family = self._prepare_trees(checked, truth, workers)
+            shared_fit = self._prepare_trees(checked, truth, workers)
 
             def grow(index: int) -> Any:
-                return family.estimator(family.fit([deal(member_seed(seed, index))])[0])
+                return shared_fit.estimator(shared_fit.fit([draw_bag(member_seed(seed, index))])[0])
 
             for tree in workers.stream(grow, range(len(trees), self.n_estimators)):
                 trees.append(tree)
@@ -156,7 +162,7 @@ class Forest(Ensemble, TreeFeatures):
         tree.n_features_in_ = self.n_features_in_
         tree.categories_, tree.is_categorical_ = self.categories_, self.is_categorical_
         tree._borrows_categories = True
-        pool = Pool(X, truth.astype(np.float64), None, [], None)
+        pool = Pool(X, truth.astype(np.float64), None, {}, None)
         return Trees([tree], [0], RankedPool(tree, X, pool, workers))
 
     def _set_oob_score_and_attributes(self, X: Any, truth: Array, workers: Workers) -> None:
@@ -166,19 +172,19 @@ class Forest(Ensemble, TreeFeatures):
                 "The type of target cannot be used to compute OOB estimates. Got "
                 "multiclass-multioutput; several outputs must be numbers or have two classes."
             )
-        urn, X = self._urn(), X.tocsr() if sparse.issparse(X) else X
+        sampler, X = self._row_sampler(), X.tocsr() if sparse.issparse(X) else X
 
         def answer(tree: Any) -> tuple[Ints, Floats]:
-            rows = np.flatnonzero(urn.draw(tree.random_state) == 0)
+            rows = np.flatnonzero(sampler.draw(tree.random_state) == 0)
             leaves = Queries(X[rows]).leaves(tree.tree_._route(), Workers(1))
             return rows, tree.tree_.value.take(leaves, axis=0)
 
         metric = self.oob_score if callable(self.oob_score) else None
         set_out_of_bag(self, workers.stream(answer, self.estimators_), truth, n_classes, metric)
 
-    def _urn(self) -> Urn:
+    def _row_sampler(self) -> IndexSampler:
         assert self._n_samples_bootstrap is not None
-        return Urn(self._n_samples, self._n_samples_bootstrap, self._sample_weight)
+        return IndexSampler(self._n_samples, self._n_samples_bootstrap, self._sample_weight)
 
     @property
     def estimators_samples_(self) -> list[Ints]:
@@ -186,8 +192,8 @@ class Forest(Ensemble, TreeFeatures):
         check_is_fitted(self, "estimators_")
         if self._n_samples_bootstrap is None:
             return [np.arange(self._n_samples, dtype=np.int32) for _ in self.estimators_]
-        urn = self._urn()
-        return [urn.list_draws(tree.random_state).astype(np.int32) for tree in self.estimators_]
+        sampler = self._row_sampler()
+        return [sampler.list_draws(tree.random_state).astype(np.int32) for tree in self.estimators_]
 
     @property
     def feature_importances_(self) -> Floats:

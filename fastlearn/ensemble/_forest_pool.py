@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._replicates import Family, Pool, group_settings
-from fastlearn._threads import Workers
+from fastlearn._parallel.threads import current_workers
 from fastlearn.ensemble._averaging import Averages
 from fastlearn.ensemble._forest_bags import ForestBags
 from fastlearn.ensemble._members import Members, with_own_classes
-from fastlearn.tree._pool import Trees, rank_pools
+from fastlearn.replicates import Capabilities, Pool, SharedFit, group_settings
+from fastlearn.tree.cart._pool import Trees, rank_pools
 from fastlearn_kernels.arrays import Indices
 
 
-def prepare_forests(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+def prepare_forests(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     """Rank the pool once for all the forests."""
     inner = with_own_classes(settings[0], pool)
     groups = group_settings(settings, ignoring=("n_estimators",))
@@ -32,6 +32,9 @@ def prepare_forests(settings: Sequence[Any], pool: Pool, workers: Workers) -> li
             ForestBags(settings[positions[0]], y, codes, pool.sample_weight),
         )
         for positions, tree, ranked in zip(
-            groups, trees, rank_pools(trees, inner, workers), strict=True
+            groups, trees, rank_pools(trees, inner, current_workers()), strict=True
         )
     ]
+
+
+CAPABILITIES = Capabilities(prepare_forests)

@@ -1,16 +1,13 @@
 """Random forests and extremely randomised trees."""
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import sklearn.ensemble
 
-from fastlearn._replicates import Family, Pool
-from fastlearn._threads import Workers
 from fastlearn.ensemble._forest_base import ForestClassifier, ForestRegressor
-from fastlearn.ensemble._forest_pool import prepare_forests
+from fastlearn.ensemble._forest_pool import CAPABILITIES
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from fastlearn.tree._features import TreeFeatures
+from fastlearn.tree.cart._features import TreeFeatures
 
 
 class RandomForestClassifier(ForestClassifier, sklearn.ensemble.RandomForestClassifier):
@@ -57,6 +54,8 @@ class RandomForestClassifier(ForestClassifier, sklearn.ensemble.RandomForestClas
         By feature, its sorted categories or None.
     """
 
+    replicate_capabilities = CAPABILITIES
+
     _splitter = "best"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **sklearn.ensemble.RandomForestClassifier._parameter_constraints,
@@ -90,10 +89,6 @@ class RandomForestClassifier(ForestClassifier, sklearn.ensemble.RandomForestClas
     ) -> None:
         self._keep_parameters(locals())
 
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_forests(settings, pool, workers)
-
 
 class RandomForestRegressor(ForestRegressor, sklearn.ensemble.RandomForestRegressor):
     """A random forest of exact trees: a faster `sklearn.ensemble.RandomForestRegressor`.
@@ -116,6 +111,8 @@ class RandomForestRegressor(ForestRegressor, sklearn.ensemble.RandomForestRegres
     ccp_alpha, max_samples, monotonic_cst, categorical_features
         As for `RandomForestClassifier`.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _splitter = "best"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -149,10 +146,6 @@ class RandomForestRegressor(ForestRegressor, sklearn.ensemble.RandomForestRegres
     ) -> None:
         self._keep_parameters(locals())
 
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_forests(settings, pool, workers)
-
 
 class ExtraTreesClassifier(ForestClassifier, sklearn.ensemble.ExtraTreesClassifier):
     """Extremely randomised trees: a faster `sklearn.ensemble.ExtraTreesClassifier`.
@@ -173,6 +166,8 @@ class ExtraTreesClassifier(ForestClassifier, sklearn.ensemble.ExtraTreesClassifi
     categorical_features
         As for `RandomForestClassifier`.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _splitter = "random"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -207,10 +202,6 @@ class ExtraTreesClassifier(ForestClassifier, sklearn.ensemble.ExtraTreesClassifi
     ) -> None:
         self._keep_parameters(locals())
 
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_forests(settings, pool, workers)
-
 
 class ExtraTreesRegressor(ForestRegressor, sklearn.ensemble.ExtraTreesRegressor):
     """Extremely randomised trees: a faster `sklearn.ensemble.ExtraTreesRegressor`.
@@ -231,6 +222,8 @@ class ExtraTreesRegressor(ForestRegressor, sklearn.ensemble.ExtraTreesRegressor)
     categorical_features
         As for `RandomForestRegressor`.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _splitter = "random"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -263,7 +256,3 @@ class ExtraTreesRegressor(ForestRegressor, sklearn.ensemble.ExtraTreesRegressor)
         categorical_features: Any = None,
     ) -> None:
         self._keep_parameters(locals())
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_forests(settings, pool, workers)

@@ -9,13 +9,13 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
-from fastlearn._refit import Constant, Refit, is_pairwise
-from fastlearn._replicates import Family, Model, Pool, Replicate, only_class, prepare_pool
-from fastlearn._sklearn import find_categorical_features, take_rows
-from fastlearn._threads import Workers
-from fastlearn._validation import encode_labels, trusted_copy
-from fastlearn.ensemble._base import Ensemble
-from fastlearn_kernels.arrays import Array, Ints
+from fastlearn._compat.scikit_learn import find_categorical_features, take_rows
+from fastlearn._data.validation import encode_labels, trusted_copy
+from fastlearn.replicates import FittedModel, Pool, Replicate, SharedFit, prepare_pool
+from fastlearn.replicates._capabilities import Capabilities, capabilities_of
+from fastlearn.replicates._degenerate import Constant, only_class
+from fastlearn.replicates._refit import Refit, is_pairwise
+from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
 def unseeded(estimator: Any) -> Any:
@@ -53,41 +53,48 @@ def _is_numeric(frame: Any) -> bool:
 class Members:
     """Fits a learner to replicates of a pool. One that holds a single class predicts it."""
 
-    def __init__(self, base: Any, pool: Pool, family: Family | None) -> None:
+    def __init__(self, base: Any, pool: Pool, shared_fit: SharedFit | None) -> None:
         self.base, self.pool, self._refit = base, pool, Refit(base, 0, pool)
-        self._family = family or self._refit
-        self.is_shared = family is not None
+        self._shared_fit = shared_fit or self._refit
+        self.is_shared = shared_fit is not None
         self._labels: Array | None = pool.encode(pool.y) if is_classifier(base) else None
 
     @classmethod
-    def sharing(cls, base: Any, pool: Pool, workers: Workers) -> "Members":
-        # A prepared ensemble cannot take the weights that another gives it.
-        families = [] if isinstance(base, Ensemble) else prepare_pool([base], pool, workers)
-        return cls(base, pool, families[0] if families else None)
+    def sharing(cls, base: Any, pool: Pool) -> "Members":
+        shared_fits = prepare_pool([base], pool) if capabilities_of(base).serves_ensembles else []
+        return cls(base, pool, shared_fits[0] if shared_fits else None)
 
     @classmethod
-    def to_keep(cls, base: Any, pool: Pool, workers: Workers) -> "Members":
+    def to_keep(cls, base: Any, pool: Pool) -> "Members":
         """Like `sharing`, for a plain fit, which keeps each member as an estimator."""
-        gains = not getattr(base, "_fits_in_one_pass", False)
-        return cls.sharing(base, pool, workers) if gains else cls(base, pool, None)
+        capabilities = capabilities_of(base)
+        gains = capabilities.gives_estimators or capabilities.is_lazy
+        return cls.sharing(base, pool) if gains else cls(base, pool, None)
 
-    def fit(self, replicate: Replicate) -> Model:
+    def fit(self, replicate: Replicate) -> FittedModel:
         label = self._only_class(replicate)
-        return self._family.fit([replicate])[0] if label is None else Constant(self.pool, label)
+        return self._shared_fit.fit([replicate])[0] if label is None else Constant(self.pool, label)
 
-    def estimator(self, replicate: Replicate, model: Model | None = None) -> Any:
+    def estimator(self, replicate: Replicate, model: FittedModel | None = None) -> Any:
         """Return the fitted estimator of a replicate, whose model may be at hand."""
+        capabilities = capabilities_of(self.base) if self.is_shared else Capabilities()
         label = self._only_class(replicate)
-        if label is not None and not getattr(self._family, "fits_one_class", False):
+        if label is not None and not capabilities.fits_one_class:
             assert self.pool.classes is not None
             return constant_classifier(self.pool.classes[label])
-        family: Any = self._family if hasattr(self._family, "estimator") else self._refit
-        if model is None or family is not self._family or label is not None:
-            model = family.fit([replicate])[0]
-        return family.estimator(model)
+        shared_fit: Any = self._shared_fit if capabilities.gives_estimators else self._refit
+        if model is None or shared_fit is not self._shared_fit or label is not None:
+            model = shared_fit.fit([replicate])[0]
+        return shared_fit.estimator(model)
 
     def _only_class(self, replicate: Replicate) -> Array | None:
         return None if self._labels is None else only_class(self._labels, replicate, None)
+
+
+def align_alike(pool: Pool, probabilities: Floats, outcomes: Any) -> Floats:
+    """Like `Pool.align`, for [row, (output,) outcome], where all outputs have the same outcomes."""
+    by_output = probabilities.reshape(len(probabilities), -1, len(outcomes)).swapaxes(0, 1)
+    return pool.align(list(by_output), [outcomes] * len(by_output))
 
 
 def constant_classifier(label: Any) -> Any:
@@ -103,7 +110,7 @@ def with_own_classes(setting: Any, pool: Pool) -> Pool:
 def with_checked_rows(ensemble: Any, base: Any, pool: Pool) -> Pool:
     """Return the pool with its matrices as the ensemble would hand them to its members."""
     X = check_rows(ensemble, base, pool.X, reset=True)
-    queries = [check_rows(ensemble, base, each, reset=False) for each in pool.queries]
+    queries = pool.read_queries(lambda each: check_rows(ensemble, base, each, reset=False))
     return pool._replace(X=X, queries=queries)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
-from fastlearn._warnings import warn
+from fastlearn._compat.warnings import warn
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 ATTRIBUTES = ("oob_score_", "oob_prediction_", "oob_decision_function_")

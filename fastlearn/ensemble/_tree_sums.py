@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._threads import Workers
+from fastlearn._parallel.threads import Workers
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from fastlearn.tree._queries import Queries
-from fastlearn.tree._structure import Tree
+from fastlearn.tree.cart._queries import Queries
+from fastlearn.tree.cart._structure import Tree
 from fastlearn_kernels.arrays import Floats, readonly
 
 # Trees times rows under which a prediction is over before threads have started.

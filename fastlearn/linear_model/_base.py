@@ -10,11 +10,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastlearn._blas import one_blas_thread
-from fastlearn._memory import require_memory
-from fastlearn._sklearn import Interval
-from fastlearn._threads import Workers, blocks
-from fastlearn._validation import (
+from fastlearn._compat.scikit_learn import Interval
+from fastlearn._data.validation import (
     check_features,
     check_matrix,
     check_real_targets,
@@ -22,6 +19,9 @@ from fastlearn._validation import (
     check_targets,
     check_weights,
 )
+from fastlearn._parallel.blas import one_blas_thread
+from fastlearn._parallel.memory import require_memory
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
@@ -46,8 +46,6 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         "positive": ["boolean"],
         "n_jobs": [None, numbers.Integral],
     }
-
-    _fits_in_one_pass = True
 
     fit_intercept: bool
     n_jobs: int | None

@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg, lsqr
 from sklearn.exceptions import ConvergenceWarning
 
-from fastlearn._blas import one_blas_thread
-from fastlearn._threads import stop_if_abandoned
-from fastlearn._warnings import warn
+from fastlearn._compat.warnings import warn
+from fastlearn._parallel.blas import one_blas_thread
+from fastlearn._parallel.threads import stop_if_abandoned
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -26,7 +26,7 @@ def solve_iteratively(
     `method` is "lsqr", "sparse_cg", "lbfgs" (non-negative), or "scaled_lsqr", which also copes with
     columns of very different scales.
     """
-    design = _Design(problem)
+    design = _CentredMatrix(problem)
     solver = getattr(_Solver(design, tol, max_iter), method)
 
     def solve(target: int) -> Any:
@@ -45,7 +45,7 @@ def solve_iteratively(
     return Fit(coef, design.y_mean - design.x_mean @ coef), np.array(n_iterations, np.int32)
 
 
-class _Design(LinearOperator):
+class _CentredMatrix(LinearOperator):
     """The centred X, with rows multiplied by the roots of their weights."""
 
     def __init__(self, problem: Problem) -> None:
@@ -81,7 +81,7 @@ class _Design(LinearOperator):
 class _Solver:
     """Each method returns one target's coefficients, its iterations, and whether it converged."""
 
-    def __init__(self, design: _Design, tol: float, max_iter: int | None) -> None:
+    def __init__(self, design: _CentredMatrix, tol: float, max_iter: int | None) -> None:
         self._design, self._tol, self._max_iter = design, tol, max_iter
 
     def _run_lsqr(self, operator: Any, target: Floats, damp: float) -> tuple[Floats, int, bool]:

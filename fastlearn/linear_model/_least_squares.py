@@ -1,19 +1,16 @@
 """Ordinary least squares."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from fastlearn._fitting import fit_method
-from fastlearn._replicates import Family, Pool
-from fastlearn._threads import Workers
+from fastlearn._compat.fitting import fit_method
 from fastlearn.linear_model._base import LinearModel, is_vector
 from fastlearn.linear_model._direct import RowSpace, factorise
 from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._iterative import solve_iteratively
-from fastlearn.linear_model._pool import prepare_lines
+from fastlearn.linear_model._pool import CAPABILITIES
 from fastlearn.linear_model._problem import Fit, Problem
 
 _DEFAULT_TOL = 1e-6
@@ -55,6 +52,8 @@ class LinearRegression(LinearModel):
     >>> model.coef_.round(6), model.rank_
     (array([1., 1.]), 1)
     """
+
+    replicate_capabilities = CAPABILITIES
 
     def __init__(
         self,
@@ -131,10 +130,6 @@ class LinearRegression(LinearModel):
         if self._truncates():
             return factor.solve_truncated(self.tol)
         return factor.solve(np.zeros(len(factor.y_mean)), self.positive)
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_lines(settings, pool, workers)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -13,11 +13,10 @@ from scipy import sparse
 from scipy.linalg import lapack
 from sklearn.base import clone
 
-from fastlearn._blas import one_blas_thread
-from fastlearn._memory import cache_budget
-from fastlearn._replicates import Family, Pool, Replicate, Rows
-from fastlearn._threads import Workers, blocks, stop_if_abandoned
-from fastlearn._validation import check_real_targets, check_targets
+from fastlearn._data.validation import check_real_targets, check_targets
+from fastlearn._parallel.blas import one_blas_thread
+from fastlearn._parallel.memory import cache_budget
+from fastlearn._parallel.threads import Workers, blocks, current_workers, stop_if_abandoned
 from fastlearn.linear_model._base import LinearModel
 from fastlearn.linear_model._direct import centre, cholesky, factorise
 from fastlearn.linear_model._factor import Factor
@@ -31,6 +30,7 @@ from fastlearn.linear_model._problem import (
     is_direct,
     products,
 )
+from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, add_replicate_moments
 
@@ -42,7 +42,7 @@ _BLOCK_WEIGHTS = 2**23
 _CALL_VALUES = 2**22
 
 
-def prepare_lines(settings: Sequence[LinearModel], pool: Pool, workers: Workers) -> list[Family]:
+def prepare_lines(settings: Sequence[LinearModel], pool: Pool) -> list[SharedFit]:
     """Share the moments among all settings with an exact solver and the same `fit_intercept`."""
     for setting in settings:
         setting._check_options(pool.X)
@@ -54,22 +54,27 @@ def prepare_lines(settings: Sequence[LinearModel], pool: Pool, workers: Workers)
     y = check_real_targets(check_targets(checker, pool.y, X.shape[0]))
     if not _is_worth_whitening(X, pool):
         return []
-    queries = [checker._check_rows(each, reset=False) for each in pool.queries]
-    queries = [each if sparse.issparse(each) else as_dense(each) for each in queries]
-    families: list[Family] = []
+    queries = pool.read_queries(lambda each: checker._check_rows(each, reset=False))
+    queries = {
+        name: each if sparse.issparse(each) else as_dense(each) for name, each in queries.items()
+    }
+    shared_fits: list[SharedFit] = []
     for fit_intercept in sorted({bool(settings[at].fit_intercept) for at in exact}):
         positions = [at for at in exact if settings[at].fit_intercept == fit_intercept]
         with one_blas_thread(), np.errstate(all="ignore"):
-            problem = Problem(X, y, pool.sample_weight, fit_intercept, workers)
+            problem = Problem(X, y, pool.sample_weight, fit_intercept, current_workers())
             factor = factorise(problem)
             # Near the border, a replicate could have another rank than the pool.
             if factor.is_rank_clear:
                 whitened = _Whitened(X, y, problem, factor)
                 own = [settings[at] for at in positions]
-                families.append(
+                shared_fits.append(
                     _Lines(own, positions, pool._replace(X=X, queries=queries), y, whitened)
                 )
-    return families
+    return shared_fits
+
+
+CAPABILITIES = Capabilities(prepare_lines, serves_ensembles=True, fits_in_one_pass=True)
 
 
 def _is_worth_whitening(X: Any, pool: Pool) -> bool:
@@ -145,7 +150,7 @@ class _Whitened:
 
 
 class _Lines:
-    """The `Family` of settings that solve the same sums in different ways."""
+    """The `SharedFit` of settings that solve the same sums in different ways."""
 
     def __init__(
         self,
@@ -186,13 +191,13 @@ class _Fitted:
     def sizes(self) -> list[float]:
         return [float(fit.coef.size) for fit in self._fits]
 
-    def predict(self, rows: Rows) -> list[Array]:
-        X, shape = rows.of(self._pool.queries), (-1, *self._pool.y.shape[1:])
+    def predict(self, query: Query) -> list[Array]:
+        X, shape = query.of(self._pool.queries), (-1, *self._pool.y.shape[1:])
         with one_blas_thread():
             return [
                 self._pool.encode((X @ coef + intercept).reshape(shape))
                 for coef, intercept in self._fits
             ]
 
-    def predict_proba(self, rows: Rows) -> list[Floats]:
+    def predict_proba(self, query: Query) -> list[Floats]:
         raise AttributeError("A linear regression has no predict_proba.")

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from fastlearn._blas import one_blas_thread
-from fastlearn._threads import Workers, blocks
-from fastlearn._validation import require_some_weight
+from fastlearn._data.validation import require_some_weight
+from fastlearn._parallel.blas import one_blas_thread
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.distances.tiles import allocate_groups
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, Probes, add_moments

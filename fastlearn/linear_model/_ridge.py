@@ -1,21 +1,18 @@
 """Least squares with a penalty on the squared length of the coefficients."""
 
 import numbers
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
-from fastlearn._fitting import fit_method
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import Interval, StrOptions
-from fastlearn._threads import Workers
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import Interval, StrOptions
 from fastlearn.linear_model._base import LinearModel, is_vector
 from fastlearn.linear_model._direct import solve_ridge
 from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._iterative import solve_iteratively
-from fastlearn.linear_model._pool import prepare_lines
+from fastlearn.linear_model._pool import CAPABILITIES
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -65,6 +62,8 @@ class Ridge(LinearModel):
     >>> Ridge(alpha=2).fit([[0], [1], [2]], [0, 1, 2]).coef_.round(6)
     array([0.5])
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **LinearModel._parameter_constraints,
@@ -174,10 +173,6 @@ class Ridge(LinearModel):
             method = "lbfgs" if self.positive else "scaled_lsqr"
         alphas = self._alphas(problem.y.shape[1])
         return solve_iteratively(problem, alphas, method, tol, max_iter)
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_lines(settings, pool, workers)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn import _columns
-from fastlearn._validation import check_matrix
+from fastlearn._data import columns as _columns
+from fastlearn._data.validation import check_matrix
 from fastlearn.metrics._matrix import allocate, check_pair, fill_in_blocks
 from fastlearn.metrics._metric import TAKES_NAN, Metric
 from fastlearn.metrics._products import Products
-from fastlearn.metrics._rows import Rows, prepare_queries, prepare_rows
+from fastlearn.metrics._rows import RowDistances, prepare_queries, prepare_rows
 from fastlearn_kernels.arrays import Array
 from fastlearn_kernels.distances.metrics import Squares
 
@@ -72,7 +72,9 @@ def pairwise_distances(
     out = allocate(X, Y)
     rows = prepare_rows(measure, Y)
     source = (
-        Products(measure.terms, rows) if isinstance(measure.terms, Squares) else Rows(measure, rows)
+        Products(measure.terms, rows)
+        if isinstance(measure.terms, Squares)
+        else RowDistances(measure, rows)
     )
 
     def fill(part: slice) -> None:

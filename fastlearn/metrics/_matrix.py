@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._memory import require_memory
-from fastlearn._threads import Workers, blocks
-from fastlearn._validation import check_matrix
+from fastlearn._data.validation import check_matrix
+from fastlearn._parallel.memory import require_memory
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn_kernels.arrays import Array
 from fastlearn_kernels.distances.tiles import TILE_ROWS
 

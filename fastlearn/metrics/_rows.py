@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlearn._layouts import as_sparse_rows
+from fastlearn._data.layouts import as_sparse_rows
 from fastlearn.metrics._metric import Metric
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.distances.matrices import TRUSTED_SHARE, fill_direct, fill_sparse
@@ -92,7 +92,7 @@ def fill_from_sparse(terms: Any, queries: Any, rows: Any, out: Floats) -> None:
     fill_sparse(terms, as_sparse_rows(queries), as_sparse_rows(rows), out)
 
 
-class Rows:
+class RowDistances:
     """Prepared rows. `fill` writes exact distances to a part of them."""
 
     def __init__(self, metric: Metric, rows: Any) -> None:

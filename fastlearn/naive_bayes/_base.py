@@ -14,10 +14,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastlearn._fitting import fit_method
-from fastlearn._sklearn import is_first_batch
-from fastlearn._threads import Workers
-from fastlearn._validation import check_labels, check_state_version
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import is_first_batch
+from fastlearn._data.validation import check_labels, check_state_version
+from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes._scores import Scorer
 from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn_kernels.arrays import Array, Indices

@@ -1,19 +1,18 @@
 """Naive Bayes for numbered categories."""
 
+import dataclasses
 import numbers
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import Interval, StrOptions
-from fastlearn._threads import Workers
-from fastlearn._warnings import warn
+from fastlearn._compat.scikit_learn import Interval, StrOptions
+from fastlearn._compat.warnings import warn
+from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes import _tables
 from fastlearn.naive_bayes._base import NaiveBayes, Summariser
-from fastlearn.naive_bayes._pool import prepare_sums
+from fastlearn.naive_bayes._pool import CAPABILITIES
 from fastlearn.naive_bayes._scores import Scorer, check_priors, logarithm
 from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
@@ -58,7 +57,10 @@ class CategoricalNB(NaiveBayes):
     array([[0.75, 0.25]])
     """
 
-    _in_replicates: ClassVar[dict[str, Any]] = {"handle_unknown": "ignore"}
+    replicate_capabilities = dataclasses.replace(
+        CAPABILITIES, parameters={"handle_unknown": "ignore"}
+    )
+
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NaiveBayes._parameter_constraints,
         "alpha": [Interval(numbers.Real, 0, None, closed="left")],
@@ -206,7 +208,3 @@ class CategoricalNB(NaiveBayes):
         tags.input_tags.categorical = tags.input_tags.positive_only = True
         tags.classifier_tags.poor_score = True
         return tags
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_sums(settings, pool, workers)

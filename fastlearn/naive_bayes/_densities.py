@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fastlearn._threads import Workers, stop_if_abandoned
+from fastlearn._parallel.threads import Workers, stop_if_abandoned
 from fastlearn.naive_bayes._moments import LEAST_VARIANCE
 from fastlearn.preprocessing._cuts import Sample, SortedColumn
 from fastlearn_kernels.arrays import Array, Floats, Indices

@@ -2,17 +2,16 @@
 
 import numbers
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import Interval
-from fastlearn._threads import Workers
-from fastlearn._validation import check_features
+from fastlearn._compat.scikit_learn import Interval
+from fastlearn._data.validation import check_features
+from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes._base import NaiveBayes, Summariser
 from fastlearn.naive_bayes._moments import Moments, Normals, measure, require_finite
-from fastlearn.naive_bayes._pool import prepare_sums
+from fastlearn.naive_bayes._pool import CAPABILITIES
 from fastlearn.naive_bayes._scores import Scorer, check_priors, logarithm
 from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn_kernels.arrays import Array, Floats, Indices
@@ -45,6 +44,8 @@ class GaussianNB(NaiveBayes):
     >>> GaussianNB().fit([[0.0], [1.0], [4.0], [5.0]], ["a", "a", "b", "b"]).predict([[2.0]]).item()
     'a'
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NaiveBayes._parameter_constraints,
@@ -117,7 +118,3 @@ class GaussianNB(NaiveBayes):
     def _as_output(self, values: Array, X: Array) -> Array:
         with np.errstate(over="ignore"):
             return values.astype(np.result_type(X, np.asarray(self.theta_)), copy=False)
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_sums(settings, pool, workers)

@@ -1,22 +1,20 @@
 """Naive Bayes for a table of categories, numbers and gaps."""
 
 import numbers
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from fastlearn._columns import (
+from fastlearn._compat.scikit_learn import Interval, StrOptions
+from fastlearn._data.columns import (
     Categories,
     encode_known_columns,
     infers_kinds,
     learn_columns,
     read_table,
 )
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import Interval, StrOptions
-from fastlearn._threads import Workers
+from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes import _tables
 from fastlearn.naive_bayes._base import NaiveBayes, Summariser
 from fastlearn.naive_bayes._densities import Densities, Samples, choose_bandwidth
@@ -28,7 +26,7 @@ from fastlearn.naive_bayes._mixed_sums import (
     MixedSums,
 )
 from fastlearn.naive_bayes._moments import Moments, Normals, require_finite
-from fastlearn.naive_bayes._pool import prepare_sums
+from fastlearn.naive_bayes._pool import CAPABILITIES
 from fastlearn.naive_bayes._scores import Likelihood, Scorer, check_priors, logarithm
 from fastlearn.preprocessing._cuts import Bins, Sample
 from fastlearn.preprocessing._frequencies import weight_per_row
@@ -91,6 +89,8 @@ class MixedNB(NaiveBayes):
     >>> MixedNB().fit(X, ["no", "no", "yes", "yes", "yes"]).predict([["fog", 19.0]]).item()
     'yes'
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **NaiveBayes._parameter_constraints,
@@ -286,7 +286,3 @@ class MixedNB(NaiveBayes):
             self._samples = {at: [Sample(*each) for each in column] for at, column in samples}
             self._check_state()
             self._prepare_densities()
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_sums(settings, pool, workers)

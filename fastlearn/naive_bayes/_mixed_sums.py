@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlearn._columns import Categories
-from fastlearn._threads import Workers
+from fastlearn._data.columns import Categories
+from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes import _tables
 from fastlearn.naive_bayes._densities import Samples, SortedClasses
 from fastlearn.naive_bayes._moments import Moments, measure

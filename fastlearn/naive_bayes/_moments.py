@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlearn._threads import Workers, blocks, stop_if_abandoned
+from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
 from fastlearn.naive_bayes._scores import padded
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 from fastlearn_kernels.naive_bayes import scores as scoring

@@ -6,31 +6,38 @@ from typing import Any
 
 from sklearn.base import clone
 
-from fastlearn._replicates import Family, Pool, Replicate, Rows, group_settings
-from fastlearn._threads import Workers
-from fastlearn._validation import check_labels, check_weights
+from fastlearn._data.validation import check_labels, check_weights
+from fastlearn._parallel.threads import Workers, current_workers
 from fastlearn.naive_bayes._base import NaiveBayes
 from fastlearn.preprocessing._frequencies import Weighing
+from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
 from fastlearn_kernels.arrays import Array, Floats, readonly
 
 # The weighings of one block of replicates hold at most this many rows in all.
 _BLOCK_ROWS = 2**22
 
 
-def prepare_sums(settings: Sequence[NaiveBayes], pool: Pool, workers: Workers) -> list[Family]:
+def prepare_sums(settings: Sequence[NaiveBayes], pool: Pool) -> list[SharedFit]:
     """Share the sums among settings that differ only in smoothing and priors."""
     if pool.y.ndim != 1:
         return []  # refitting explains that there can be only one output
     return [
-        _SharedSums([settings[at] for at in positions], positions, pool, workers)
+        _SharedSums([settings[at] for at in positions], positions, pool, current_workers())
         for positions in group_settings(settings, ignoring=(*settings[0]._SMOOTHING, "n_jobs"))
     ]
 
 
-class _SharedSums:
-    """The `Family`. Its models keep the pool's classes, and never predict one that they lack."""
+CAPABILITIES = Capabilities(
+    prepare_sums,
+    serves_ensembles=True,
+    gives_estimators=True,
+    fits_one_class=True,
+    fits_in_one_pass=True,
+)
 
-    fits_one_class = True
+
+class _SharedSums:
+    """The `SharedFit`. Its models keep the pool's classes, and never predict one that they lack."""
 
     def __init__(
         self, settings: Sequence[NaiveBayes], positions: list[int], pool: Pool, workers: Workers
@@ -40,10 +47,9 @@ class _SharedSums:
         X = readonly(reader._read_rows(pool.X, reset=True))
         reader.classes_, labels = check_labels(reader, pool.y, len(X))
         self.outcomes = pool.encode(reader.classes_)
-        self.queries = [
-            X if each is pool.X else readonly(reader._read_rows(each, reset=False))
-            for each in pool.queries
-        ]
+        self.queries = pool.read_queries(
+            lambda each: X if each is pool.X else readonly(reader._read_rows(each, reset=False))
+        )
         self.block_size = max(min(reader._WEIGHINGS_PER_PASS, _BLOCK_ROWS // len(X)), 1)
         self._weights = check_weights(pool.sample_weight, X)
         self._summarise = reader._summariser(X, labels, workers, is_first=True)
@@ -67,19 +73,20 @@ class _SharedSums:
 
 
 class _Fitted:
-    def __init__(self, family: _SharedSums, estimators: Sequence[NaiveBayes]) -> None:
-        self._family, self.estimators = family, estimators
+    def __init__(self, shared_fit: _SharedSums, estimators: Sequence[NaiveBayes]) -> None:
+        self._shared_fit, self.estimators = shared_fit, estimators
         self._scorers = [each._scorer() for each in estimators]
 
     def sizes(self) -> list[float]:
         return [each._size() for each in self.estimators]
 
-    def predict(self, rows: Rows) -> list[Array]:
-        X, outcomes = rows.of(self._family.queries), self._family.outcomes
+    def predict(self, query: Query) -> list[Array]:
+        X, outcomes = query.of(self._shared_fit.queries), self._shared_fit.outcomes
         return [outcomes[scorer.winners(X, 1)] for scorer in self._scorers]
 
-    def predict_proba(self, rows: Rows) -> list[Floats]:
-        family, X = self._family, rows.of(self._family.queries)
+    def predict_proba(self, query: Query) -> list[Floats]:
+        shared_fit, X = self._shared_fit, query.of(self._shared_fit.queries)
         return [
-            family.pool.spread([scorer.shares(X, 1)], [family.outcomes]) for scorer in self._scorers
+            shared_fit.pool.align([scorer.shares(X, 1)], [shared_fit.outcomes])
+            for scorer in self._scorers
         ]

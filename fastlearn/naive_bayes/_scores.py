@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastlearn._threads import Workers, blocks
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.naive_bayes.scores import LANES, choose, to_shares
 

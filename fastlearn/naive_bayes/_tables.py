@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastlearn._memory import require_memory
-from fastlearn._threads import Workers, blocks
+from fastlearn._parallel.memory import require_memory
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.naive_bayes._scores import logarithm, padded
 from fastlearn.preprocessing._cuts import Bins
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly

@@ -1,5 +1,6 @@
 """Exact nearest neighbours, as drop-in replacements for those of `sklearn.neighbors`."""
 
+from fastlearn._compat.public_names import publish
 from fastlearn.neighbors._classes import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.neighbors._cv import KNeighborsClassifierCV, KNeighborsRegressorCV
 from fastlearn.neighbors._unsupervised import NearestNeighbors
@@ -11,3 +12,4 @@ __all__ = [
     "KNeighborsRegressorCV",
     "NearestNeighbors",
 ]
+publish(__name__)

@@ -11,10 +11,10 @@ from sklearn.metrics import DistanceMetric
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from fastlearn import _columns
-from fastlearn._sklearn import Interval, StrOptions, neighbors_marker, sparse_output
-from fastlearn._validation import check_features, check_state_version, trusted_copy
-from fastlearn._warnings import warn
+from fastlearn._compat.scikit_learn import Interval, StrOptions, neighbors_marker, sparse_output
+from fastlearn._compat.warnings import warn
+from fastlearn._data import columns as _columns
+from fastlearn._data.validation import check_features, check_state_version, trusted_copy
 from fastlearn.metrics._metric import METRIC_NAMES, TAKES_NAN, Metric
 from fastlearn.neighbors._index import Index, require_enough_rows
 from fastlearn_kernels.arrays import Array, Ints

@@ -1,12 +1,9 @@
 """The k-nearest-neighbour estimators."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
-from fastlearn._fitting import fit_method
-from fastlearn._replicates import Family, Pool
-from fastlearn._threads import Workers
-from fastlearn.neighbors._pool import prepare_neighbors
+from fastlearn._compat.fitting import fit_method
+from fastlearn.neighbors._pool import CAPABILITIES
 from fastlearn.neighbors._supervised import Classifier, Regressor, Supervised
 
 
@@ -89,9 +86,7 @@ class KNeighborsClassifier(_GivenCount, Classifier):
         As in scikit-learn.
     """
 
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_neighbors(settings, pool, workers)
+    replicate_capabilities = CAPABILITIES
 
 
 class KNeighborsRegressor(_GivenCount, Regressor):
@@ -108,6 +103,4 @@ class KNeighborsRegressor(_GivenCount, Regressor):
         As in scikit-learn.
     """
 
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_neighbors(settings, pool, workers)
+    replicate_capabilities = CAPABILITIES

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.model_selection import check_cv
 
-from fastlearn._fitting import fit_method
-from fastlearn._sklearn import Interval
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import Interval
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._supervised import Classifier, Regressor, Supervised
 from fastlearn_kernels.arrays import Floats, Ints

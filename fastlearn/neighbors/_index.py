@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from fastlearn._memory import require_memory
-from fastlearn._threads import Workers, blocks
+from fastlearn._parallel.memory import require_memory
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.metrics._metric import Metric
 from fastlearn.metrics._rows import prepare_queries, prepare_rows
 from fastlearn.neighbors._filter import FilteredScan

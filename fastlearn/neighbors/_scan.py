@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlearn._layouts import as_sparse_rows
-from fastlearn._threads import blocks, stop_if_abandoned
+from fastlearn._data.layouts import as_sparse_rows
+from fastlearn._parallel.threads import blocks, stop_if_abandoned
 from fastlearn.metrics._metric import Metric
-from fastlearn.metrics._rows import Rows, sparse_estimates
+from fastlearn.metrics._rows import RowDistances, sparse_estimates
 from fastlearn_kernels.neighbors.heaps import Heaps, push_block, push_sparse
 
 _BLOCK_ROWS = 2048
@@ -18,7 +18,7 @@ class Scan:
     """Measures each block of rows, and keeps the nearest."""
 
     def __init__(self, metric: Metric, rows: Any) -> None:
-        self._rows, self._n_rows = Rows(metric, rows), rows.shape[0]
+        self._rows, self._n_rows = RowDistances(metric, rows), rows.shape[0]
 
     def search(self, queries: Any, heaps: Heaps) -> None:
         for part in blocks(self._n_rows, _BLOCK_ROWS):

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import column_or_1d
 
-from fastlearn._sklearn import StrOptions
-from fastlearn._validation import check_real_targets, check_targets, encode_outputs
+from fastlearn._compat.scikit_learn import StrOptions
+from fastlearn._data.validation import check_real_targets, check_targets, encode_outputs
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._base import NeighborsBase
 from fastlearn_kernels.arrays import Array, Floats
@@ -20,8 +20,6 @@ class Supervised(NeighborsBase):
         **NeighborsBase._parameter_constraints,
         "weights": [StrOptions({"uniform", "distance"}), callable, None],
     }
-
-    _is_lazy = _has_exact_law = True
 
     weights: Any
     _targets: Array

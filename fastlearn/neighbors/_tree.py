@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._threads import Workers, blocks
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.metrics._rows import pack
 from fastlearn_kernels.arrays import Floats
 from fastlearn_kernels.distances.metrics import PANEL_ROWS

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fastlearn._fitting import fit_method
-from fastlearn._sklearn import Interval
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import Interval
 from fastlearn.neighbors._base import NeighborsBase
 from fastlearn_kernels.arrays import Array
 

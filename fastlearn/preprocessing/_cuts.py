@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fastlearn._memory import require_memory
+from fastlearn._parallel.memory import require_memory
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.bins import assign_bins
 

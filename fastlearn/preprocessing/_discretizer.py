@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastlearn._fitting import fit_method
-from fastlearn._threads import Workers, blocks
-from fastlearn._validation import check_features, check_labels, check_state_version
+from fastlearn._compat.fitting import fit_method
+from fastlearn._data.validation import check_features, check_labels, check_state_version
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.preprocessing._cuts import Bins
 from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn.preprocessing._mdl import RankedColumns

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fastlearn._replicates import Replicate
-from fastlearn._validation import check_weights, require_some_weight
+from fastlearn._data.validation import check_weights, require_some_weight
+from fastlearn.replicates import Replicate
 from fastlearn_kernels.arrays import Array, Floats, Indices
 
 

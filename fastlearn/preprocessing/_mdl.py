@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastlearn._threads import Workers
+from fastlearn._parallel.threads import Workers
 from fastlearn.preprocessing._frequencies import Weighing, weight_per_row
 from fastlearn.tree import DecisionTreeClassifier
-from fastlearn.tree._builder import Grower
-from fastlearn.tree._ranking import rank_features
-from fastlearn.tree._training import Training
+from fastlearn.tree.cart._growth import Grower
+from fastlearn.tree.cart._ranking import rank_features
+from fastlearn.tree.cart._training import Training
 from fastlearn_kernels.arrays import Array, Floats, Indices
 from fastlearn_kernels.tree.layout import RankedFeatures
 

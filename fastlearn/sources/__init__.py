@@ -1,5 +1,6 @@
 """Generators of data whose truth is known, so that a study can tell noise from bias."""
 
+from fastlearn._compat.public_names import publish
 from fastlearn.sources._gaussian import GaussianMixture, Ringnorm, Twonorm
 from fastlearn.sources._led import LED
 from fastlearn.sources._protocol import ClassificationSource, RegressionSource
@@ -17,3 +18,4 @@ __all__ = [
     "Twonorm",
     "Waveform",
 ]
+publish(__name__)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._memory import require_memory
-from fastlearn._random import as_seed
-from fastlearn._threads import Workers, blocks
-from fastlearn._warnings import warn
+from fastlearn._compat.warnings import warn
+from fastlearn._data.seeds import as_seed
+from fastlearn._parallel.memory import require_memory
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.stats import _intervals
 from fastlearn.stats._callables import Function
-from fastlearn.stats._design import Design, read_designs
 from fastlearn.stats._evaluator import Evaluator
+from fastlearn.stats._resampling import Resampling, read_designs
 from fastlearn.stats._result import BootstrapResult, ConfidenceInterval
 from fastlearn.stats._samples import read_samples
 from fastlearn.stats._statistics import as_function, recognise
@@ -216,7 +216,7 @@ def _interval(
     method: str,
     tail: float,
     evaluator: Evaluator,
-    designs: Sequence[Design],
+    designs: Sequence[Resampling],
     distribution: Floats,
     errors: Sequence[Floats],
 ) -> Floats:

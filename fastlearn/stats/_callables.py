@@ -9,10 +9,10 @@ import numpy as np
 from numba.core.errors import TypingError
 from numba.extending import is_jitted
 
-from fastlearn._random import stream_key
-from fastlearn._threads import Workers, blocks, stop_if_abandoned
-from fastlearn.stats._design import Design
+from fastlearn._data.seeds import stream_key
+from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
 from fastlearn.stats._intervals import deviation
+from fastlearn.stats._resampling import Resampling
 from fastlearn_kernels.arrays import Array, Floats, Ints
 from fastlearn_kernels.bootstrap.compiled import apply_statistic
 from fastlearn_kernels.bootstrap.resamples import draw_units
@@ -25,13 +25,13 @@ _DATA_TURNS = 20
 
 
 class Function:
-    """The `Evaluator` of a user's function. There is one design for all samples, or one for each."""
+    """The `Evaluator` of a user's function. There is one resampling for all samples, or one for each."""
 
     def __init__(
         self,
         statistic: Callable[..., Any],
         samples: Sequence[Array],
-        designs: Sequence[Design],
+        designs: Sequence[Resampling],
         seed: int,
         *,
         vectorized: bool,
@@ -66,8 +66,8 @@ class Function:
         return np.stack(values, axis=-1).reshape(*values[0].shape, *self._slices)
 
     def _of_units(self, units: Sequence[Ints]) -> Floats:
-        """Return the statistic of resamples whose units, for each design, are [resample, place]."""
-        drawn = list(map(Design.rows_of, self._designs, units))
+        """Return the statistic of resamples whose units, for each resampling, are [resample, place]."""
+        drawn = list(map(Resampling.rows_of, self._designs, units))
         count, starts = len(units[0]), np.array([drawn[at][1] for at in self._design_of])
         values = [
             sample.take(drawn[at][0], axis=-1)
@@ -109,9 +109,11 @@ class Function:
 
     def _draw(self, resamples: slice, *purpose: int | str) -> list[Ints]:
         drawn = []
-        for at, design in enumerate(self._designs):
-            units = np.empty((resamples.stop - resamples.start, design.n_units), np.int64)
-            draw_units(stream_key(self._seed, at, *purpose), resamples.start, design.strata, units)
+        for at, resampling in enumerate(self._designs):
+            units = np.empty((resamples.stop - resamples.start, resampling.n_units), np.int64)
+            draw_units(
+                stream_key(self._seed, at, *purpose), resamples.start, resampling.strata, units
+            )
             drawn.append(units)
         return drawn
 
@@ -137,7 +139,7 @@ class Function:
 
     def error(self) -> Floats:
         """The data's own error scales the whole interval, so it is worth more resamples."""
-        units = [np.arange(design.n_units) for design in self._designs]
+        units = [np.arange(resampling.n_units) for resampling in self._designs]
         errors = [self._inner_error(units, f"data {turn}") for turn in range(_DATA_TURNS)]
         return np.asarray(np.hypot.reduce(errors, axis=0) / math.sqrt(len(errors)))
 

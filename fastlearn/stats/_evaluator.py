@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fastlearn._threads import stop_if_abandoned
+from fastlearn._parallel.threads import stop_if_abandoned
 from fastlearn_kernels.arrays import Floats
 
 # The draws in one call of a kernel: a few milliseconds.
@@ -37,7 +37,7 @@ class Evaluator(Protocol):
         """Return the data's standard error, estimated in the same way."""
 
     def jackknife(self) -> list[Floats]:
-        """Return for each design the statistic without each unit, [..., unit], plus any constant."""
+        """Return for each resampling the statistic without each unit, [..., unit], plus any constant."""
 
 
 def batch_of_draws(n_draws: int, at_least: int = 1) -> int:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._threads import blocks
-from fastlearn.stats._design import Design
+from fastlearn._parallel.threads import blocks
 from fastlearn.stats._evaluator import batch_of_draws
+from fastlearn.stats._resampling import Resampling
 from fastlearn_kernels.arrays import Array, Floats
 from fastlearn_kernels.bootstrap import sums as kernels
 
@@ -35,11 +35,16 @@ class Moments:
     is_threaded = True
 
     def __init__(
-        self, name: str, samples: Sequence[Floats], design: Design, key: np.uint64, ddof: float
+        self,
+        name: str,
+        samples: Sequence[Floats],
+        resampling: Resampling,
+        key: np.uint64,
+        ddof: float,
     ) -> None:
-        self._name, self._design, self._key, self._ddof = name, design, key, ddof
-        self._blocks = design.blocks
-        self.batch_size = batch_of_draws(design.n_units, at_least=_CACHE_SHARERS)
+        self._name, self._resampling, self._key, self._ddof = name, resampling, key, ddof
+        self._blocks = resampling.blocks
+        self.batch_size = batch_of_draws(resampling.n_units, at_least=_CACHE_SHARERS)
         columns, centres, scales = zip(*map(_standardise, samples), strict=True)
         self._origin = centres[0] if name == "mean" else 0.0
         self._scale: float = scales[0]
@@ -51,7 +56,7 @@ class Moments:
 
     def _fill_table(self, columns: Sequence[Floats]) -> None:
         """With groups, a resample's size varies, so it is one more term."""
-        starts, n_units = self._design.group_starts, self._design.n_units
+        starts, n_units = self._resampling.group_starts, self._resampling.n_units
         n_terms = len(_TERMS[self._name]) + (starts is not None)
         values = np.zeros(n_units * n_terms + kernels.MAX_TERMS)
         self._table = values[: n_units * n_terms].reshape(n_units, n_terms)
@@ -61,13 +66,13 @@ class Moments:
                 product if starts is None else np.add.reduceat(product, starts[:-1])
             )
         if starts is not None:
-            self._table[:, -1] = self._design.unit_sizes
+            self._table[:, -1] = self._resampling.unit_sizes
         self._terms = kernels.as_terms(values, n_terms)
 
     def _formula(self, sums: Array, n_left_out: int = 0) -> Array:
         """Return the statistic of the standardised data, for `sums`, [..., term]."""
-        is_grouped = self._design.group_starts is not None
-        size: Any = sums[..., -1] if is_grouped else self._design.n_rows - n_left_out
+        is_grouped = self._resampling.group_starts is not None
+        size: Any = sums[..., -1] if is_grouped else self._resampling.n_rows - n_left_out
 
         def squares(term: int) -> Array:
             about_mean = sums[..., term + 1] - sums[..., term] ** 2 / size
@@ -111,13 +116,13 @@ class Moments:
 
     def resample_with_errors(self, resamples: slice) -> tuple[Floats, Floats]:
         """The errors are the delta method's, which for a mean is the usual s / √n."""
-        sums, n_units = self._sums(resamples), self._design.n_units
+        sums, n_units = self._sums(resamples), self._resampling.n_units
         variances = np.empty(len(sums))
         kernels.resample_variances(
             self._key,
             resamples.start,
             self._blocks,
-            self._design.strata,
+            self._resampling.strata,
             self._table,
             self._gradient(sums),
             np.empty(n_units, np.uint32),
@@ -127,9 +132,9 @@ class Moments:
         return self._value(sums), self._in_units(np.sqrt(variances))
 
     def error(self) -> Floats:
-        counts = np.ones(self._design.n_units, np.uint32)
+        counts = np.ones(self._resampling.n_units, np.uint32)
         variance = kernels.linear_variance(
-            self._design.strata,
+            self._resampling.strata,
             self._table,
             self._gradient(self._totals),
             counts,

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from fastlearn.stats._design import Design
 from fastlearn.stats._evaluator import batch_of_draws
+from fastlearn.stats._resampling import Resampling
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 from fastlearn_kernels.bootstrap.ranks import draw_ranks, walk_ranks
 
@@ -39,22 +39,24 @@ class Quantiles:
     is_threaded = True
 
     def __init__(
-        self, levels: Floats, sample: Floats, design: Design, key: np.uint64, is_alone: bool
+        self, levels: Floats, sample: Floats, resampling: Resampling, key: np.uint64, is_alone: bool
     ) -> None:
-        self._levels, self._sample, self._design, self._key = levels, sample, design, key
+        self._levels, self._sample, self._resampling, self._key = levels, sample, resampling, key
         self._sorted = np.sort(sample)
-        self._draws_ranks = is_alone and design.is_plain
-        n_draws = _VARIATE_DRAWS * levels.size if self._draws_ranks else design.n_rows
+        self._draws_ranks = is_alone and resampling.is_plain
+        n_draws = _VARIATE_DRAWS * levels.size if self._draws_ranks else resampling.n_rows
         self.batch_size = batch_of_draws(n_draws)
         self.estimate = self._of_data(levels)
-        n_rows = design.n_rows
+        n_rows = resampling.n_rows
         self._deviations = np.sqrt(np.maximum(levels * (1 - levels), 1 / n_rows) / n_rows)
         reach = _REACH * self._deviations
         self._bracket = np.stack([levels - reach, levels + reach]).clip(0, 1)
 
     @functools.cached_property
     def _unit_of_rank(self) -> Indices:
-        units = np.arange(self._design.n_units, dtype=np.uint32).repeat(self._design.unit_sizes)
+        units = np.arange(self._resampling.n_units, dtype=np.uint32).repeat(
+            self._resampling.unit_sizes
+        )
         return units[np.argsort(self._sample)]
 
     def _of_data(self, levels: Floats) -> Floats:
@@ -76,10 +78,10 @@ class Quantiles:
         return ranks[:, places.searchsorted(below)], ranks[:, places.searchsorted(above)], fractions
 
     def _walk(self, levels: Floats, first: int, count: int) -> tuple[Ints, Ints, Floats]:
-        design, shape = self._design, (count, len(levels))
+        resampling, shape = self._resampling, (count, len(levels))
         ranks, fractions = np.empty((*shape, 2), np.int64), np.empty(shape)
-        layout = design.blocks, self._unit_of_rank, design.unit_sizes
-        counts = np.empty(design.n_units, np.uint32)
+        layout = resampling.blocks, self._unit_of_rank, resampling.unit_sizes
+        counts = np.empty(resampling.n_units, np.uint32)
         walk_ranks(self._key, first, *layout, levels, counts, ranks, fractions)
         return ranks[..., 0], ranks[..., 1], fractions
 
@@ -99,24 +101,27 @@ class Quantiles:
 
     def jackknife(self) -> list[Floats]:
         """Without a unit, a place moves up by the number of its rows that lay at or below it."""
-        design = self._design
-        if design.group_starts is None:
+        resampling = self._resampling
+        if resampling.group_starts is None:
             # Any of several equal rows may stand for the others, so their order does not matter.
             def at(place: Ints) -> Floats:
                 value = self._sorted[place]
                 return np.where(self._sample <= value, self._sorted[place + 1], value)
 
-            sizes: int | Ints = design.n_rows - 1
+            sizes: int | Ints = resampling.n_rows - 1
         else:
-            starts, ranks = design.group_starts[:-1], np.argsort(self._unit_of_rank, kind="stable")
-            n_others_below = ranks - (np.arange(len(ranks)) - starts.repeat(design.unit_sizes))
+            starts, ranks = (
+                resampling.group_starts[:-1],
+                np.argsort(self._unit_of_rank, kind="stable"),
+            )
+            n_others_below = ranks - (np.arange(len(ranks)) - starts.repeat(resampling.unit_sizes))
 
             def at(place: Ints) -> Floats:
-                is_passed = n_others_below <= place.repeat(design.unit_sizes)
+                is_passed = n_others_below <= place.repeat(resampling.unit_sizes)
                 return self._sorted[place + np.add.reduceat(is_passed, starts, dtype=np.int64)]
 
-            sizes = design.n_rows - design.unit_sizes
-        values = np.empty((*self._levels.shape, design.n_units))
+            sizes = resampling.n_rows - resampling.unit_sizes
+        values = np.empty((*self._levels.shape, resampling.n_units))
         for index, level in np.ndenumerate(self._levels):
             below, above, fractions = locate(np.asarray(level), sizes)
             values[index] = between(at(below), at(above), fractions)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlearn._validation import MAX_ROWS
+from fastlearn._data.validation import MAX_ROWS
 from fastlearn_kernels.arrays import Array, Floats
 
 

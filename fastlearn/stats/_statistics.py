@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn._random import stream_key
-from fastlearn.stats._design import Design
+from fastlearn._data.seeds import stream_key
 from fastlearn.stats._evaluator import Evaluator, Slices
 from fastlearn.stats._moments import Moments
 from fastlearn.stats._quantiles import Quantiles
+from fastlearn.stats._resampling import Resampling
 from fastlearn.stats._samples import as_finite_numbers
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -35,7 +35,7 @@ class BuiltIn(NamedTuple):
     ddof: float = 0
 
     def evaluator(
-        self, samples: Sequence[Array], designs: Sequence[Design], seed: int
+        self, samples: Sequence[Array], designs: Sequence[Resampling], seed: int
     ) -> Evaluator:
         if self.name == "correlation" and (len(samples), len(designs)) != (2, 1):
             raise ValueError("The correlation needs `data=(x, y)` and `paired=True`.")
@@ -44,16 +44,16 @@ class BuiltIn(NamedTuple):
                 f"The {self.name} takes one sample, but `data` has {len(samples)}. For several, "
                 "write a function that takes them all."
             )
-        design, key, shape = designs[0], stream_key(seed, "counts"), samples[0].shape[:-1]
-        if self.ddof >= design.n_rows:
-            raise ValueError(f"ddof={self.ddof} needs more than {design.n_rows} observations.")
-        samples = [design.arrange(as_finite_numbers(each, self.name)) for each in samples]
+        resampling, key, shape = designs[0], stream_key(seed, "counts"), samples[0].shape[:-1]
+        if self.ddof >= resampling.n_rows:
+            raise ValueError(f"ddof={self.ddof} needs more than {resampling.n_rows} observations.")
+        samples = [resampling.arrange(as_finite_numbers(each, self.name)) for each in samples]
 
         def of_slice(index: tuple[int, ...]) -> Evaluator:
             columns = [each[index] for each in samples]
             if self.levels is None:
-                return Moments(self.name, columns, design, key, self.ddof)
-            return Quantiles(self.levels, columns[0], design, key, is_alone=not shape)
+                return Moments(self.name, columns, resampling, key, self.ddof)
+            return Quantiles(self.levels, columns[0], resampling, key, is_alone=not shape)
 
         return Slices(list(map(of_slice, np.ndindex(shape))), shape) if shape else of_slice(())
 

@@ -1,12 +1,20 @@
 """Bias/variance studies, with their samplers and losses."""
 
+from fastlearn._compat.public_names import publish
 from fastlearn.study._bias_variance import bias_variance
 from fastlearn.study._boundaries import plot_boundaries
 from fastlearn.study._decompose import decompose
-from fastlearn.study._losses import Brier, KohaviWolpert, LogLoss, SquaredError, ZeroOne
-from fastlearn.study._result import Decomposition
+from fastlearn.study._decomposition import Decomposition
 from fastlearn.study._run_study import run_study
-from fastlearn.study._samplers import (
+from fastlearn.study._study import Study, load_study
+from fastlearn.study.decomposition._losses import (
+    Brier,
+    KohaviWolpert,
+    LogLoss,
+    SquaredError,
+    ZeroOne,
+)
+from fastlearn.study.design._samplers import (
     Bootstrap,
     Disjoint,
     OutOfBag,
@@ -14,7 +22,6 @@ from fastlearn.study._samplers import (
     Stratified,
     Subsample,
 )
-from fastlearn.study._study import Study, load_study
 
 __all__ = [
     "Bootstrap",
@@ -36,3 +43,4 @@ __all__ = [
     "plot_boundaries",
     "run_study",
 ]
+publish(__name__)

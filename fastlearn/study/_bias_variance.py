@@ -3,35 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastlearn.study._result import Decomposition
+from fastlearn.study._decomposition import Decomposition
 from fastlearn.study._run_study import run_study
+from fastlearn.study.design._options import listing_options
+
+_SWEEPS = ("param_grid", "train_sizes")
 
 
-def bias_variance(
-    estimator: Any,
-    X: Any = None,
-    y: Any = None,
-    *,
-    X_test: Any = None,
-    y_test: Any = None,
-    test_size: float | None = None,
-    source: Any = None,
-    sampler: Any = "bootstrap",
-    train_size: float | None = None,
-    n_replicates: int | None = None,
-    loss: Any = "auto",
-    sample_weight: Any = None,
-    groups: Any = None,
-    preprocess: Any = None,
-    keep_predictions: bool = False,
-    return_train_loss: bool = False,
-    n_jobs: int | None = None,
-    executor: Any = None,
-    checkpoint: Any = None,
-    progress: bool | str = "auto",
-    random_state: Any = None,
-    memory_limit: int | None = None,
-) -> Decomposition:
+@listing_options(but=_SWEEPS)
+def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) -> Decomposition:
     """Fit an estimator on many resamples of the data, and split its loss into bias and variance.
 
     fastlearn's learners prepare the data once for all replicates. Any other scikit-learn estimator
@@ -105,7 +85,10 @@ def bias_variance(
     >>> result.n_replicates, result.path
     (200, 'shared')
     """
-    options = locals().copy()
     if isinstance(estimator, Mapping | list | tuple):
         raise TypeError("bias_variance takes one estimator. run_study takes several.")
-    return run_study(options.pop("estimator"), **options)[0]
+    if isinstance(options.get("loss"), list | tuple):
+        raise TypeError("bias_variance takes one loss. run_study takes several.")
+    if sweeps := [name for name in _SWEEPS if name in options]:
+        raise TypeError(f"bias_variance takes no {sweeps[0]}. run_study does.")
+    return run_study(estimator, X, y, **options)[0]

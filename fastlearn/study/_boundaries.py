@@ -1,5 +1,7 @@
 """Study an estimator over the plane of two features, and draw what its replicates predict."""
 
+import collections
+import contextlib
 import numbers
 from typing import Any
 
@@ -7,11 +9,21 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from fastlearn._random import as_seed
-from fastlearn._targets import as_targets
-from fastlearn.study._bias_variance import bias_variance
-from fastlearn.study._data import SOURCE_TRAIN_SIZE, is_classification_source
-from fastlearn.study._result import Decomposition
+from fastlearn._compat.scikit_learn import count_rows
+from fastlearn._data.seeds import as_seed
+from fastlearn._data.targets import as_targets
+from fastlearn.replicates import Pool
+from fastlearn.study._decompose import decompose_encoded
+from fastlearn.study._decomposition import Decomposition
+from fastlearn.study._planning import StudyPlan
+from fastlearn.study._run_study import execute
+from fastlearn.study._warnings import warn_of_degenerate
+from fastlearn.study.design._options import StudyOptions
+from fastlearn.study.design._sources import is_classification_source
+from fastlearn.study.design._truth import Truth
+from fastlearn.study.engine._collectors import Predictions
+from fastlearn.study.engine._merging import Merger, Totals
+from fastlearn.study.engine._progress import with_progress
 from fastlearn_kernels.arrays import Array, Floats
 
 _MARGIN = 0.05
@@ -90,15 +102,19 @@ def plot_boundaries(
     if (X is None, y is None) != (source is not None,) * 2:
         raise ValueError("Give either X and y, or a source.")
     seed = as_seed(random_state)
-    options = {
-        "train_size": train_size,
-        "n_replicates": n_replicates,
-        "sample_weight": sample_weight,
-        "preprocess": preprocess,
-        "n_jobs": n_jobs,
-        "progress": progress,
-        "random_state": seed,
-    }
+    options = StudyOptions(
+        X,
+        y,
+        source=source,
+        sampler="out_of_bag" if source is None else "bootstrap",
+        test_size=None if source is None else 1,  # only the grid is used
+        train_size=train_size,
+        n_replicates=n_replicates,
+        sample_weight=sample_weight,
+        preprocess=preprocess,
+        n_jobs=n_jobs,
+        progress=progress,
+    )
     if source is not None:
         is_classification_source(source)  # raises if it is no source at all
         X, y = source.sample(_ROWS_FOR_LIMITS, np.random.default_rng(seed))
@@ -109,16 +125,19 @@ def plot_boundaries(
         )
     sides = [_side(column, resolution) for column in points.T]
     grid = np.column_stack([each.ravel() for each in np.meshgrid(*sides)])
-    if source is None:
-        bias, on_grid = _study_data(estimator, X, targets, grid, options)
-    else:
-        bias, on_grid = _study_source(estimator, _Gridded(source, X, targets, grid), options)
-        points, targets = points[:_ROWS_DRAWN], targets[:_ROWS_DRAWN]
+    on_rows, on_grid = _study_with_grid(
+        StudyPlan(estimator, options, seed), options, _like(X, grid)
+    )
 
     def as_map(values: Any) -> Array:
         values = np.asarray(values)
-        return values[..., : len(grid)].reshape(*values.shape[:-1], resolution, resolution)
+        return values.reshape(*values.shape[:-1], resolution, resolution)
 
+    if source is None:
+        bias = on_rows.per_example()["bias"].reindex(range(len(targets))).to_numpy()
+    else:
+        bias = as_map(on_grid.per_example()["bias"])
+        points, targets = points[:_ROWS_DRAWN], targets[:_ROWS_DRAWN]
     optimal = None
     if source is not None and on_grid.classes is not None:
         shares = np.asarray(source.class_probabilities(_like(X, grid)))
@@ -127,7 +146,7 @@ def plot_boundaries(
         sides[0],
         sides[1],
         as_map(on_grid.predictions),
-        bias=bias if source is None else as_map(bias),
+        bias=bias,
         variance=as_map(on_grid.per_example()["variance"]),
         classes=on_grid.classes,
         points=points,
@@ -139,43 +158,32 @@ def plot_boundaries(
     )
 
 
-def _study_data(
-    estimator: Any, X: Any, y: Array, grid: Floats, options: dict[str, Any]
-) -> tuple[Floats, Decomposition]:
-    """Return the bias at each row, and the same replicates' predictions on the grid."""
-    by_row = bias_variance(estimator, X, y, sampler="out_of_bag", **options).per_example()
-    # The grid has no targets, and neither predictions nor their variance depend on any.
-    test = {"X_test": _like(X, grid), "y_test": np.resize(y, len(grid))}
-    on_grid = bias_variance(estimator, X, y, **test, keep_predictions=True, **options)
-    return by_row["bias"].reindex(range(len(y))).to_numpy(), on_grid
-
-
-def _study_source(
-    estimator: Any, source: "_Gridded", options: dict[str, Any]
-) -> tuple[Floats, Decomposition]:
-    source.n_test += source.n_test == (options["train_size"] or SOURCE_TRAIN_SIZE)
-    on_grid = bias_variance(
-        estimator, source=source, test_size=source.n_test, keep_predictions=True, **options
+def _study_with_grid(
+    plan: StudyPlan, options: StudyOptions, grid: Any
+) -> tuple[Decomposition, Decomposition]:
+    """Return the study, and the decomposition of what the same replicates predict on the grid."""
+    state, n_points = plan.state, count_rows(grid)
+    (loss,), n_replicates = state.losses, state.settings["n_replicates"]
+    if isinstance(plan.data, Pool):
+        plan.data = plan.data._replace(queries={**plan.data.queries, "grid": grid})
+        # The grid has no targets, and neither predictions nor their variance depend on any.
+        truth = Truth(np.resize(state.truth.observed, n_points), state.truth.classes)
+    else:
+        plan.data.queries["grid"] = grid
+        truth = plan.data.truth_of(grid, np.resize(plan.data.y_test, n_points))
+    collectors = [
+        Predictions("grid", loss._takes, (n_points,), n_replicates, "grid"),
+        *state.collectors(),
+    ]
+    state.totals = [Totals.start(collectors)]
+    counts = execute(
+        plan.jobs(collectors), Merger(collectors, {0: state.totals[0]}), n_replicates, options
     )
-    return on_grid.per_example()["bias"].to_numpy(), on_grid
-
-
-class _Gridded:
-    """A source whose test set is a grid. It knows that set by its size, which no sample may share."""
-
-    def __init__(self, source: Any, X: Any, y: Array, grid: Floats) -> None:
-        self._source, self._X, self._y, self._grid, self.n_test = source, X, y, grid, len(grid)
-        for name in ("classes", "class_probabilities", "mean", "variance"):
-            if hasattr(source, name):
-                setattr(self, name, getattr(source, name))
-
-    def sample(self, n: int, rng: np.random.Generator) -> Any:
-        if n != self.n_test:
-            return self._source.sample(n, rng)
-        return _like(self._X, np.resize(self._grid, (n, 2))), np.resize(self._y, n)
-
-    def __repr__(self) -> str:
-        return repr(self._source)
+    with contextlib.closing(counts):
+        collections.deque(with_progress(counts, n_replicates, options.progress), maxlen=0)
+    on_rows = Decomposition(state, 0, loss)
+    warn_of_degenerate(on_rows.n_degenerate, f"{n_replicates} replicates")
+    return on_rows, decompose_encoded(state.totals[0].sums["grid"]["kept"], truth, loss)
 
 
 def _as_points(X: Any) -> Floats:

@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._targets import (
+from fastlearn._data.targets import (
     as_array,
     as_numbers,
     as_targets,
     encode_together,
     without_missing,
 )
-from fastlearn.study._data import are_probabilities
-from fastlearn.study._losses import Loss, check_loss
-from fastlearn.study._result import Decomposition
-from fastlearn.study._tally import Tally
-from fastlearn.study._truth import Truth
+from fastlearn.study._decomposition import Decomposition
+from fastlearn.study._warnings import warn_of_clipping
+from fastlearn.study.decomposition._losses import Loss, check_loss
+from fastlearn.study.decomposition._state import StudyState, settings_of
+from fastlearn.study.design._configurations import GIVEN_PREDICTIONS
+from fastlearn.study.design._truth import Truth, are_probabilities
+from fastlearn.study.engine._merging import Totals
 from fastlearn_kernels.arrays import Array, Floats
 
 
@@ -61,17 +63,30 @@ def decompose(predictions: Any, y_true: Any, *, loss: Any, classes: Any = None) 
         _check_shape(predictions.shape[1:], y_true)
         truth, encoded = _read_predictions(predictions, y_true, classes, loss)
 
-    tally = Tally(loss, truth)
-    for index, replicate in enumerate(encoded):
-        tested = None if is_tested is None else np.flatnonzero(is_tested[index])
-        tally.add(replicate if tested is None else replicate[tested], tested)
-    result = Decomposition(tally)
-    result.predictions = encoded if loss._takes == "probabilities" else predictions
-    if is_tested is not None:
-        mask = np.broadcast_to(~is_tested.T, result.predictions.T.shape).T
-        result.predictions = np.ma.masked_array(result.predictions, mask)[:, is_tested.any(axis=0)]
-    tally.warn_of_clipping(result.loss, None)
+    result = decompose_encoded(encoded, truth, loss, is_tested)
+    warn_of_clipping(result)
     return result
+
+
+def decompose_encoded(
+    predictions: Array, truth: Truth, loss: Loss, is_tested: Array | None = None
+) -> Decomposition:
+    """Like `decompose`, for checked predictions in which labels are positions among the classes."""
+    settings = {
+        "n_replicates": len(predictions),
+        "keep_predictions": True,
+        "return_train_loss": False,
+    }
+    state = StudyState(settings | settings_of([loss]), [GIVEN_PREDICTIONS], [loss], truth)
+    totals = Totals.start(state.collectors())
+    *collectors, _costs = state.collectors()
+    for number, replicate in enumerate(predictions):
+        tested = None if is_tested is None else np.flatnonzero(is_tested[number])
+        part = tested, replicate if tested is None else replicate[tested]
+        for collector in collectors:
+            collector.merge(totals.sums[collector.name], number, part)
+    state.totals, totals.n_replicates = [totals], len(predictions)
+    return Decomposition(state, 0, loss)
 
 
 def _unmask(predictions: Any) -> tuple[Array, Array | None]:

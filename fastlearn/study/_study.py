@@ -1,26 +1,20 @@
 """The result of `run_study`."""
 
-import copy
 import os
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import Mapping
+from typing import Any
 
-from fastlearn.study._configurations import column_of
-from fastlearn.study._intervals import Spread, check_confidence
-from fastlearn.study._ledger import Ledger
-from fastlearn.study._result import Decomposition, Origin
-from fastlearn.study._storage import read_ledger, write_ledger
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-_FACTS = ("model_size", "fit_time", "predict_time", "n_degenerate", "path")
+from fastlearn.study._decomposition import Decomposition
+from fastlearn.study.decomposition._results import Results
+from fastlearn.study.storage._format import read_state, write_state
+from fastlearn.study.storage._pickles import from_pickle, to_pickle
 
 
-class Study(Sequence[Decomposition]):
+class Study(Results[Decomposition]):
     """Decompositions on the same draws, by position or by name. `run_study` and `load_study` return it.
 
     A name is that of a configuration, such as "tree(max_depth=2)", or of a model that has only one.
+    In a study of several losses, each configuration has a result for each, as in "tree: brier".
 
     Attributes
     ----------
@@ -30,124 +24,7 @@ class Study(Sequence[Decomposition]):
         Remarks of yours, which are saved with the study and shown in its report.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._results = [
-            Decomposition(
-                tally,
-                Origin(
-                    configuration,
-                    ledger.settings["seed"],
-                    ledger.design,
-                    ledger.test_indices,
-                    ledger.test_features,
-                ),
-            )
-            for configuration, tally in zip(ledger.configurations, ledger.tallies, strict=True)
-        ]
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """A copy of the record of what was run."""
-        settings = copy.deepcopy(self._ledger.settings)
-        del settings["identity"]
-        return settings
-
-    @property
-    def notes(self) -> list[str]:
-        """Remarks that are saved with the study."""
-        return self._ledger.notes
-
-    @notes.setter
-    def notes(self, notes: Sequence[str]) -> None:
-        self._ledger.notes = [notes] if isinstance(notes, str) else list(notes)
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    @overload
-    def __getitem__(self, key: int | str) -> Decomposition: ...
-    @overload
-    def __getitem__(self, key: slice) -> list[Decomposition]: ...
-    def __getitem__(self, key: int | str | slice) -> Decomposition | list[Decomposition]:
-        if not isinstance(key, str):
-            return self._results[key]
-        found = [each for each in self._results if each.name == key]
-        found = found or [each for each in self._results if each.model == key]
-        if len(found) != 1:
-            problem = "names several configurations" if found else "is not in this study"
-            names = [each.name for each in found or self._results]
-            raise KeyError(f"{key!r} {problem}. Give a position, or one of {names}.")
-        return found[0]
-
-    def to_frame(self, confidence: float | None = None) -> "pd.DataFrame":
-        """Return a row for each configuration.
-
-        Parameters
-        ----------
-        confidence : float, default=None
-            If given, add each term's interval, as `<term>_low` and `<term>_high`.
-
-        Returns
-        -------
-        DataFrame
-            `model`, each parameter of the grid, `train_size` if it was set, and the terms that apply.
-            With `return_train_loss`, `train_loss` and `train_gap`, which is `loss` less that. Then
-            `model_size`, `fit_time`, `predict_time`, `n_degenerate` and `path`. A parameter that has
-            another column's name, such as `loss`, is `param_loss`.
-        """
-        import pandas as pd
-
-        columns: dict[str, Any] = {"model": [each.model for each in self]}
-        for name in dict.fromkeys(name for each in self for name in each.varied):
-            values = [each.varied.get(name, pd.NA) for each in self]
-            # With a gap, pandas would turn whole numbers into floats, and None into NaN.
-            has_gaps = any(each is None or each is pd.NA for each in values)
-            column = pd.Series(values, dtype=object if has_gaps else None)
-            columns[column_of(name)] = column
-        if self[0].train_size is not None:
-            columns["train_size"] = [each.train_size for each in self]
-        for term in self[0]._terms:
-            columns[term] = [getattr(each, term) for each in self]
-            if confidence is not None:
-                intervals = (each.interval(term, confidence) for each in self)
-                columns[f"{term}_low"], columns[f"{term}_high"] = zip(*intervals, strict=True)
-        frame = pd.DataFrame(columns)
-        if self[0].train_loss is not None:
-            frame["train_loss"] = [each.train_loss for each in self]
-            frame["train_gap"] = frame["loss"] - frame["train_loss"]
-        for name in _FACTS:
-            frame[name] = [getattr(each, name) for each in self]
-        return frame.astype({"model_size": float})
-
-    def compare(self, a: int | str, b: int | str, confidence: float = 0.95) -> "pd.DataFrame":
-        """Return the terms of configuration `a` less those of `b`.
-
-        Both saw the same replicates and test rows, so the intervals are paired, and often much
-        narrower than those of the two alone.
-
-        Parameters
-        ----------
-        a, b : int or str
-            Positions or names.
-        confidence : float, default=0.95
-
-        Returns
-        -------
-        DataFrame
-            Indexed by term, with `difference`, and the `low` and `high` ends of its interval.
-        """
-        import pandas as pd
-
-        check_confidence(confidence)
-        first, second = self[a], self[b]
-        spread, rows = Spread([first._tally, second._tally]), {}
-        for term in first._terms:
-            difference = getattr(first, term) - getattr(second, term)
-            margin = spread.margin(term, confidence)
-            rows[term] = difference, difference - margin, difference + margin
-        names = ["difference", "low", "high"]
-        return pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("term")
+    _item = Decomposition
 
     def plot(
         self,
@@ -160,7 +37,7 @@ class Study(Sequence[Decomposition]):
         ax: Any = None,
         **options: Any,
     ) -> Any:
-        """Draw the picture that fits the study.
+        """Draw the picture that fits the study. Of several losses it shows the first; see `by_loss`.
 
         Parameters
         ----------
@@ -184,10 +61,11 @@ class Study(Sequence[Decomposition]):
         -------
         Axes, or an array of them if there are several panels
         """
-        from fastlearn.study._pictures import plot_study
+        from fastlearn.study.report._pictures import plot_study
 
+        first, *_ = self.by_loss().values()
         return plot_study(
-            self, kind, x=x, y=y, where=where, confidence=confidence, ax=ax, **options
+            first, kind, x=x, y=y, where=where, confidence=confidence, ax=ax, **options
         )
 
     def report(self, path: str | os.PathLike[str]) -> None:
@@ -198,7 +76,7 @@ class Study(Sequence[Decomposition]):
         path : str or path-like
             A file that is there already is replaced, once the new one is whole.
         """
-        from fastlearn.study._report import write_report
+        from fastlearn.study.report._page import write_report
 
         write_report(self, path)
 
@@ -210,25 +88,18 @@ class Study(Sequence[Decomposition]):
         path : str or path-like
             A file that is there already is replaced, once the new one is whole.
         """
-        write_ledger(self._ledger, path, compress=True)
+        write_state(self._state, path, compress=True)
 
     def _repr_html_(self) -> str:
-        from fastlearn.study._report import notebook_view
+        from fastlearn.study.report._page import notebook_view
 
         return notebook_view(self)
 
-    def __repr__(self) -> str:
-        first, frame = self[0], self.to_frame()
-        table = frame.drop(columns=list(_FACTS)).to_string(
-            index=False, float_format="{:#.4g}".format
-        )
-        remark = "\nThe bias includes the noise." if first.noise is None else ""
-        facts = (
-            f"{first.loss_name} loss, {first.n_replicates:,} replicates, seed {first.random_state}"
-        )
-        return (
-            f"Study of {len(self)} configuration{'s' * (len(self) > 1)}: {facts}\n{table}{remark}"
-        )
+    def __getstate__(self) -> dict[str, Any]:
+        return to_pickle(self._state)
+
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        Results.__init__(self, from_pickle(pickled))
 
 
 def load_study(path: str | os.PathLike[str]) -> Study:
@@ -245,10 +116,10 @@ def load_study(path: str | os.PathLike[str]) -> Study:
     -------
     Study
     """
-    ledger = read_ledger(path)
-    if ledger.n_missing:
+    state = read_state(path)
+    if state.n_missing:
         raise ValueError(
-            f"{os.fspath(path)} is the checkpoint of a study that lacks {ledger.n_missing:,} fits. "
+            f"{os.fspath(path)} is the checkpoint of a study that lacks {state.n_missing:,} fits. "
             "Run the same study again, with this checkpoint, to finish it."
         )
-    return Study(ledger)
+    return Study(state)

@@ -10,16 +10,16 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fastlearn._memory import require_memory
-from fastlearn._sklearn import Interval, StrOptions, count_rows, sparse_output
-from fastlearn._threads import Workers
-from fastlearn._validation import (
+from fastlearn._compat.scikit_learn import Interval, StrOptions, count_rows, sparse_output
+from fastlearn._data.validation import (
     check_features,
     check_matrix,
     check_single_target,
     check_state_version,
     check_weights,
 )
+from fastlearn._parallel.memory import require_memory
+from fastlearn._parallel.threads import Workers
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.svm._machine import Machine, pairs_of
 from fastlearn.svm._training import Trained, Training

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._threads import Workers, blocks
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.metrics._products import Products
 from fastlearn_kernels.arrays import Ints
 from fastlearn_kernels.distances.functions import Gaussian, Gaussian32, Scaled

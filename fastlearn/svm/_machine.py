@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn._threads import Workers, blocks
+from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.metrics._products import Products
 from fastlearn.metrics._rows import densified
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly

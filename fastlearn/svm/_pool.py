@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from fastlearn._memory import cache_budget
-from fastlearn._replicates import Family, Pool, Replicate, Rows
-from fastlearn._threads import Workers
+from fastlearn._parallel.memory import cache_budget
+from fastlearn._parallel.threads import Workers, current_workers
+from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit
 from fastlearn.svm._cache import RowCache
 from fastlearn.svm._machine import pairs_of
 from fastlearn.svm._solver import WORKING_SET
@@ -19,13 +19,20 @@ from fastlearn.svm._training import Trained
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
-def prepare_machines(settings: Sequence[Any], pool: Pool, workers: Workers) -> list[Family]:
+def prepare_machines(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     """Share a cache for each kind of kernel, unless the answer depends on the solver's path."""
     sharing = {at: each for at, each in enumerate(settings) if _can_share(each)}
     examples = {each.kernel: each for each in sharing.values()}
     budget = cache_budget(pool.memory_limit) / max(len(examples), 1)
-    shared = {name: _Shared(each, pool, budget, workers) for name, each in examples.items()}
+    shared = {
+        name: _Shared(each, pool, budget, current_workers()) for name, each in examples.items()
+    }
     return [_Machines(shared[each.kernel], each, [at]) for at, each in sharing.items()]
+
+
+CAPABILITIES = Capabilities(
+    prepare_machines, tolerance=0.02, serves_ensembles=True, gives_estimators=True
+)
 
 
 def _can_share(setting: Any) -> bool:
@@ -43,7 +50,7 @@ class _Shared:
         checker = clone(setting)
         self.X, training, self.classes = checker._start_training(pool.X, pool.y, pool.sample_weight)
         self.training, self.checker = training, checker
-        self.queries = [checker._check_rows(each, reset=False) for each in pool.queries]
+        self.queries = pool.read_queries(lambda each: checker._check_rows(each, reset=False))
         self.outcomes = pool.encode(self.classes) if len(self.classes) else None
 
         # Each pair of classes has its own cache, with a packed copy of its rows. If those alone would
@@ -70,7 +77,7 @@ class _Shared:
 
 @dataclass(frozen=True)
 class _Machines:
-    """The `Family` of one setting."""
+    """The `SharedFit` of one setting."""
 
     shared: _Shared
     setting: Any
@@ -96,22 +103,26 @@ class _Solved:
         self.training = shared.training.reweighted(weights)
         class_weight = setting._class_weight_of(shared.classes)
         self.trained: Trained = self.training.train(
-            setting, self._counts, class_weight, shared.cache_for, Workers(1)
+            setting, self._counts, class_weight, shared.cache_for, current_workers()
         )
 
     def sizes(self) -> list[float]:
         return [float(len(self.trained.machine.support))]
 
-    def predict(self, rows: Rows) -> list[Array]:
+    def predict(self, query: Query) -> list[Array]:
         shared, trained = self._shared, self.trained
         vectors = shared.training.X[trained.machine.support]
         decisions: Array = trained.machine.decide(
-            shared.training.kernel, trained.function, vectors, rows.of(shared.queries), 1
+            shared.training.kernel,
+            trained.function,
+            vectors,
+            query.of(shared.queries),
+            current_workers().n_threads,
         )
         if shared.outcomes is None:
             return [decisions[:, 0]]
         winners = self._setting._elect(decisions, len(trained.classes))
         return [shared.outcomes[trained.classes][winners]]
 
-    def predict_proba(self, rows: Rows) -> list[Floats]:
+    def predict_proba(self, query: Query) -> list[Floats]:
         raise AttributeError("An SVM that gives probabilities is refitted.")

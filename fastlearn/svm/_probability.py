@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from fastlearn._random import permutation
-from fastlearn._sklearn import fit_sigmoid
-from fastlearn._threads import blocks
+from fastlearn._compat.scikit_learn import fit_sigmoid
+from fastlearn._data.seeds import permutation
+from fastlearn._parallel.threads import blocks
 from fastlearn.svm._machine import pairs_of
 from fastlearn.svm._solver import Solution
 from fastlearn_kernels.arrays import Floats

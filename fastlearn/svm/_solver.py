@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn._threads import Workers, blocks, stop_if_abandoned
+from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
 from fastlearn.svm._cache import RowCache
 from fastlearn_kernels.arrays import Floats, Ints
 from fastlearn_kernels.neighbors.heaps import Heaps
@@ -22,7 +22,7 @@ _MOST_STEPS = 5 * 10**7
 _THREADED_VALUES = 2**19
 
 
-class Outcome(NamedTuple):
+class Convergence(NamedTuple):
     intercept: float
     n_steps: int
     converged: bool
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
 class Solution(NamedTuple):
     coefficients: Floats
     decisions: Floats  # for every row of the cache, those outside the problem too
-    outcome: Outcome
+    convergence: Convergence
 
 
 class Solver(NamedTuple):
@@ -80,7 +80,9 @@ class Solver(NamedTuple):
         require_finite(residuals)
         intercept = _intercept(dual, gain, cost)
         decisions = targets - residuals[: cache.size] + intercept
-        return Solution(dual.coefficients, decisions, Outcome(intercept, n_steps, gap < self.tol))
+        return Solution(
+            dual.coefficients, decisions, Convergence(intercept, n_steps, gap < self.tol)
+        )
 
 
 def require_finite(values: Floats) -> None:

@@ -1,6 +1,5 @@
 """The support vector classifier."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,15 +8,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from fastlearn._fitting import fit_method
-from fastlearn._random import as_seed, stream_key
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import StrOptions, ovr_decisions
-from fastlearn._threads import Workers
-from fastlearn._validation import encode_labels
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import StrOptions, ovr_decisions
+from fastlearn._data.seeds import as_seed, stream_key
+from fastlearn._data.validation import encode_labels
 from fastlearn.svm._base import SupportVectorMachine
 from fastlearn.svm._machine import count_votes
-from fastlearn.svm._pool import prepare_machines
+from fastlearn.svm._pool import CAPABILITIES
 from fastlearn.svm._probability import couple, fit_platt
 from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats, Ints
@@ -70,6 +67,8 @@ class SVC(ClassifierMixin, SupportVectorMachine):
     probA_, probB_, n_iter_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
         As in scikit-learn.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **SupportVectorMachine._parameter_constraints,
@@ -250,7 +249,3 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         """
         logarithms: Floats = np.log(self.predict_proba(X))
         return logarithms
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_machines(settings, pool, workers)

@@ -1,19 +1,16 @@
 """The support vector regressor."""
 
 import numbers
-from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
 
-from fastlearn._fitting import fit_method
-from fastlearn._replicates import Family, Pool
-from fastlearn._sklearn import Interval
-from fastlearn._threads import Workers
-from fastlearn._validation import check_real_targets
+from fastlearn._compat.fitting import fit_method
+from fastlearn._compat.scikit_learn import Interval
+from fastlearn._data.validation import check_real_targets
 from fastlearn.svm._base import SupportVectorMachine
-from fastlearn.svm._pool import prepare_machines
+from fastlearn.svm._pool import CAPABILITIES
 from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -35,6 +32,8 @@ class SVR(RegressorMixin, SupportVectorMachine):
     n_iter_, fit_status_, shape_fit_, n_features_in_, feature_names_in_
         As in scikit-learn.
     """
+
+    replicate_capabilities = CAPABILITIES
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **SupportVectorMachine._parameter_constraints,
@@ -105,7 +104,3 @@ class SVR(RegressorMixin, SupportVectorMachine):
             The rows, or their kernel values with the training rows for `kernel="precomputed"`.
         """
         return self._decide(X)[:, 0]
-
-    @classmethod
-    def _prepare_pool(cls, settings: Sequence[Self], pool: Pool, workers: Workers) -> list[Family]:
-        return prepare_machines(settings, pool, workers)

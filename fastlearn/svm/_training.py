@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fastlearn._class_weight import balanced_weights
-from fastlearn._threads import Workers
-from fastlearn._warnings import warn
+from fastlearn._compat.warnings import warn
+from fastlearn._data.class_weight import balanced_weights
+from fastlearn._parallel.threads import Workers
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.metrics._rows import densified
 from fastlearn.svm._cache import FEW_ROWS, RowCache
 from fastlearn.svm._machine import Machine
-from fastlearn.svm._solver import WORKING_SET, Outcome, Solution, Solver
-from fastlearn.svm._spread import Spread
+from fastlearn.svm._solver import WORKING_SET, Convergence, Solution, Solver
+from fastlearn.svm._variances import RowVariances
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
 # Given a pair of classes, or () for regression, and its rows: the cache for them.
@@ -46,7 +46,7 @@ class Training:
             [] if self.is_small else [np.flatnonzero(targets == code) for code in range(n_classes)]
         )
         self._whole_cache: RowCache | None = None
-        self._spread = None if kernel == "precomputed" else Spread(self.X)
+        self._variances = None if kernel == "precomputed" else RowVariances(self.X)
 
     def reweighted(self, weights: Floats | None) -> "Training":
         """Return the same rows with other weights, if any are given."""
@@ -63,7 +63,7 @@ class Training:
         return np.sort(np.concatenate([self._rows_of_class[code] for code in pair]))
 
     def new_cache(self, rows: Ints, n_bytes: float, n_users: int = 1) -> RowCache:
-        unit = 1.0 if self._spread is None else self._spread.typical
+        unit = 1.0 if self._variances is None else self._variances.typical
         cache = self._whole_cache or RowCache(
             self.kernel, self.X, rows, unit, n_bytes, n_users * WORKING_SET
         )
@@ -103,7 +103,7 @@ class Training:
         )
         if self.n_classes:
             classes = np.flatnonzero(np.bincount(self.targets, shares))
-            coefficients, outcomes = self._solve_pairs(
+            coefficients, convergences = self._solve_pairs(
                 solver, classes, boxes, cache_for, workers, after_pair
             )
             support = np.flatnonzero(coefficients.any(axis=0))
@@ -113,15 +113,15 @@ class Training:
             solution = solver.solve(
                 cache_for((), self.rows_of(())), self.targets, -boxes, boxes, workers
             )
-            classes, coefficients, outcomes = (
+            classes, coefficients, convergences = (
                 np.empty(0, np.int64),
                 solution.coefficients[None],
-                [solution.outcome],
+                [solution.convergence],
             )
             support = np.flatnonzero(solution.coefficients)
             group_sizes = np.array([len(support)])
 
-        intercepts, n_steps, converged = zip(*outcomes, strict=True)
+        intercepts, n_steps, converged = zip(*convergences, strict=True)
         if not all(converged):
             _warn_of_early_end(setting.max_iter)
         machine = Machine(support, group_sizes, coefficients[:, support], np.array(intercepts))
@@ -135,8 +135,8 @@ class Training:
         cache_for: CacheSource,
         workers: Workers,
         after_pair: Callable[..., None] | None,
-    ) -> tuple[Floats, list[Outcome]]:
-        """Return every row's coefficients in `Machine`'s layout, and each pair's outcome."""
+    ) -> tuple[Floats, list[Convergence]]:
+        """Return every row's coefficients in `Machine`'s layout, and each pair's convergence."""
         if len(classes) < 2:
             raise ValueError(
                 "The number of classes has to be greater than one; got 1 class. Invalid input - all "
@@ -147,7 +147,7 @@ class Training:
         # The threads go to the pairs, or else into the one solve.
         across, within = (Workers(1), workers) if len(pairs) == 1 else (workers, Workers(1))
 
-        def solve_pair(position: int) -> Outcome:
+        def solve_pair(position: int) -> Convergence:
             first, second = pairs[position]
             pair = int(classes[first]), int(classes[second])
             rows = self.rows_of(pair)
@@ -169,18 +169,18 @@ class Training:
             coefficients[first][rows[is_second]] = solution.coefficients[is_second]
             if after_pair is not None:
                 after_pair(position, solve, signs, box)
-            return solution.outcome
+            return solution.convergence
 
         return coefficients, across.map(solve_pair, range(len(pairs)))
 
     def _gamma(self, gamma: float | str, counts: Indices) -> float:
-        if self._spread is None:
+        if self._variances is None:
             return 0.0
         if not isinstance(gamma, str):
             return float(gamma)
         if gamma == "auto":
             return float(1 / self.X.shape[1])
-        spread = self._spread.among(counts * (self.weights > 0))
+        spread = self._variances.among(counts * (self.weights > 0))
         return 1 / spread if spread > 0 else 1.0
 
 

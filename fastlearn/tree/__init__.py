@@ -1,10 +1,11 @@
 """Exact drop-in replacements for the trees of `sklearn.tree`, C4.5, and ways to read a tree."""
 
-from fastlearn.tree._classes import DecisionTreeClassifier, DecisionTreeRegressor
-from fastlearn.tree._information import entropy, information_gain
-from fastlearn.tree._multiway import MultiwayTreeClassifier
-from fastlearn.tree._plot import plot_tree
-from fastlearn.tree._rules import export_rules
+from fastlearn._compat.public_names import publish
+from fastlearn.tree.cart._classes import DecisionTreeClassifier, DecisionTreeRegressor
+from fastlearn.tree.export._plot import plot_tree
+from fastlearn.tree.export._rules import export_rules
+from fastlearn.tree.multiway._classes import MultiwayTreeClassifier
+from fastlearn.tree.multiway._information import entropy, information_gain
 
 __all__ = [
     "DecisionTreeClassifier",
@@ -15,3 +16,4 @@ __all__ = [
     "information_gain",
     "plot_tree",
 ]
+publish(__name__)

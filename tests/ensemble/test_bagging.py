@@ -9,7 +9,6 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastlearn import _processes
 from fastlearn.ensemble import (
     AdaBoostClassifier,
     AdaBoostRegressor,
@@ -88,12 +87,12 @@ def test_a_bag_with_one_class_predicts_it(base):
     assert (model.decision_function(X[:49]) < 0).all()
 
 
-def test_worker_processes_fit_the_same_members(monkeypatch):
+def test_worker_processes_fit_the_same_members():
     model = BaggingClassifier(
-        LogisticRegression(solver="saga", tol=0.1), 5, random_state=0, n_jobs=2
+        LogisticRegression(solver="saga", tol=0.1), 5, random_state=0, n_jobs=1
     )
     here = model.fit(X, y).predict_proba(QUERIES)
-    monkeypatch.setattr(_processes, "_PROCESS_SECONDS", 0)
+    model.set_params(n_jobs=2)
     np.testing.assert_array_equal(model.fit(X, y).predict_proba(QUERIES), here)
 
 

@@ -14,7 +14,7 @@ from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.svm import SVC, SVR
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.problems import CLASS_CRITERIA, problems, tree_parameters
-from tests.study.test_law_of_replicates import assert_law
+from tests.replicates.test_law import assert_law
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(one class|fractional value|recommended to use)")
 OPTIONS = {"n_replicates": 2, "keep_predictions": True, "random_state": 0}

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fastlearn._random import numbers_of, stream_key
-from fastlearn.ensemble._bags import Repeats, Urn
+from fastlearn._data.seeds import numbers_of, stream_key
+from fastlearn.ensemble._bags import IndexSampler, Repeats
 from fastlearn_kernels.ensemble.boosting import LIGHTEST, reweigh, weigh_errors
 
 
@@ -24,12 +24,12 @@ def test_weighted_draws_invert_the_running_sum(drawn):
     weights, _ = drawn
     shares = (numbers_of(stream_key(5, "rows"), 500) >> 11) / 2**53
     rows = np.searchsorted(weights.cumsum(), shares * weights.cumsum()[-1], side="right")
-    counts = Urn(len(weights), 500, weights).draw(5)
+    counts = IndexSampler(len(weights), 500, weights).draw(5)
     np.testing.assert_array_equal(counts, np.bincount(rows, minlength=len(weights)))
 
 
 def test_draws_without_replacement_follow_the_weights():
-    urn = Urn(4, 1, np.array([0, 1, 3, 6.0]), replace=False)
+    urn = IndexSampler(4, 1, np.array([0, 1, 3, 6.0]), replace=False)
     shares = np.mean([urn.draw(seed) for seed in range(3000)], axis=0)
     np.testing.assert_allclose(shares, [0, 0.1, 0.3, 0.6], atol=0.025)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import given
 
-from fastlearn._threads import Workers
+from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes._densities import estimate_density
 from fastlearn.naive_bayes._moments import measure
 from fastlearn.preprocessing._cuts import Bins, SortedColumn

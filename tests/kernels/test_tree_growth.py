@@ -6,10 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fastlearn._replicates import Pool, Replicate
-from fastlearn._threads import Workers
-from fastlearn.tree import _builder, _classes
-from fastlearn.tree._pool import prepare_trees
+from fastlearn.replicates import Pool, Replicate
+from fastlearn.tree.cart import _classes, _growth
+from fastlearn.tree.cart._pool import prepare_trees
 from tests.problems import CLASS_CRITERIA, assert_same_tree, problems, tree_parameters
 from tests.reference import tree as twin
 
@@ -68,8 +67,8 @@ def test_threads_and_short_calls_do_not_matter(data, problem, n_jobs):
     whole = problem.tree(**params, n_jobs=1).fit(problem.X, problem.y, problem.weights)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_classes, "THREADED_CELLS", 0)
-        patch.setattr(_builder, "_SHARED_CELLS", 200)
-        patch.setattr(_builder, "_CELLS_PER_CALL", 2000)
+        patch.setattr(_growth, "_SHARED_CELLS", 200)
+        patch.setattr(_growth, "_CELLS_PER_CALL", 2000)
         shared = problem.tree(**params, n_jobs=n_jobs).fit(problem.X, problem.y, problem.weights)
     assert_same_tree(whole, shared)
 
@@ -145,12 +144,12 @@ def test_a_very_large_node_has_the_best_split(criterion):
 @given(problems(), st.sampled_from(["best", "random"]), st.sampled_from([None, 2]))
 def test_what_a_stump_leaves_in_memory_cannot_change_the_next(problem, splitter, max_features):
     stump = problem.tree(max_depth=1, splitter=splitter, max_features=max_features)
-    pool, rng = Pool(problem.X, problem.y, None, [], None), np.random.default_rng(0)
-    (reused,) = prepare_trees([stump], pool, Workers(1))
+    pool, rng = Pool(problem.X, problem.y, None, {}, None), np.random.default_rng(0)
+    (reused,) = prepare_trees([stump], pool)
     for seed in range(6):
         # Each set of rows serves twice, and all sets are as large.
         counts = np.ones(len(problem.y), np.uint32)
         counts[seed // 2 % len(counts)] = 0 if problem.criterion != "poisson" else 2
         replicate = [Replicate(counts, seed, rng.uniform(0.1, 1, len(counts)))]
-        (fresh,) = prepare_trees([stump], pool, Workers(1))
+        (fresh,) = prepare_trees([stump], pool)
         assert_same_tree(*(each.estimator(each.fit(replicate)[0]) for each in (reused, fresh)))

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fastlearn._threads import Workers
-from fastlearn.tree._ranking import rank_features
+from fastlearn._parallel.threads import Workers
+from fastlearn.tree.cart._ranking import rank_features
 from fastlearn_kernels.tree.layout import SPARSE
 from tests.problems import problems
 

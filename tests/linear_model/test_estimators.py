@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from fastlearn._blas import one_blas_thread
+from fastlearn._parallel.blas import one_blas_thread
 from fastlearn.linear_model import LinearRegression, Ridge, _direct
 from fastlearn.linear_model._problem import Problem
 from tests.linear_model.tables import table

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fastlearn._threads import Workers
+from fastlearn._parallel.threads import Workers
 from fastlearn.linear_model._problem import Problem, aligned_empty, empty_chunk
 from fastlearn_kernels.arrays import readonly
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, add_replicate_moments

@@ -9,11 +9,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from fastlearn import bias_variance
-from fastlearn._replicates import Bag, Pool, Replicate, Rows, prepare_pool
-from fastlearn._threads import Workers
 from fastlearn.linear_model import LinearRegression, Ridge
+from fastlearn.replicates import Bag, Pool, Query, Replicate, prepare_pool
 from tests.linear_model.tables import table
-from tests.study.test_law_of_replicates import assert_law
+from tests.replicates.test_law import assert_law
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -50,9 +49,9 @@ def test_sweeps_with_an_ensembles_weights_and_few_rows(seed):
     X, y, _ = table(rng)
     assume(len(X) > X.shape[1])
     sweep = [Ridge(0), Ridge(2, fit_intercept=False), Ridge(solver="lsqr"), Ridge(0.1), Ridge(30)]
-    queries = [rng.normal(size=(4, X.shape[1])), X]
-    families = prepare_pool(sweep, Pool(X, y, None, queries, None), Workers(1))
-    assert sorted(family.positions for family in families) == [[0, 3, 4], [1]]
+    queries = {"test": rng.normal(size=(4, X.shape[1])), "train": X}
+    shared_fits = prepare_pool(sweep, Pool(X, y, None, queries, None))
+    assert sorted(shared_fit.positions for shared_fit in shared_fits) == [[0, 3, 4], [1]]
 
     rows = np.sort(rng.integers(len(X), size=rng.choice([1, 4, 2 * len(X)])))
     counts, boosted = np.bincount(rows, minlength=len(X)).astype(np.uint32), rng.random(len(X))
@@ -63,13 +62,13 @@ def test_sweeps_with_an_ensembles_weights_and_few_rows(seed):
         Replicate(counts, 0, boosted),
         Replicate(counts, 0, bag=bag),
     ]
-    for family in families:
+    for shared_fit in shared_fits:
         for model, weights in zip(
-            family.fit(replicates), [None, boosted[rows], bagged], strict=True
+            shared_fit.fit(replicates), [None, boosted[rows], bagged], strict=True
         ):
-            plain = [clone(sweep[at]).fit(X[rows], y[rows], weights) for at in family.positions]
+            plain = [clone(sweep[at]).fit(X[rows], y[rows], weights) for at in shared_fit.positions]
             assert model.sizes() == [each.coef_.size for each in plain]
-            for asked in (Rows(), Rows(1, np.array([1, 0, 1]))):
+            for asked in (Query(), Query("train", np.array([1, 0, 1]))):
                 expected = [each.predict(asked.of(queries)) for each in plain]
                 np.testing.assert_allclose(model.predict(asked), expected, atol=1e-6)
 
@@ -89,9 +88,9 @@ def test_an_outlier_costs_nothing_to_replicates_without_it():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(50, 3)), rng.normal(size=50)
     X[0, 1], y[0] = 1e12, 1e14
-    (family,) = prepare_pool([Ridge()], Pool(X, y, None, [X[1:]], None), Workers(1))
-    (model,) = family.fit([Replicate((np.arange(50) > 0).astype(np.uint32), 0)])
-    np.testing.assert_allclose(model.predict(Rows())[0], Ridge().fit(X[1:], y[1:]).predict(X[1:]))
+    (shared_fit,) = prepare_pool([Ridge()], Pool(X, y, None, {"test": X[1:]}, None))
+    (model,) = shared_fit.fit([Replicate((np.arange(50) > 0).astype(np.uint32), 0)])
+    np.testing.assert_allclose(model.predict(Query())[0], Ridge().fit(X[1:], y[1:]).predict(X[1:]))
 
 
 @pytest.mark.parametrize("n_features", [6, 150])
@@ -103,10 +102,10 @@ def test_blocks_and_threads_change_no_bit(n_features):
     np.testing.assert_array_equal(one.predictions, many.predictions)
     assert_law(one, X, y, tolerance=1e-12)
 
-    (family,) = prepare_pool([Ridge()], Pool(X, y, None, [X], None), Workers(1))
+    (shared_fit,) = prepare_pool([Ridge()], Pool(X, y, None, {"test": X}, None))
     counts = rng.poisson(1, 5000).astype(np.uint32)
     block = [Replicate(counts[::-1], 0, rng.random(5000)), Replicate(counts, 0)]
-    alone, together = (family.fit(each)[-1].predict(Rows()) for each in (block[1:], block))
+    alone, together = (shared_fit.fit(each)[-1].predict(Query()) for each in (block[1:], block))
     np.testing.assert_array_equal(alone, together)
 
 

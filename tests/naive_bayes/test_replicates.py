@@ -8,14 +8,13 @@ from sklearn.datasets import load_iris
 from sklearn.pipeline import make_pipeline
 
 from fastlearn import bias_variance
-from fastlearn._replicates import Bag, Pool, Replicate, Rows, prepare_pool
-from fastlearn._sklearn import take_rows
-from fastlearn._threads import Workers
+from fastlearn._compat.scikit_learn import take_rows
 from fastlearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from fastlearn.naive_bayes import CategoricalNB, GaussianNB, MixedNB
 from fastlearn.preprocessing import MDLDiscretizer
+from fastlearn.replicates import Bag, Pool, Query, Replicate, prepare_pool
 from tests.naive_bayes import data
-from tests.study.test_law_of_replicates import assert_law
+from tests.replicates.test_law import assert_law
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*only one class")
 KINDS = ["GaussianNB", "CategoricalNB", *data.NUMERIC]
@@ -54,17 +53,21 @@ def draw_replicate(rng, n_rows, pool_weights):
 def check_sweep(kind, rng):
     y = data.labels(rng, rng.choice([24, 90]))
     sweep, everything = sweep_and_rows(kind, rng, y)
-    X, y, queries = everything[15:], 10 * y[15:], [everything[:15], everything[15:]]
+    X, y, queries = (
+        everything[15:],
+        10 * y[15:],
+        {"test": everything[:15], "train": everything[15:]},
+    )
     weights = data.weights(rng, len(y)) if rng.random() < 0.3 else None
     pool = Pool(X, y, weights, queries, np.append(-1, np.unique(y)))
-    (family,) = prepare_pool(sweep, pool, Workers(1))
+    (shared_fit,) = prepare_pool(sweep, pool)
     drawn = [draw_replicate(rng, len(y), weights) for _ in range(2)]
-    models = family.fit([replicate for replicate, _, _ in drawn])
-    asked = Rows() if rng.random() < 0.5 else Rows(1, rng.permutation(len(y))[:20])
-    query = queries[0] if asked.matrix == 0 else take_rows(X, asked.positions)
+    models = shared_fit.fit([replicate for replicate, _, _ in drawn])
+    asked = Query() if rng.random() < 0.5 else Query("train", rng.permutation(len(y))[:20])
+    query = queries["test"] if asked.name == "test" else take_rows(X, asked.positions)
 
     (replicate, rows, row_weights), model = drawn[1], models[1]
-    (alone,) = family.fit([replicate])
+    (alone,) = shared_fit.fit([replicate])
     np.testing.assert_array_equal(alone.predict_proba(asked), model.predict_proba(asked))
     answers = zip(
         sweep, model.predict(asked), model.predict_proba(asked), model.sizes(), strict=True
@@ -72,7 +75,7 @@ def check_sweep(kind, rng):
     for setting, labels, shares, size in answers:
         plain = clone(setting).fit(take_rows(X, rows), y[rows], row_weights)
         np.testing.assert_array_equal(pool.classes[labels], plain.predict(query))
-        expected = pool.spread([plain.predict_proba(query)], [pool.encode(plain.classes_)])
+        expected = pool.align([plain.predict_proba(query)], [pool.encode(plain.classes_)])
         np.testing.assert_allclose(shares, expected, atol=1e-6)
         assert size == plain._size()
 
@@ -130,12 +133,12 @@ def test_a_category_or_class_that_a_replicate_lacks_does_not_stop_a_study():
 def test_only_settings_with_the_same_sums_share_them():
     X, y = load_iris(return_X_y=True)
     sweep = [MixedNB(), MixedNB(numeric="kde"), MixedNB(alpha=2, priors=[0, 0, 1])]
-    families = prepare_pool(sweep, Pool(X, y, None, [X], np.arange(3)), Workers(1))
-    assert [family.positions for family in families] == [[0, 2], [1]]
-    (model,) = families[0].fit([Replicate(np.ones(150, np.uint32), 0)])
-    assert [set(each) for each in model.predict(Rows())] == [{0, 1, 2}, {2}]
+    shared_fits = prepare_pool(sweep, Pool(X, y, None, {"test": X}, np.arange(3)))
+    assert [shared_fit.positions for shared_fit in shared_fits] == [[0, 2], [1]]
+    (model,) = shared_fits[0].fit([Replicate(np.ones(150, np.uint32), 0)])
+    assert [set(each) for each in model.predict(Query())] == [{0, 1, 2}, {2}]
     assert model.sizes() == [27, 27]
-    assert model.predict_proba(Rows(0, np.arange(0)))[0].shape == (0, 3)
+    assert model.predict_proba(Query("test", np.arange(0)))[0].shape == (0, 3)
 
 
 def test_a_pipeline_learns_its_cut_points_in_each_replicate():

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fastlearn._random import stream_key
+from fastlearn._data.seeds import stream_key
 from fastlearn.stats import bootstrap
-from fastlearn.stats._design import Design
+from fastlearn.stats._resampling import Resampling
 from fastlearn.stats._statistics import recognise
 from tests.reference.bootstrap import resampled_rows, rows_by_unit
 
@@ -54,17 +54,20 @@ def test_kernels_equal_numpy_on_the_same_rows(seed, function):
     data = rng.normal(3, 2, (1 + (function is np.corrcoef), n_rows)).round(rng.choice([0, 9]))
     groups = rng.integers(n_rows * 2 // 3, size=n_rows) if rng.random() < 0.5 else None
     strata = (np.arange(n_rows) if groups is None else groups) % 3 if rng.random() < 0.5 else None
-    design, plain = Design(n_rows, groups, strata), correlation if len(data) == 2 else function
+    resampling, plain = (
+        Resampling(n_rows, groups, strata),
+        correlation if len(data) == 2 else function,
+    )
     # With a second axis, quantiles too are found from counts.
-    evaluator = recognise(function).evaluator(list(data[:, None]), [design], seed)
+    evaluator = recognise(function).evaluator(list(data[:, None]), [resampling], seed)
 
     def of(resamples):
         return np.stack([plain(*data[:, rows]) for rows in resamples], axis=-1)
 
-    drawn = resampled_rows(stream_key(seed, "counts"), design, 5)[2:]
+    drawn = resampled_rows(stream_key(seed, "counts"), resampling, 5)[2:]
     np.testing.assert_allclose(evaluator.resample(slice(2, 5))[..., 0, :], of(drawn), atol=1e-12)
     np.testing.assert_allclose(evaluator.estimate[..., 0], plain(*data), atol=1e-12)
-    expected = of(np.delete(np.arange(n_rows), rows) for rows in rows_by_unit(design)[:40])
+    expected = of(np.delete(np.arange(n_rows), rows) for rows in rows_by_unit(resampling)[:40])
     jackknife = evaluator.jackknife()[0][..., 0, :40]
     np.testing.assert_allclose(*(shape_of(each) for each in (jackknife, expected)), atol=1e-8)
 
@@ -134,7 +137,7 @@ def test_coverage(method, statistic, truth):
 
 
 def test_the_studentized_mean_is_the_textbooks():
-    resamples = X[np.array(resampled_rows(stream_key(5, "counts"), Design(60), 500))]
+    resamples = X[np.array(resampled_rows(stream_key(5, "counts"), Resampling(60), 500))]
     pivots = (resamples.mean(axis=1) - X.mean()) / stats.sem(resamples, axis=1)
     result = bootstrap(X, "mean", n_resamples=500, method="studentised", rng=5)
     expected = X.mean() - np.quantile(pivots, [0.975, 0.025]) * stats.sem(X)
@@ -143,13 +146,19 @@ def test_the_studentized_mean_is_the_textbooks():
 
 @pytest.mark.parametrize("function", [np.mean, np.std])
 @pytest.mark.parametrize(
-    "design", [{}, {"groups": np.arange(200) // 2, "strata": np.arange(200) // 100}]
+    "resampling", [{}, {"groups": np.arange(200) // 2, "strata": np.arange(200) // 100}]
 )
-def test_nested_resamples_agree_with_the_delta_method(function, design):
+def test_nested_resamples_agree_with_the_delta_method(function, resampling):
     x = np.random.default_rng(0).gamma(9, size=200) + np.arange(200) // 100 * 3
     fast, nested = (
         bootstrap(
-            x, each, n_resamples=1500, confidence_level=0.8, method="studentized", rng=0, **design
+            x,
+            each,
+            n_resamples=1500,
+            confidence_level=0.8,
+            method="studentized",
+            rng=0,
+            **resampling,
         )
         for each in (function, hidden(function))
     )
@@ -271,7 +280,7 @@ def test_offsets_and_scales_cost_no_precision(method):
 
 def test_the_jackknife_survives_an_outlier():
     x = np.append(X, 1e12)
-    evaluator = recognise(np.corrcoef).evaluator([x, np.append(Y, 0)], [Design(61)], 0)
+    evaluator = recognise(np.corrcoef).evaluator([x, np.append(Y, 0)], [Resampling(61)], 0)
     assert evaluator.jackknife()[0][-1] == pytest.approx(correlation(X, Y))
 
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from fastlearn.stats import bootstrap
-from fastlearn.stats._design import Design
+from fastlearn.stats._resampling import Resampling
 from fastlearn_kernels.bootstrap.resamples import BLOCK_UNITS
 from fastlearn_kernels.bootstrap.variates import binomial, gamma
 from fastlearn_kernels.compiler import kernel
@@ -67,9 +67,9 @@ def test_gammas(shape):
 
 def test_counts_are_multinomial_within_strata():
     sizes = [2 * BLOCK_UNITS + 5, 1, 30, BLOCK_UNITS]
-    design = Design(sum(sizes), strata=np.repeat(np.arange(4), sizes))
-    counts = unit_counts(KEY, design, 3000)
-    assert (np.add.reduceat(counts, design.strata[:-1], axis=1) == sizes).all()
+    resampling = Resampling(sum(sizes), strata=np.repeat(np.arange(4), sizes))
+    counts = unit_counts(KEY, resampling, 3000)
+    assert (np.add.reduceat(counts, resampling.strata[:-1], axis=1) == sizes).all()
     first = counts[:, : sizes[0]]
     assert stats.chisquare(first.sum(axis=0)).pvalue > UNLIKELY
     for units in (

@@ -1,5 +1,3 @@
-import threading
-import time
 import tracemalloc
 
 import numpy as np
@@ -19,10 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
-from fastlearn import _processes, bias_variance, decompose
-from fastlearn.study import _runner
+from fastlearn import bias_variance, decompose
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from tests.study.test_law_of_replicates import assert_law
+from tests.replicates.test_law import assert_law
 
 X, Y = load_iris(return_X_y=True)
 X_REAL, Y_REAL = load_diabetes(return_X_y=True)
@@ -98,10 +95,9 @@ def test_seeds_are_derived_unless_given():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_worker_processes_give_the_same_bits(monkeypatch):
+def test_worker_processes_give_the_same_bits():
     estimator = LinearSVC(dual=True, max_iter=5)  # draws from liblinear's global generator
     alone = study(estimator, n_jobs=1)
-    monkeypatch.setattr(_processes, "_PROCESS_SECONDS", 0)
     np.testing.assert_array_equal(study(estimator, n_jobs=2).predictions, alone.predictions)
 
 
@@ -261,19 +257,3 @@ def test_bad_input(options, message):
 def test_a_replicate_that_does_not_exist():
     with pytest.raises(IndexError, match="the study has 12"):
         study().train_indices(12)
-
-
-@pytest.mark.parametrize(("pace", "n_alone"), [(100.0, {11}), (0.0, range(1, 11)), (-1.0, {0})])
-def test_a_small_study_moves_to_threads_only_if_it_is_slow(monkeypatch, pace, n_alone):
-    expected, threads, run_block = study(n_jobs=1).predictions, [], _runner._run_block
-
-    def watched(*arguments):
-        threads.append(threading.current_thread())
-        time.sleep(0.1)
-        return run_block(*arguments)
-
-    settings = {"_QUICK_SECONDS": pace, "_GRACE_SECONDS": 0.5}
-    for name, value in (settings | {"_run_block": watched}).items():
-        monkeypatch.setattr(_runner, name, value)
-    np.testing.assert_array_equal(study(n_jobs=2).predictions, expected)
-    assert threads.count(threading.current_thread()) in n_alone

@@ -9,7 +9,7 @@ from fastlearn import bias_variance, decompose, load_study, run_study
 from fastlearn.linear_model import LinearRegression
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.sources import LED, Twonorm
-from fastlearn.study._losses import LOSSES
+from fastlearn.study.decomposition._losses import LOSSES
 from fastlearn.tree import DecisionTreeClassifier
 
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 from pyarrow import parquet
 from sklearn.datasets import load_svmlight_file
 
-from fastlearn._memory import require_memory
+from fastlearn._parallel.memory import require_memory
 from fastlearn.cli._options import Layout
 from fastlearn.cli.io._arff import read_arff
 from fastlearn.cli.io._finding import find_table

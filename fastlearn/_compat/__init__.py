@@ -1,0 +1,1 @@
+"""Fit in with scikit-learn, and with what earlier releases stored."""

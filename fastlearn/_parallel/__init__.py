@@ -1,0 +1,1 @@
+"""Share the machine: threads, processes, BLAS and memory."""

@@ -1,0 +1,34 @@
+"""The protocol by which a learner shares work between the replicates of a study.
+
+A learner opts in with the class attribute `replicate_capabilities`. The manual's page on fast paths
+has a whole example, and `check_learner` tests one.
+"""
+
+from fastlearn._compat.public_names import publish
+from fastlearn.replicates._capabilities import Capabilities
+from fastlearn.replicates._check import check_learner
+from fastlearn.replicates._preparation import group_settings, prepare_pool
+from fastlearn.replicates._protocol import (
+    Bag,
+    DegenerateError,
+    FittedModel,
+    Pool,
+    Query,
+    Replicate,
+    SharedFit,
+)
+
+__all__ = [
+    "Bag",
+    "Capabilities",
+    "DegenerateError",
+    "FittedModel",
+    "Pool",
+    "Query",
+    "Replicate",
+    "SharedFit",
+    "check_learner",
+    "group_settings",
+    "prepare_pool",
+]
+publish(__name__)

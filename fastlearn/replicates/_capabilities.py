@@ -1,0 +1,65 @@
+"""What a learner declares about its work on replicates."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True)
+class Capabilities:
+    """What a learner can do with replicates. Its class holds this as `replicate_capabilities`.
+
+    Parameters
+    ----------
+    prepare : callable, default=None
+        `prepare(settings, pool)` does the work that no replicate changes, and returns a list of
+        `SharedFit`. The settings are unfitted instances of the class. One that is in no shared fit
+        is cloned and refitted. A subclass does not inherit `prepare`, since it may fit differently.
+    tolerance : float, default=1e-8
+        How far a replicate's predictions may be from those of a plain fit, as a share of their
+        largest size. 0 promises the same bits, which boosting needs of its members.
+    parameters : dict, default={}
+        Values that the learner's parameters take in every replicate, shared or refitted. With them, a
+        category that a replicate lacks need not be an error.
+    takes_targets : bool, default=False
+        Its shared fits honour `Replicate.targets`.
+    serves_ensembles : bool, default=False
+        Bagging and boosting may share its work among their members. If its `fit` takes weights, its
+        shared fits must then honour `Replicate.weights` and `Replicate.bag`.
+    gives_estimators : bool, default=False
+        Its shared fits have a method `estimator(model)`, which returns the model of their one setting
+        as a fitted estimator. An ensemble then keeps that, and need not fit it again.
+    fits_one_class : bool, default=False
+        `estimator(model)` also works for a replicate that holds a single class.
+    is_lazy : bool, default=False
+        Its work is in predicting, so that is what an ensemble's members should share.
+    fits_in_one_pass : bool, default=False
+        A replicate costs about one pass over its rows, so threads pay only on larger data.
+    """
+
+    prepare: Callable[..., Sequence[Any]] | None = None
+    _: dataclasses.KW_ONLY
+    tolerance: float = 1e-8
+    parameters: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    takes_targets: bool = False
+    serves_ensembles: bool = False
+    gives_estimators: bool = False
+    fits_one_class: bool = False
+    is_lazy: bool = False
+    fits_in_one_pass: bool = False
+
+
+_NONE = Capabilities()
+
+
+def capabilities_of(estimator: Any) -> Capabilities:
+    """Return what the estimator's own class declares. Of a parent's, only `parameters` carry over."""
+    learner = type(estimator)
+    declared: Capabilities = getattr(learner, "replicate_capabilities", _NONE)
+    if declared is _NONE or "replicate_capabilities" in vars(learner):
+        return declared
+    return Capabilities(parameters=declared.parameters)
+
+
+def shares_work(estimator: Any) -> bool:
+    return capabilities_of(estimator).prepare is not None

@@ -1,0 +1,248 @@
+"""From a study's options to its empty state and its jobs. All is checked here, before any fit."""
+
+import functools
+import platform
+from collections.abc import Callable, Sequence
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from fastlearn._data.spelling import option
+from fastlearn._parallel.memory import require_memory
+from fastlearn._version import __version__
+from fastlearn.replicates import Pool
+from fastlearn.replicates._refit import is_pairwise
+from fastlearn.study.decomposition._losses import choose_losses
+from fastlearn.study.decomposition._state import StudyState, settings_of
+from fastlearn.study.design._configurations import list_configurations, list_settings
+from fastlearn.study.design._description import describe
+from fastlearn.study.design._holdout import split_data
+from fastlearn.study.design._options import StudyOptions, is_count
+from fastlearn.study.design._preprocessing import check_preprocess, preprocessed
+from fastlearn.study.design._resampling import (
+    DEFAULT_REPLICATES,
+    Design,
+    count_training_rows,
+    strata_of,
+)
+from fastlearn.study.design._samplers import Bootstrap, Folds, Sampler, Units, check_sampler
+from fastlearn.study.design._sources import (
+    SOURCE_TEST_SIZE,
+    SOURCE_TRAIN_SIZE,
+    FreshSamples,
+    is_classification_source,
+)
+from fastlearn.study.design._truth import Truth
+from fastlearn.study.engine._collectors import Collector
+from fastlearn.study.engine._jobs import Job, PoolJob, SourceJob
+from fastlearn.study.engine._merging import Totals
+from fastlearn.study.storage._fingerprint import fingerprint
+
+
+class StudyPlan:
+    """A study that is ready to run. `data` is its pool or its source, and `state` has no replicate yet."""
+
+    def __init__(self, estimators: Any, options: StudyOptions, seed: int) -> None:
+        self._options, self._seed = options, seed
+        self._settings = settings = list_settings(estimators, options.param_grid)
+        self._losses = choose_losses([each.estimator for each in settings], options.loss)
+        self._by_class = self._losses[0]._takes != "numbers"
+        self._sampler = check_sampler(options.sampler)
+        models = list(dict.fromkeys(each.model for each in settings))
+        self._transformers = check_preprocess(options.preprocess, models)
+        self.data: Pool | FreshSamples
+        self.state = self._on_rows() if options.source is None else self._on_source()
+
+    def _on_rows(self) -> StudyState:
+        options, sampler, seed = self._options, self._sampler, self._seed
+        tests_the_pool = _tests_the_pool(sampler, options)
+        split = split_data(
+            options,
+            tests_the_pool=tests_the_pool,
+            by_class=self._by_class,
+            pairwise=self._is_pairwise(),
+            seed=seed,
+        )
+        pool, groups = split.pool, split.pool_groups
+        if not isinstance(sampler, Sampler):  # a splitter keeps the groups together itself
+            if groups is not None and options.list_sizes() != [None]:
+                raise ValueError(
+                    "With groups and a splitter, set the training size on the splitter."
+                )
+            sampler = Folds.of(sampler, pool.X, pool.y, groups, seed, options.n_replicates)
+            groups = None
+        strata = strata_of(None if pool.classes is None else split.pool_truth, groups)
+        units = Units(len(pool.y) if groups is None else int(groups.max()) + 1, strata, seed)
+        design = Design(sampler, units, split.pool_indices, groups, tests_the_pool)
+        n_replicates, sizes = design.resolve(options.n_replicates, options.list_sizes())
+        self.data = pool._replace(
+            queries={**pool.queries, "train": pool.X}
+            if options.return_train_loss
+            else pool.queries,
+            memory_limit=options.memory_limit,
+            train_share=design.train_share(sizes),
+        )
+        data = [options.X, np.asarray(options.y), options.X_test, split.truth.observed]
+        facts = {
+            "sampler": sampler.name
+            if sampler is self._sampler
+            else describe(self._sampler)["repr"],
+            "sampler_options": sampler._options(),
+            "n_rows": len(pool.y),
+            "n_groups": None if split.pool_groups is None else int(split.pool_groups.max()) + 1,
+            "fingerprint": fingerprint(
+                *data, pool.sample_weight, split.truth.weights, split.pool_groups
+            ),
+        }
+        where = {"design": design, "test_indices": split.test_indices}
+        return self._start_state(facts, n_replicates, sizes, split.truth, **where)
+
+    def _on_source(self) -> StudyState:
+        options = self._options
+        for name in ("X", "y", "X_test", "y_test", "sample_weight", "groups", "preprocess"):
+            if getattr(options, name) is not None:
+                raise ValueError(f"A source draws fresh samples, so it cannot be used with {name}.")
+        if self._sampler != Bootstrap():
+            raise ValueError("A source draws fresh samples, so it cannot be used with a sampler.")
+        has_classes = is_classification_source(options.source)
+        if has_classes != self._by_class:
+            raise ValueError(
+                f"{options.source!r} draws {'classes' if has_classes else 'numbers'}, which "
+                f"loss={self._losses[0].name!r} does not take. Use a "
+                f"{'classifier' if has_classes else 'regressor'}."
+            )
+        n_test = SOURCE_TEST_SIZE if options.test_size is None else options.test_size
+        if not is_count(n_test):
+            raise ValueError(f"With a source, test_size must be a number of rows, got {n_test!r}.")
+        sizes = [
+            count_training_rows(SOURCE_TRAIN_SIZE if each is None else each, None)
+            for each in options.list_sizes()
+        ]
+        self.data = data = FreshSamples(
+            options.source, int(n_test), self._seed, options.memory_limit
+        )
+        require_memory(data.row_bytes * max(sizes), f"A sample of {max(sizes):,} rows")
+        X_test = data.queries["test"]
+        facts = {
+            "source": describe(options.source)["repr"],
+            "fingerprint": fingerprint(X_test, data.truth.observed),
+        }
+        n_replicates = options.n_replicates or DEFAULT_REPLICATES
+        return self._start_state(facts, n_replicates, sizes, data.truth, test_features=X_test)
+
+    def _is_pairwise(self) -> bool:
+        answers = {is_pairwise(each.estimator) for each in self._settings}
+        if len(answers) > 1:
+            raise ValueError(
+                "X cannot be a precomputed matrix for some estimators and not for others."
+            )
+        if True in answers and any(each is not None for each in self._transformers.values()):
+            raise ValueError("preprocess cannot be used with a precomputed matrix.")
+        return answers.pop()
+
+    def _start_state(
+        self,
+        facts: dict[str, Any],
+        n_replicates: int,
+        sizes: Sequence[int | None],
+        truth: Truth,
+        **where: Any,
+    ) -> StudyState:
+        options = self._options
+        used = {model: each for model, each in self._transformers.items() if each is not None}
+        splitter = None if isinstance(self._sampler, Sampler) else self._sampler
+        settings = {
+            "seed": self._seed,
+            **settings_of(self._losses),
+            "n_replicates": int(n_replicates),
+            "n_test": len(truth.observed),
+            "is_weighted": options.sample_weight is not None,
+            "keep_predictions": bool(options.keep_predictions),
+            "return_train_loss": bool(options.return_train_loss),
+            "preprocess": {model: describe(each)["repr"] for model, each in used.items()} or None,
+            **dict.fromkeys(("source", "sampler", "sampler_options", "n_rows", "n_groups")),
+            **facts,
+            "identity": describe([used, splitter]),
+            "versions": _versions(),
+        }
+        configurations = list_configurations(self._settings, sizes)
+        state = StudyState(settings, configurations, self._losses, truth, **where)
+        require_memory(
+            state.count_bytes(),
+            f"Keeping the {'predictions' if options.keep_predictions else 'tallies'} of "
+            f"{len(configurations):,} configuration(s) on {len(truth.observed):,} test rows",
+        )
+        collectors = state.collectors()
+        state.totals = [Totals.start(collectors) for _ in configurations]
+        return state
+
+    def jobs(self, collectors: Sequence[Collector]) -> list[Job]:
+        """Group what is left to do by learner and by its preprocessing, which is fitted here."""
+        state, n_sizes = self.state, len(self.state.configurations) // len(self._settings)
+        grouped: dict[tuple[type, int], list[range]] = {}
+        for at, (model, _, estimator) in enumerate(self._settings):
+            positions = range(at * n_sizes, (at + 1) * n_sizes)
+            if any(
+                state.totals[p].n_replicates < state.settings["n_replicates"] for p in positions
+            ):
+                key = type(estimator), id(self._transformers[model])
+                grouped.setdefault(key, []).append(positions)
+        transformers = {id(each): each for each in self._transformers.values()}
+        makers = {
+            key: self._job_maker(transformers[key])
+            for key in dict.fromkeys(key for _, key in grouped)
+        }
+        configurations = state.configurations
+        names = [
+            each.name if len(configurations) > 1 else repr(each.estimator)
+            for each in configurations
+        ]
+        return [
+            makers[key](
+                estimators=[configurations[each[0]].estimator for each in positions],
+                sizes=[each.train_size for each in configurations[:n_sizes]],
+                positions=positions,
+                names=[[names[at] for at in each] for each in positions],
+                collectors=collectors,
+            )
+            for (_, key), positions in grouped.items()
+        ]
+
+    def _job_maker(self, transformer: Any) -> Callable[..., Job]:
+        if isinstance(self.data, FreshSamples):
+            with_own_rows = bool(self._options.return_train_loss)
+            return functools.partial(SourceJob, samples=self.data, with_own_rows=with_own_rows)
+        try:
+            pool = (
+                self.data
+                if transformer is None
+                else preprocessed(self.data, transformer, self._seed)
+            )
+        except Exception as error:
+            models = [model for model, each in self._transformers.items() if each is transformer]
+            error.add_note(f"This happened in the preprocessing for {', '.join(models)}.")
+            raise
+        assert self.state.design is not None
+        return functools.partial(PoolJob, pool=pool, draw=self.state.design.draw)
+
+
+def _tests_the_pool(sampler: Any, options: StudyOptions) -> bool:
+    """A splitter gives only the training rows if there is a test set."""
+    is_ours = isinstance(sampler, Sampler)
+    if is_ours and not sampler._tests_the_pool:
+        return False
+    for name in ("test_size", "X_test") if is_ours else ("test_size",):
+        if getattr(options, name) is not None:
+            spelled = option("sampler", sampler.name if is_ours else sampler)
+            raise ValueError(f"{spelled} chooses its own test rows, so it takes no {option(name)}.")
+    return options.X_test is None
+
+
+@functools.cache
+def _installed() -> dict[str, str]:
+    return {name: metadata.version(name) for name in ("numba", "numpy", "scikit-learn", "scipy")}
+
+
+def _versions() -> dict[str, str]:
+    return {"fastlearn": __version__, "python": platform.python_version(), **_installed()}

@@ -1,0 +1,118 @@
+"""Warnings about studies that would mislead, or take longer than they need."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastlearn._compat.accelerate import would_help
+from fastlearn._compat.warnings import warn
+from fastlearn._data.spelling import option
+from fastlearn.study.decomposition._losses import LogLoss
+from fastlearn.study.decomposition._result import Result
+from fastlearn.study.decomposition._state import StudyState
+
+# A refitted study has run this long before it is worth a word.
+_LONG_SECONDS = 10.0
+# The clip matters once this share of the log loss comes from clipped probabilities.
+_CLIPPED_SHARE = 0.01
+
+
+def warn_of_repeats(state: StudyState) -> None:
+    if state.design is None or not state.design.sampler._repeats_rows:
+        return
+    nearest, validating = (
+        next((each.name for each in state.configurations if test(each.estimator)), None)
+        for test in (_uses_one_neighbor, _validates_inside)
+    )
+    if nearest:
+        warn(
+            f"The bootstrap understates the variance of one nearest neighbour ({nearest}): a test "
+            "row's nearest is in 63% of the replicates, and wins the vote. Use "
+            f"{option('sampler', 'subsample')} with a small {option('train_size')}, or 'disjoint'.",
+        )
+    if validating:
+        warn(
+            f"{validating} cross-validates inside its fit. The bootstrap repeats rows, which leak "
+            f"across those folds and favour models that memorise. Use {option('sampler', 'subsample')}.",
+        )
+
+
+def _parameters(estimator: Any) -> list[tuple[str, Any]]:
+    return [(name.rpartition("__")[2], each) for name, each in estimator.get_params().items()]
+
+
+def _uses_one_neighbor(estimator: Any) -> bool:
+    return any(name == "n_neighbors" and str(each) == "1" for name, each in _parameters(estimator))
+
+
+def _validates_inside(estimator: Any) -> bool:
+    return any(
+        (name == "cv" and str(each) != "prefit")
+        or (name in ("early_stopping", "probability") and each is True)
+        or (name == "validation_fraction" and _stops_early(estimator))
+        for name, each in _parameters(estimator)
+    )
+
+
+def _stops_early(estimator: Any) -> bool:
+    """Gradient boosting holds rows out once `n_iter_no_change` is set."""
+    params = dict(_parameters(estimator))
+    return "early_stopping" not in params and params.get("n_iter_no_change") is not None
+
+
+def warn_of_results(results: Sequence[Result]) -> None:
+    worst = max(results, key=lambda each: each.n_degenerate)
+    subject = f" of {worst.name}" if len(results) > 1 else ""
+    warn_of_degenerate(worst.n_degenerate, f"{worst.n_replicates} replicates{subject}")
+    if (remark := results[0]._remark_on_few_predictions()) is not None:
+        warn(remark)
+    for result in results:
+        warn_of_clipping(result)
+
+
+def warn_of_degenerate(n_degenerate: int, among: str) -> None:
+    if n_degenerate:
+        warn(
+            f"{n_degenerate} of {among} held only one class, or gave boosting a first learner no "
+            "better than chance. They predict their commonest class.",
+        )
+
+
+def warn_of_clipping(result: Result) -> None:
+    tally = result._tally
+    if not isinstance(tally.loss, LogLoss):
+        return
+    counts = tally.counts()
+    clipped = np.mean(tally.notes[counts > 0] / counts[counts > 0])
+    if clipped > _CLIPPED_SHARE * result.loss:
+        share, subject = min(clipped / result.loss, 1), result.name or "these predictions"
+        warn(
+            f"{share:.0%} of the log loss of {subject} comes from probabilities that were raised to "
+            f"clip={tally.loss.clip:g}, so its terms depend on that number. Set it with "
+            f"LogLoss(clip=...), or use {option('loss', 'brier')}.",
+        )
+
+
+class SlowRefits:
+    """Mentions `accelerate` once, when refitting has taken long and it would help."""
+
+    def __init__(self, state: StudyState) -> None:
+        self._state, self._due = state, time.monotonic() + _LONG_SECONDS
+
+    def warn_if_due(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + _LONG_SECONDS
+        pairs = zip(self._state.configurations, self._state.totals, strict=True)
+        refitted = {each.model: each for each, totals in pairs if totals.path == "refit"}
+        for configuration in refitted.values():
+            if would_help(configuration.estimator):
+                self._due = math.inf
+                warn(
+                    f"{configuration.name} is refitted for each replicate with scikit-learn's code. "
+                    "fastlearn.accelerate(estimator) gives the same model on much faster learners.",
+                )
+                return

@@ -1,0 +1,1 @@
+"""From merged sums to terms and intervals. Results are plain data here."""

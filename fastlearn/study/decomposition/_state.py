@@ -1,0 +1,90 @@
+"""All that is known of a study, finished or not. Results, files and checkpoints are views of it."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+from fastlearn.study.decomposition._losses import TERMS, Loss
+from fastlearn.study.decomposition._tally import LossSums, Tally, TrainLoss
+from fastlearn.study.design._configurations import Configuration
+from fastlearn.study.design._resampling import Design
+from fastlearn.study.design._truth import Truth
+from fastlearn.study.engine._collectors import Collector, Costs, Predictions
+from fastlearn.study.engine._merging import Totals
+from fastlearn_kernels.arrays import Ints
+
+
+@dataclasses.dataclass
+class StudyState:
+    settings: dict[str, Any]  # JSON: what was run
+    configurations: list[Configuration]
+    losses: list[Loss]
+    truth: Truth
+    design: Design | None = None  # None for a source
+    test_indices: Ints | None = None  # positions in X of the rows that may be tested
+    test_features: Any = None  # of a source
+    totals: list[Totals] = dataclasses.field(default_factory=list)  # by configuration
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+    def collectors(self) -> list[Collector]:
+        """Return what this study adds up."""
+        collectors: list[Collector] = [LossSums(each, self.truth) for each in self.losses]
+        if self.settings["return_train_loss"]:
+            collectors += map(TrainLoss, self.losses)
+        if self.settings["keep_predictions"]:
+            n_kept = self.settings["n_replicates"]
+            for kind in dict.fromkeys(each._takes for each in self.losses):
+                collectors.append(
+                    Predictions(kind, kind, self.truth.prediction_shape(kind), n_kept)
+                )
+        return [*collectors, Costs()]
+
+    def tally(self, position: int, loss: Loss) -> Tally:
+        totals = self.totals[position]
+        return Tally(loss, self.truth, totals.n_replicates, **totals.sums[loss.name])
+
+    @property
+    def n_missing(self) -> int:
+        """The fits that are still to be made."""
+        return sum(self.settings["n_replicates"] - each.n_replicates for each in self.totals)
+
+    def count_bytes(self) -> int:
+        """Return the memory that the totals and their results will take."""
+        truth, n_bytes = self.truth, 0
+        one_row = truth._replace(observed=truth.observed[:1])
+        for loss in self.losses:
+            n_bytes += len(truth.observed) * LossSums(loss, one_row).start()["sums"].nbytes
+            n_bytes += truth.observed.size * 8 * len(TERMS)
+            if self.settings["keep_predictions"]:
+                # Labels are kept as codes, and again as they are shown.
+                is_coded = loss._takes == "labels" and truth.classes is not None
+                cell = 4 + truth.classes.itemsize if is_coded else 8  # type: ignore[union-attr]
+                n_cells = math.prod(truth.prediction_shape(loss._takes))
+                n_bytes += self.settings["n_replicates"] * n_cells * cell
+        return len(self.configurations) * n_bytes
+
+    def select(self, positions: Sequence[int], loss: Loss) -> Self:
+        """Return the study of some configurations under one loss. It shares this one's arrays."""
+        part = dataclasses.replace(
+            self,
+            settings=self.settings | settings_of([loss]),
+            configurations=[self.configurations[at] for at in positions],
+            losses=[loss],
+        )
+        names = [each.name for each in part.collectors()]
+        part.totals = [
+            dataclasses.replace(each, sums={name: each.sums[name] for name in names})
+            for each in (self.totals[at] for at in positions)
+        ]
+        return part
+
+
+def settings_of(losses: Sequence[Loss]) -> dict[str, Any]:
+    """Return how a study's settings record its loss, or a list of several."""
+    names, options = [each.name for each in losses], [each._options() for each in losses]
+    is_one = len(losses) == 1
+    return {
+        "loss": names[0] if is_one else names,
+        "loss_options": options[0] if is_one else options,
+    }

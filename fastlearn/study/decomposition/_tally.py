@@ -1,0 +1,99 @@
+"""The collectors of a loss, and the tally that they add up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlearn.replicates import Query
+from fastlearn.study.decomposition._losses import Loss, Terms
+from fastlearn.study.design._truth import Truth
+from fastlearn.study.engine._collectors import FittedReplicate, Sums
+from fastlearn_kernels.arrays import Array, Floats
+
+# Replicate b is summed in group b mod this. Intervals come from the differences between groups.
+N_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class LossSums:
+    """Collects all that a loss needs for the terms of each test row."""
+
+    loss: Loss
+    truth: Truth
+
+    @property
+    def name(self) -> str:
+        return self.loss.name
+
+    def start(self) -> Sums:
+        sums, notes = self.loss._start(N_GROUPS, self.truth)
+        return {"sums": sums, "notes": notes}
+
+    def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
+        return [(fitted.draw.tested, each) for each in fitted.on_test_rows(self.loss._takes)]
+
+    def merge(self, sums: Sums, number: int, part: Any) -> None:
+        tested, predictions = part
+        if number >= N_GROUPS * (2**16 - 1) and sums["sums"].dtype == np.uint16:
+            sums["sums"] = sums["sums"].astype(np.uint32)
+        if len(predictions):
+            cases, group = self.truth.cases_of(tested), sums["sums"][number % N_GROUPS]
+            self.loss._add(group, sums["notes"], cases, predictions, self.truth)
+
+
+@dataclass(frozen=True)
+class TrainLoss:
+    """Collects each replicate's mean loss on its own rows."""
+
+    loss: Loss
+
+    @property
+    def name(self) -> str:
+        return f"train_{self.loss.name}"
+
+    def start(self) -> Sums:
+        return {"total": np.zeros(1)}
+
+    def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
+        pool = fitted.pool
+        weights = fitted.draw.replicate.totals(pool.sample_weight)
+        rows = np.flatnonzero(weights)
+        observed = pool.encode(pool.y[rows])
+        losses = (
+            self.loss._of(each, observed).reshape(len(rows), -1).mean(axis=1)
+            for each in fitted.predict(self.loss._takes, Query("train", rows))
+        )
+        return [float(np.average(each, weights=weights[rows])) for each in losses]
+
+    def merge(self, sums: Sums, number: int, part: Any) -> None:
+        sums["total"] += part
+
+
+class Tally(NamedTuple):
+    """One configuration's merged `LossSums`."""
+
+    loss: Loss
+    truth: Truth
+    n_replicates: int
+    sums: Array  # [group, sum, case]
+    notes: Floats
+
+    def split(self, groups: Sequence[int] = range(N_GROUPS)) -> tuple[Array, Array, Terms]:
+        """Return which rows some groups have tested, and their main predictions and terms.
+
+        Those two are by [row, output], and are meaningless for the other rows.
+        """
+        sums = np.zeros(self.sums.shape[1:], np.promote_types(self.sums.dtype, np.int64))
+        for group in groups:
+            sums += self.sums[group]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            main, terms = self.loss._split(sums, self.notes, self.truth)
+        shape = (len(self.truth.observed), -1)
+        is_tested = self.loss._count(sums).reshape(shape)[:, 0] > 0
+        return is_tested, main.reshape(shape), {k: v.reshape(shape) for k, v in terms.items()}
+
+    def counts(self) -> Array:
+        """Return how many replicates have predicted each case."""
+        return self.loss._count(self.sums.sum(axis=0))

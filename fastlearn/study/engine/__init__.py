@@ -1,0 +1,1 @@
+"""Prepare the pool, map blocks of replicates to partial sums, and merge those."""

@@ -1,0 +1,124 @@
+"""A collector is anything that a study adds up over its replicates.
+
+It takes a *part* from each replicate, wherever that is fitted, and merges the parts into its *sums*,
+which are named arrays. The engine and the file format know no more of it than that.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from fastlearn.replicates import FittedModel, Pool, Query
+from fastlearn.replicates._degenerate import Constant
+from fastlearn.study.design._resampling import Draw
+from fastlearn.study.design._truth import are_probabilities
+from fastlearn_kernels.arrays import Array
+
+Sums = dict[str, Array]
+
+
+class FittedReplicate:
+    """A replicate's model for some settings, as collectors see it. They share its predictions."""
+
+    def __init__(
+        self, model: FittedModel, pool: Pool, draw: Draw, n_settings: int, fit_seconds: float
+    ) -> None:
+        self.pool, self.draw, self.n_settings = pool, draw, n_settings
+        self.fit_seconds, self.predict_seconds = fit_seconds, 0.0
+        self._model, self.is_degenerate = model, isinstance(model, Constant)
+        self._predictions: dict[str, list[Array]] = {}
+
+    def sizes(self) -> list[float]:
+        return list(self._model.sizes()) * (self.n_settings if self.is_degenerate else 1)
+
+    def on_test_rows(self, kind: str) -> list[Array]:
+        """Return each setting's "labels", "probabilities" or "numbers" for the rows that it tests."""
+        if kind not in self._predictions:
+            start = time.perf_counter()
+            self._predictions[kind] = self.predict(kind, Query("test", self.draw.tested))
+            self.predict_seconds += time.perf_counter() - start
+        return self._predictions[kind]
+
+    def predict(self, kind: str, query: Query) -> list[Array]:
+        if query.positions is not None and len(query.positions) == 0:
+            return [np.empty(0)] * self.n_settings
+        model = self._model
+        predictions = (
+            model.predict_proba(query) if kind == "probabilities" else model.predict(query)
+        )
+        if kind != "labels" and not all(np.isfinite(each).all() for each in predictions):
+            raise ValueError("The estimator predicted NaN or infinity.")
+        if kind == "probabilities" and not all(map(are_probabilities, predictions)):
+            raise ValueError("The estimator's probabilities are negative, or do not sum to 1.")
+        return predictions * self.n_settings if self.is_degenerate else predictions
+
+
+class Collector(Protocol):
+    @property
+    def name(self) -> str:
+        """What its sums are called in a study's state and in its file."""
+
+    def start(self) -> Sums:
+        """Return the sums of no replicate. An array of length 0 may grow along that axis."""
+
+    def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
+        """Return the replicate's part, for each of its settings."""
+
+    def merge(self, sums: Sums, number: int, part: Any) -> None:
+        """Add replicate `number`'s part. Those of all earlier replicates have been added."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Keeps predictions as [replicate, row, ...], with -1 or NaN where a row was not tested."""
+
+    name: str
+    kind: str
+    shape: tuple[int, ...]  # of one replicate's
+    n_kept: int
+    query: str = "test"
+
+    def start(self) -> Sums:
+        return {"kept": self._untested(0)}
+
+    def _untested(self, n_replicates: int) -> Array:
+        shape = (n_replicates, *self.shape)
+        return np.full(shape, -1, np.int32) if self.kind == "labels" else np.full(shape, np.nan)
+
+    def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
+        if fitted.draw.number >= self.n_kept:
+            return [None] * fitted.n_settings
+        if self.query != "test":
+            return [(None, each) for each in fitted.predict(self.kind, Query(self.query))]
+        return [(fitted.draw.tested, each) for each in fitted.on_test_rows(self.kind)]
+
+    def merge(self, sums: Sums, number: int, part: Any) -> None:
+        if part is None:
+            return
+        if number >= len(earlier := sums["kept"]):
+            sums["kept"] = self._untested(self.n_kept)
+            sums["kept"][: len(earlier)] = earlier
+        tested, predictions = part
+        if len(predictions):
+            sums["kept"][number, slice(None) if tested is None else tested] = predictions
+
+
+class Costs:
+    """Adds up times and sizes. It comes last, so that the other collectors have predicted."""
+
+    name = "costs"
+    FIELDS: ClassVar = ("fit_time", "predict_time", "model_size", "n_degenerate")
+
+    def start(self) -> Sums:
+        return {"totals": np.zeros(len(self.FIELDS))}
+
+    def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
+        fit, predict = fitted.fit_seconds, fitted.predict_seconds
+        n = fitted.n_settings
+        return [(fit / n, predict / n, size, fitted.is_degenerate) for size in fitted.sizes()]
+
+    def merge(self, sums: Sums, number: int, part: Any) -> None:
+        sums["totals"] += part

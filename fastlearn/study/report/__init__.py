@@ -1,0 +1,1 @@
+"""Pictures and pages. They read results, and nothing that makes a result imports them."""

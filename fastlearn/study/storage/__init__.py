@@ -1,0 +1,1 @@
+"""Study files, checkpoints and pickles, and the migration of older ones."""

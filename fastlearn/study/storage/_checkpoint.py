@@ -1,0 +1,139 @@
+"""Save a study as it goes, and pick it up again."""
+
+import contextlib
+import json
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from fastlearn._compat.warnings import warn
+from fastlearn._data.spelling import option
+from fastlearn.study.decomposition._state import StudyState
+from fastlearn.study.engine._merging import Merger
+from fastlearn.study.storage._contents import describe_configuration
+from fastlearn.study.storage._format import Path, read_state, write_state
+
+SECONDS_BETWEEN_WRITES = 2.0
+# However large the file, writing it takes at most this share of the time.
+_WRITING_SHARE = 0.1
+# After Ctrl-C, a last write must not keep the user waiting longer than this.
+_LAST_WRITE_SECONDS = 0.5
+_MAY_DIFFER = ("n_replicates", "versions", "preprocess")
+
+
+class Checkpoint:
+    """Does nothing if `path` is None."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = None if path is None else os.fspath(path)
+        exists = self._path is not None and os.path.exists(self._path)
+        self._saved = read_state(self._path) if self._path and exists else None
+        self._due = self._write_seconds = 0.0
+        self._n_missing: int | None = None  # in the file, if that is of this very call
+
+    @property
+    def seed(self) -> int | None:
+        return None if self._saved is None else int(self._saved.settings["seed"])
+
+    def resume(self, state: StudyState) -> None:
+        """Carry the saved replicates over to a new state of the same study."""
+        saved, self._saved = self._saved, None
+        # A study that failed before its first replicate must not block the corrected call.
+        if saved is None or not any(each.n_replicates for each in saved.totals):
+            return
+        if (difference := _difference(saved, state)) is not None:
+            raise ValueError(
+                f"The checkpoint {self._path} is of another study: {difference}. "
+                "It was left as it is; give another path."
+            )
+        n_done, n_wanted = (
+            max(t.n_replicates for t in saved.totals),
+            state.settings["n_replicates"],
+        )
+        if n_done > n_wanted:
+            raise ValueError(
+                f"The checkpoint {self._path} already holds {n_done} replicates, so "
+                f"{option('n_replicates')} cannot be {n_wanted}."
+            )
+        if saved.settings["versions"] != state.settings["versions"]:
+            warn(
+                f"The checkpoint was made with other versions ({saved.settings['versions']}), so the "
+                "result may differ from that of an unbroken run.",
+            )
+        state.totals, state.notes = saved.totals, saved.notes
+        if saved.settings["n_replicates"] == n_wanted:
+            self._n_missing = state.n_missing
+
+    @contextlib.contextmanager
+    def keeping(self, state: StudyState, merger: Merger) -> Iterator[None]:
+        """Write at the start, and at the end of the block, also if it fails."""
+        self._state, self._merger = state, merger
+        self._write()
+        try:
+            yield
+        except BaseException:
+            if self._write_seconds < _LAST_WRITE_SECONDS:
+                with contextlib.suppress(OSError):
+                    self._write()
+            raise
+        self._write()
+
+    def write_if_due(self) -> None:
+        if self._path is not None and time.monotonic() >= self._due:
+            # Windows refuses while another program has the file open. The next write tries again.
+            with contextlib.suppress(PermissionError):
+                self._write()
+
+    def _write(self) -> None:
+        if self._path is None:
+            return
+        start = time.monotonic()
+        with self._merger.paused() as is_whole:
+            if not is_whole or self._state.n_missing == self._n_missing:
+                return
+            self._due = start + SECONDS_BETWEEN_WRITES
+            write_state(self._state, self._path, compress=False)
+            self._n_missing = self._state.n_missing
+        self._write_seconds = time.monotonic() - start
+        self._due = max(self._due, start + self._write_seconds / _WRITING_SHARE)
+
+
+def _difference(saved: StudyState, new: StudyState) -> str | None:
+    for name, value in new.settings.items():
+        is_unknown = name == "identity" and saved.settings[name] is None
+        if name not in _MAY_DIFFER and not is_unknown and _differ(saved.settings.get(name), value):
+            if name == "fingerprint":
+                return "the data differ"
+            if name == "identity":
+                return "the sampler or the preprocessing differs"
+            return f"its {name} is {saved.settings.get(name)!r}, not {value!r}"
+    if len(saved.configurations) != len(new.configurations):
+        return f"it has {len(saved.configurations)} configurations, not {len(new.configurations)}"
+    for old, current in zip(saved.configurations, new.configurations, strict=True):
+        before, now = describe_configuration(old), describe_configuration(current)
+        for field in ("model", "train_size", "estimator", "varied"):
+            if _differ(before[field], now[field]):
+                was, wanted = repr(getattr(old, field)), repr(getattr(current, field))
+                change = (
+                    f"{was}, not {wanted}"
+                    if was != wanted
+                    else "another in some function or object"
+                )
+                return f"the {field} of {old.name} is {change}"
+    return None
+
+
+def _differ(one: Any, other: Any) -> bool:
+    # As text, since 1 and 1.0 are different values of `max_features`.
+    return len({json.dumps(_without_hints(each), sort_keys=True) for each in (one, other)}) > 1
+
+
+def _without_hints(description: Any) -> Any:
+    """Leave out what changes no result."""
+    if isinstance(description, list):
+        return [_without_hints(each) for each in description]
+    if not isinstance(description, dict):
+        return description
+    hints = ("n_jobs", "verbose", *(("repr",) if "class" in description else ()))
+    return {name: _without_hints(each) for name, each in description.items() if name not in hints}

@@ -1,0 +1,1 @@
+"""Binary decision trees, as in scikit-learn."""

@@ -1,0 +1,165 @@
+"""Trees on a pool: it is ranked once, and each replicate grows from its counts.
+
+Settings that differ only in `max_depth` and `ccp_alpha` are cut from one tree.
+"""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fastlearn._data.seeds import as_seed
+from fastlearn._parallel.threads import Workers, current_workers
+from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn.tree.cart._builder import TreeBuilder
+from fastlearn.tree.cart._prediction import leaf_predictions, leaf_shares
+from fastlearn.tree.cart._pruning import collapse, prune
+from fastlearn.tree.cart._queries import Queries, RecurringQueries, lay_out
+from fastlearn.tree.cart._ranking import rank_features
+from fastlearn.tree.cart._structure import Tree
+from fastlearn.tree.cart._training import Training
+from fastlearn_kernels.arrays import Array, Floats, Ints
+from fastlearn_kernels.tree.layout import LEAF
+
+
+def prepare_trees(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
+    ranked = rank_pools(settings, pool, current_workers())
+    return [
+        Trees([settings[at] for at in positions], positions, ranked[positions[0]])
+        for positions in _cut_together(settings)
+    ]
+
+
+CAPABILITIES = Capabilities(
+    prepare_trees, tolerance=0, serves_ensembles=True, gives_estimators=True, fits_one_class=True
+)
+
+
+def _cut_together(settings: Sequence[Any]) -> Iterator[list[int]]:
+    # Best-first growth would spend on other nodes the leaves that a depth limit saves.
+    for is_best_first in (False, True):
+        chosen = [
+            at for at, each in enumerate(settings) if bool(each.max_leaf_nodes) == is_best_first
+        ]
+        cut = ("ccp_alpha",) if is_best_first else ("ccp_alpha", "max_depth")
+        for group in group_settings([settings[at] for at in chosen], ignoring=cut):
+            yield [chosen[at] for at in group]
+
+
+def rank_pools(trees: Sequence[Any], pool: Pool, workers: Workers) -> list["RankedPool"]:
+    """Return the pool as each tree reads it. It is ranked once for each `categorical_features`."""
+    ranked: dict[int, RankedPool] = {}
+    others = set(trees[0].get_params()) - {"categorical_features"}
+    for positions in group_settings(trees, ignoring=others):
+        reader = clone(trees[positions[0]])
+        X = reader._check_features(pool.X, reset=True)
+        ranked |= dict.fromkeys(positions, RankedPool(reader, X, pool, workers))
+    return [ranked[at] for at in range(len(trees))]
+
+
+class RankedPool:
+    def __init__(self, reader: Any, X: Any, pool: Pool, workers: Workers) -> None:
+        """`reader` is a tree that has learnt the pool's features, and X is what it made of them."""
+        self.reader, self.X, self.pool = reader, X, pool
+        self.features = rank_features(X, workers, reader.is_categorical_)
+        self.queries = pool.read_queries(lambda each: reader._check_features(each, reset=False))
+        self.whole_queries = {name: RecurringQueries(each) for name, each in self.queries.items()}
+
+    def take(self, query: Query) -> Queries:
+        whole = query.positions is None
+        return self.whole_queries[query.name] if whole else Queries(query.of(self.queries))
+
+
+class Trees:
+    """The `SharedFit` of settings that are cut from one tree."""
+
+    block_size = 1
+
+    def __init__(self, settings: Sequence[Any], positions: list[int], ranked: RankedPool) -> None:
+        self.settings, self.positions, self.ranked = settings, positions, ranked
+        self._largest = copy.copy(ranked.reader).set_params(**settings[0].get_params())
+        if len(settings) > 1:
+            deepest = max(settings, key=lambda each: each.max_depth or math.inf)
+            self._largest.set_params(max_depth=deepest.max_depth, ccp_alpha=0.0)
+        pool = ranked.pool
+        self.training = Training(self._largest, ranked.X, pool.y, pool.sample_weight)
+        self.training.check_categorical(ranked.reader.is_categorical_)
+        self.outcomes = [pool.encode(classes) for classes in self.training.classes]
+        self._builder = TreeBuilder(self.training, ranked.features)
+
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Cuts"]:
+        return [
+            _Cuts(self, self._grow(each), each.random_state(self._largest.random_state))
+            for each in replicates
+        ]
+
+    def _grow(self, replicate: Replicate) -> Tree:
+        # A clone would draw from its own copy of a RandomState.
+        random_state = copy.deepcopy(replicate.random_state(self._largest.random_state))
+        return self._builder.grow(replicate, as_seed(random_state))
+
+    def estimator(self, model: "_Cuts") -> Any:
+        fitted = copy.copy(self._largest)
+        fitted.random_state = model.random_state
+        fitted._adopt(self.training, model.tree)
+        return fitted
+
+
+class _Cuts:
+    def __init__(self, shared_fit: Trees, tree: Tree, random_state: Any) -> None:
+        self._shared_fit, self.tree, self.random_state = shared_fit, tree, random_state
+        self._pruned: dict[int, Any] = {}
+        if len(shared_fit.settings) > 1:
+            self._parents, self._depths = tree._parents_and_depths()
+            for at, setting in enumerate(shared_fit.settings):
+                if setting.ccp_alpha > 0:
+                    nodes = tree._nodes.copy()
+                    collapse(nodes, self._depths >= (setting.max_depth or math.inf))
+                    prune(nodes, setting.ccp_alpha)
+                    self._pruned[at] = lay_out(nodes, tree.n_features, tree._listed)
+
+    def sizes(self) -> list[float]:
+        settings = self._shared_fit.settings
+        if len(settings) == 1:
+            return [self.tree.n_leaves]
+        # Each split adds a leaf.
+        by_depth = 1 + np.bincount(self._depths, self.tree._nodes["left_child"] != LEAF).cumsum()
+        return [
+            (len(self._pruned[at].steps) + 1) // 2
+            if at in self._pruned
+            else by_depth[min(each.max_depth or len(by_depth), len(by_depth)) - 1]
+            for at, each in enumerate(settings)
+        ]
+
+    def predict(self, query: Query) -> list[Array]:
+        leaves, outcomes = self._leaves(query), self._shared_fit.outcomes
+        if len(leaves) == 1:
+            return [leaf_predictions(self.tree.value, leaves[0], outcomes)]
+        by_node = leaf_predictions(self.tree.value, np.arange(self.tree.node_count), outcomes)
+        return [by_node.take(each, axis=0) for each in leaves]
+
+    def predict_proba(self, query: Query) -> list[Floats]:
+        pool, outcomes = self._shared_fit.ranked.pool, self._shared_fit.outcomes
+        return [pool.align(leaf_shares(self.tree, each), outcomes) for each in self._leaves(query)]
+
+    def _leaves(self, query: Query) -> list[Ints]:
+        ranked, settings = self._shared_fit.ranked, self._shared_fit.settings
+        queries, workers = ranked.take(query), current_workers()
+        if len(settings) == 1:
+            return [queries.leaves(self.tree._route(), workers)]
+        found = {at: queries.leaves(route, workers) for at, route in self._pruned.items()}
+        # The deepest tree's leaves climb to each lower limit in turn.
+        leaves, depth = queries.leaves(self.tree._route(), workers), int(self._depths.max())
+        limits = {
+            at: each.max_depth or depth for at, each in enumerate(settings) if at not in found
+        }
+        above = np.arange(self.tree.node_count)
+        for at in sorted(limits, key=limits.__getitem__, reverse=True):
+            while depth > limits[at]:
+                leaves = np.where(self._depths == depth, self._parents, above).take(leaves)
+                depth -= 1
+            found[at] = leaves
+        return [found[at] for at in range(len(settings))]

@@ -1,0 +1,1 @@
+"""Rules and drawings of a fitted tree."""

@@ -1,0 +1,1 @@
+"""C4.5 trees, with a branch for each category."""

@@ -1,0 +1,174 @@
+"""Each replicate predicts what a plain fit on its rows predicts."""
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from fastlearn import bias_variance
+from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from fastlearn.replicates import Pool, Query, Replicate, prepare_pool
+from fastlearn.svm import SVC, SVR
+from fastlearn.tree import DecisionTreeClassifier
+from tests.clouds import clouds
+from tests.problems import problems, tree_parameters
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(only one class|The bootstrap)")
+
+
+def assert_law(result, X, y, weights=None, X_test=None, tolerance=0):
+    X_test = X[result.test_indices] if X_test is None else X_test
+    for b in range(result.n_replicates):
+        rows = result.train_indices(b)
+        fit_params = {} if weights is None else {"sample_weight": weights[rows]}
+        refitted = result.replicate_estimator(b).fit(X[rows], y[rows], **fit_params)
+        if tolerance:
+            np.testing.assert_allclose(
+                result.predictions[b], refitted.predict(X_test), atol=tolerance
+            )
+        else:
+            np.testing.assert_array_equal(result.predictions[b], refitted.predict(X_test))
+
+
+@given(st.data(), problems(), st.sampled_from([None, 7, np.random.RandomState(7)]))
+def test_trees(data, problem, random_state):
+    assume(len(problem.y) > 4)
+    estimator = problem.tree(**data.draw(tree_parameters(problem)), random_state=random_state)
+    result = bias_variance(
+        estimator,
+        problem.X,
+        problem.y,
+        sample_weight=problem.weights,
+        n_replicates=3,
+        keep_predictions=True,
+        random_state=0,
+    )
+    assert result.path == "shared"
+    assert_law(result, problem.X, problem.y, problem.weights)
+
+
+def test_sparse_input_and_class_weights_by_label():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((400, 60), density=0.05, format="csr", rng=rng)
+    y = rng.choice(["a", "b", "c"], 400)
+    estimator = DecisionTreeClassifier(class_weight={"a": 0.1, "b": 1, "c": 7}, min_samples_leaf=3)
+    result = bias_variance(estimator, X, y, n_replicates=5, keep_predictions=True, random_state=0)
+    assert_law(result, X, y)
+
+
+@given(clouds())
+def test_neighbors(cloud):
+    X, X_test, rng = cloud
+    learner = rng.choice([KNeighborsClassifier, KNeighborsRegressor])
+    outputs = (2,) * (rng.random() < 0.2)
+    y, y_test = (rng.integers(4, size=(len(rows), *outputs)) for rows in (X, X_test))
+    estimator = learner(
+        min(rng.choice([1, 4, 15]), len(X)),
+        weights=rng.choice(["uniform", "distance", lambda distances: 1 / (1 + distances)]),
+        metric=rng.choice(["euclidean", "manhattan", "cosine", "hamming", "canberra", "gower"]),
+    )
+    result = bias_variance(
+        estimator,
+        X,
+        y,
+        X_test=X_test,
+        y_test=y_test,
+        n_replicates=3,
+        keep_predictions=True,
+        random_state=0,
+    )
+    assert result.path == ("refit" if estimator.metric == "gower" else "shared")
+    assert_law(result, X, y, X_test=X_test)
+
+
+@given(clouds())
+def test_neighbor_lists_that_run_out_are_extended(cloud):
+    X, X_test, rng = cloud
+    y, counts = rng.normal(size=len(X)), np.zeros(len(X), np.uint32)
+    np.add.at(counts, rng.integers(len(X), size=7), 1)
+    sweep = [KNeighborsRegressor(1), KNeighborsRegressor(1, weights="distance")]
+    sweep += [KNeighborsRegressor(7, weights="distance")]
+    (shared_fit,) = prepare_pool(sweep, Pool(X, y, None, {"test": X_test}, None))
+    predictions = shared_fit.fit([Replicate(counts, 0)])[0].predict(Query())
+    rows = np.repeat(np.arange(len(X)), counts)
+    for setting, predicted in zip(sweep, predictions, strict=True):
+        np.testing.assert_array_equal(predicted, setting.fit(X[rows], y[rows]).predict(X_test))
+
+
+@given(st.integers(0, 2**32))
+@settings(max_examples=settings.default.max_examples // 3)
+def test_support_vector_machines(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rng.choice([40, 700]), 3)) * [1, 2, 0.5]
+    y = X[:, 0] * X[:, 1] + rng.normal(size=len(X))
+    params = {
+        "kernel": str(rng.choice(["rbf", "rbf", "linear", "poly"])),
+        "C": rng.choice([0.1, 2]),
+        "tol": 1e-7,
+    }
+    estimator = SVR(**params)
+    if rng.random() < 0.6:
+        y = np.digitize(y, [0, 1, 4][: rng.choice([1, 3])])
+        estimator = SVC(**params, class_weight=rng.choice([None, "balanced"]))
+    weights = rng.choice([0, 1, 2.5], len(X), p=[0.1, 0.6, 0.3])
+    options = {
+        "sample_weight": weights,
+        "n_replicates": 3,
+        "keep_predictions": True,
+        "random_state": 0,
+    }
+    result = bias_variance(estimator, X, y, **options)
+    assert result.path == "shared"
+    assert_law(result, X, y, weights, tolerance=1e-3)
+
+
+@pytest.mark.parametrize("memory_limit", [1, 12_000_000])
+def test_a_small_memory_limit_changes_nothing(memory_limit):
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    options = {"n_replicates": 4, "keep_predictions": True, "n_jobs": 2, "random_state": 0}
+    free, limited = (
+        bias_variance(SVR(), X, np.sin(X).prod(axis=1), memory_limit=limit, **options)
+        for limit in (None, memory_limit)
+    )
+    np.testing.assert_array_equal(free.predictions, limited.predictions)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"max_iter": 9},
+        {"probability": True},
+        {"kernel": "sigmoid"},
+        {"kernel": "poly", "coef0": -1},
+    ],
+)
+def test_an_svm_declines_where_repeats_would_differ_from_counts(params):
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    result = bias_variance(
+        SVC(**params), X, X[:, 0] > 0, n_replicates=2, keep_predictions=True, random_state=0
+    )
+    assert result.path == "refit"
+    assert_law(result, X, X[:, 0] > 0)
+
+
+def test_a_sparse_graph_is_refitted():
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    graph = KNeighborsClassifier(22).fit(X, X[:, 0] > 0).kneighbors_graph(X, mode="distance")
+    options = {"n_replicates": 3, "random_state": 0}
+    result = bias_variance(
+        KNeighborsClassifier(1, metric="precomputed"), graph, X[:, 0] > 0, **options
+    )
+    assert result.loss == bias_variance(KNeighborsClassifier(1), X, X[:, 0] > 0, **options).loss
+
+
+def test_a_subclass_is_refitted():
+    class Contrary(DecisionTreeClassifier):
+        def predict(self, X):
+            return 1 - super().predict(X)
+
+    X = np.arange(40.0)[:, None]
+    result = bias_variance(Contrary(), X, X[:, 0] > 20, n_replicates=5, random_state=0)
+    assert result.path == "refit"
+    assert result.loss > 0.9
