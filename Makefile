@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test conformance bounds-check lint bench wheel-check
+.PHONY: demo test conformance bounds-check back-ends lint bench wheel-check
 
 demo: $(VENV)/.installed
 	$(BIN)/fastlearn demo
@@ -17,6 +17,11 @@ conformance: $(VENV)/.installed-test
 bounds-check: $(VENV)/.installed-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 \
 		-k "hypothesis or kernels or test_distances or test_draws or test_bootstrap or partial_dependence" $(ARGS)
+
+# The two compiler back ends give the same bits, and the kernels' tests pass on the stock one too.
+back-ends: $(VENV)/.installed-test
+	$(BIN)/pytest tests/kernels/compare_back_ends.py
+	FASTLEARN_COMPILER=stock $(BIN)/pytest --numprocesses=auto --maxprocesses=4 tests/kernels $(ARGS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -18,9 +18,9 @@ def start_python(code, **environment):
     )
 
 
-def output_of(process):
+def output_of(process, timeout=300):
     try:
-        stdout, stderr = process.communicate(timeout=300)
+        stdout, stderr = process.communicate(timeout=timeout)
     finally:
         process.kill()
     assert process.returncode == 0, stderr

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba.core import cgutils, config, types
-from numba.core.typing import templates
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from fastlearn_kernels.lowering import mark_access
+from fastlearn_kernels.compiler import mark_access
 
 Vector: TypeAlias = Any
 
@@ -49,7 +49,7 @@ def _broadcast(context: Any, builder: Any, value: Any, source: Any, target: Vect
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: VectorType) -> Any:
     """Return a pointer to the vector at flat index `arguments[1]` of array `arguments[0]`."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    array = cgutils.create_struct_proxy(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
     if config.BOUNDSCHECK:
         for end in (index, builder.add(index, index.type(vector.lanes - 1))):
@@ -114,7 +114,8 @@ def vector_of(_typing: Any, like: Any, values: Any) -> Any:
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         result = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[1])):
+        for lane in range(vector.lanes):
+            value = builder.extract_value(arguments[1], lane)
             scalar = context.cast(builder, value, values[lane], vector.scalar)
             result = builder.insert_element(result, scalar, _INT32(lane))
         return result
@@ -188,11 +189,11 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, index)`: start to cache a flat index. It may be out of bounds."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
+        data = cgutils.create_struct_proxy(array)(context, builder, arguments[0]).data
         element = builder.gep(data, [context.cast(builder, arguments[1], index, types.intp)])
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.bitcast(element, cgutils.voidptr_t)
+        address = builder.bitcast(element, context.get_value_type(types.voidptr))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
         builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
 
     return types.none(array, index), emit
@@ -223,7 +224,7 @@ def _llvm_function(name: str, *operands: Any) -> Any:
         values = _operands(context, builder, signature.args, arguments)
         kind = ir.FunctionType(values[0].type, [value.type for value in values])
         full_name = f"llvm.{name}.v{vector.lanes}f{vector.scalar.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values)
+        return builder.call(builder.module.declare_intrinsic(full_name, fnty=kind), values)
 
     return vector(*operands), emit
 
@@ -252,13 +253,11 @@ def raised(_typing: Any, vector: Any, power: Any) -> Any:
 def _define(function: Any, emit: Callable[..., Any], *, gives_mask: bool = False) -> None:
     """Teach Numba a lane-wise function of two operands, as `emit(builder, is_float, a, b)`."""
 
-    @templates.infer_global(function)
-    class Typing(templates.AbstractTemplate):
-        def generic(self, operands: Any, _keywords: Any) -> Any:
-            vector = _common_vector(*operands)
-            if vector is None or len(operands) != 2:
-                return None
-            return (VectorType(types.boolean, vector.lanes) if gives_mask else vector)(*operands)
+    def result_type(left: Any, right: Any) -> VectorType | None:
+        vector = _common_vector(left, right)
+        return VectorType(types.boolean, vector.lanes) if vector and gives_mask else vector
+
+    type_callable(function)(lambda _context: result_type)
 
     @lower_builtin(function, VectorType, VectorType)
     @lower_builtin(function, VectorType, types.Number)
@@ -305,11 +304,9 @@ _define(min, _extremum("<"))
 _define(max, _extremum(">"))
 
 
-@templates.infer_global(operator.getitem)
-class _LaneTyping(templates.AbstractTemplate):
-    def generic(self, operands: Any, _keywords: Any) -> Any:
-        vector, lane = operands
-        return vector.scalar(vector, lane) if isinstance(vector, VectorType) else None
+@type_callable(operator.getitem)
+def _lane_type(_context: Any) -> Any:
+    return lambda vector, lane: vector.scalar if isinstance(vector, VectorType) else None
 
 
 @lower_builtin(operator.getitem, VectorType, types.Integer)

@@ -1,7 +1,7 @@
-"""The compile policy: `kernel` for entry points, `helper` for the functions they call.
+"""The tuned back end: Numba with a shorter pipeline, leaner LLVM code and a disk cache of our own.
 
-Both compile lazily, without fast-math and without Numba's reference counting. Compiled code can
-therefore not allocate, and passing or slicing an array costs nothing. `lowering` has two more rules.
+Every module of this package relies on Numba's internals. `lowering` also relies on two rules that
+all kernels keep.
 """
 
 import functools
@@ -12,20 +12,26 @@ import numba
 from numba.core import types
 from numba.extending import lower_builtin, type_callable
 
-from fastlearn_kernels.disk_cache import DiskCache
-from fastlearn_kernels.pipeline import CompactCompiler, KernelCompiler, compile_for_inlining
-from fastlearn_kernels.references import passed_type, passed_value
+from fastlearn_kernels.compiler.tuned.disk_cache import DiskCache
+from fastlearn_kernels.compiler.tuned.lowering import mark_access
+from fastlearn_kernels.compiler.tuned.pipeline import (
+    CompactCompiler,
+    KernelCompiler,
+    compile_for_inlining,
+)
+from fastlearn_kernels.compiler.tuned.references import passed_type, passed_value
+
+__all__ = ["compact_kernel", "helper", "kernel", "mark_access"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` for calls from Python. It releases the GIL and is cached on disk."""
     return _compiled(function, KernelCompiler)
 
 
 def compact_kernel(function: Function) -> Function:
-    """Like `kernel`, for many short loops. Not unrolled, they compile sooner and run faster."""
+    """Short loops compile sooner and run faster when they are not unrolled."""
     return _compiled(function, CompactCompiler)
 
 
@@ -38,12 +44,6 @@ def _compiled(function: Function, pipeline: type) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Make `function` callable from kernels and other helpers, into which it is inlined.
-
-    A `functools.singledispatch` function is resolved at compile time, on the `NamedTuple` class of
-    its first argument.
-    """
-
     @functools.cache
     def compiled(argument_types: tuple[Any, ...]) -> Any:
         implementation = function

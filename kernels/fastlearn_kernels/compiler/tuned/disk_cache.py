@@ -10,37 +10,23 @@ import functools
 import hashlib
 import os
 import pickle
-import sys
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import llvmlite
-import numba
-import numpy as np
 from numba.core import caching, compiler, config, serialize
 from numba.misc.appdirs import user_cache_dir
 
+from fastlearn_kernels.compiler.cache_keys import BUILD, hash_variant
+
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-
-
-def _hash_build() -> str:
-    versions = (sys.version, numba.__version__, llvmlite.__version__, np.__version__)
-    digest = hashlib.sha256(repr(versions).encode())
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:16]
-
-
-# Taken at import: the files may be upgraded or edited while this process still runs the old code.
-_BUILD = _hash_build()
 
 
 @functools.cache
 def cache_folder() -> Path:
     """Return the folder for this build's kernels, under `NUMBA_CACHE_DIR` if that is set."""
-    return Path(config.CACHE_DIR or user_cache_dir(), "fastlearn", _BUILD)
+    return Path(config.CACHE_DIR or user_cache_dir(), "fastlearn", BUILD)
 
 
 class DiskCache(caching.NullCache):
@@ -73,7 +59,4 @@ class DiskCache(caching.NullCache):
                 draft.unlink(missing_ok=True)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
-        key = (signature, codegen.magic_tuple(), config.BOUNDSCHECK, int(config.OPT))
-        return (
-            cache_folder() / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
-        )
+        return cache_folder() / f"{self._name}-{hash_variant(signature, codegen.magic_tuple())}"

@@ -1,4 +1,4 @@
-"""Our own code for indices, slices, fields and ranges does what Python does."""
+"""The tuned back end's code for indices, slices, fields and ranges does what Python does."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 from numba.core.errors import UnsupportedError
 
 from fastlearn_kernels.arrays import record_dtype
-from fastlearn_kernels.compiler import compact_kernel, kernel
+from fastlearn_kernels.compiler import BACK_END, compact_kernel, kernel
+
+pytestmark = pytest.mark.skipif(BACK_END != "tuned", reason="Only that back end has such code.")
 
 ENTRY = record_dtype(flag=np.bool_, small=np.uint8, amount=np.float64)
 bounds = st.integers(0, 9)
@@ -18,7 +20,7 @@ def _uncached(tmp_path_factory):
     """The disk cache would not see an edit of this file."""
     with pytest.MonkeyPatch.context() as patch:
         folder = tmp_path_factory.mktemp("kernels")
-        patch.setattr("fastlearn_kernels.disk_cache.cache_folder", lambda: folder)
+        patch.setattr("fastlearn_kernels.compiler.tuned.disk_cache.cache_folder", lambda: folder)
         yield
 
 

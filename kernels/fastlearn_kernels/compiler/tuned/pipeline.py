@@ -8,7 +8,7 @@ from llvmlite import binding
 from numba.core import codegen, compiler, config, registry, typed_passes, untyped_passes
 from numba.core.compiler_machinery import PassManager, register_pass
 
-from fastlearn_kernels.lowering import Lowering
+from fastlearn_kernels.compiler.tuned.lowering import Lowering
 
 
 class _RememberedTyping:
