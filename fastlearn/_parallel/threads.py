@@ -115,6 +115,14 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
+    def submit(self, task: Callable[[], Result]) -> Future[Result]:
+        """Start a task beside the caller. With one thread, run it now."""
+        if self._pool is not None:
+            return self._pool.submit(task)
+        done: Future[Result] = Future()
+        done.set_result(task())
+        return done
+
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Return the results in the order of `items`."""
         if self._pool is None:

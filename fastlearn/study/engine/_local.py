@@ -1,15 +1,23 @@
 """Run a study's tasks on this machine: in the calling thread, on threads, or in processes."""
 
+import collections
+import concurrent.futures
 import functools
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from typing import NamedTuple
 
 from fastlearn._parallel.blas import one_blas_thread
 from fastlearn._parallel.processes import Processes, count_passes, processes_pay
-from fastlearn._parallel.threads import Workers, abandoned_on, thread_count, thread_limit
+from fastlearn._parallel.threads import (
+    Workers,
+    abandoned_on,
+    serial,
+    stop_if_abandoned,
+    thread_count,
+    thread_limit,
+)
 from fastlearn.replicates._capabilities import capabilities_of
 from fastlearn.study.engine._jobs import Job, Mapper
 from fastlearn.study.engine._merging import Merger, PartialSums
@@ -17,11 +25,14 @@ from fastlearn.study.engine._merging import Merger, PartialSums
 # A replicate of fewer cells is mostly Python, and threads would only fight for the interpreter.
 _THREADED_CELLS = 2**11
 _THREADED_CELLS_IN_ONE_PASS = 2**16
+# Partial sums wait in memory for those of earlier replicates. So the queue runs only this many tasks
+# for each thread ahead of a slow one. A fit of the whole pool can take as long as 64 of its eighths.
+_TASKS_AHEAD = 32
+_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 class _Task(NamedTuple):
     map: Callable[[], list[PartialSums]]
-    in_parallel: bool
     n_threads: int = 1
 
 
@@ -43,44 +54,51 @@ class LocalExecutor:
         self._prepared = prepared
         self._jobs, self._merger, self._n_jobs = jobs, merger, n_jobs
         self._n_threads = thread_count(n_jobs)
-        self._failed, self._errors = threading.Event(), list[Exception]()
 
     def run(self, stop: int) -> Iterator[int]:
-        """Bring every configuration to `stop` replicates. Yield how many fits each task has added."""
+        """Bring every configuration to `stop` replicates. Yield how many fits have been added since."""
+        failed = threading.Event()
         with (
             one_blas_thread(),
-            abandoned_on(self._failed),
+            abandoned_on(failed),
             Processes(self._n_threads) as processes,
             Workers(self._n_threads) as workers,
         ):
-            # The queue is filled lazily, so a job is prepared while the last tasks before it run.
-            queue = (
-                task
-                for index in range(len(self._jobs))
-                for task in self._tasks(index, stop, processes)
-            )
+            queue = _Queue(workers, self._map_and_merge, failed)
             try:
-                for in_parallel, tasks in itertools.groupby(queue, lambda task: task.in_parallel):
-                    yield from (workers if in_parallel else Workers(1)).stream(self._run, tasks)
-            except CancelledError:
-                if self._errors:
-                    raise self._errors[0] from self._errors[0].__cause__
+                # A job is prepared while the last tasks of the one before it run.
+                for index in range(len(self._jobs)):
+                    for tasks, in_parallel in self._tasks(index, stop, processes):
+                        if in_parallel and self._n_threads > 1:
+                            yield from queue.hand_out(tasks)
+                        else:
+                            yield from queue.finish()
+                            for task in tasks:
+                                with serial():
+                                    n_fits = self._map_and_merge(task)
+                                yield n_fits
+                yield from queue.finish()
+            except concurrent.futures.CancelledError:
+                if queue.errors:
+                    raise queue.errors[0] from queue.errors[0].__cause__
                 raise
 
-    def _tasks(self, index: int, stop: int, processes: Processes) -> Iterator[_Task]:
+    def _tasks(
+        self, index: int, stop: int, processes: Processes
+    ) -> Iterator[tuple[list[_Task], bool]]:
+        """Yield a job's shared tasks and then its refits, with whether they should run in parallel."""
         job, prepared = self._jobs[index], {} if self._prepared is None else self._prepared
         if index not in prepared:
             prepared[index] = job.prepare()
         mappers, n_cells, n_jobs_left = prepared[index], job.count_cells(), len(self._jobs) - index
         if sharing := [each for each in mappers if not each.refits]:
             pays = self._threads_pay(job, sharing, n_cells)
-            n_left = sum(len(starts) for _, _, starts in self._starts(job, sharing, stop))
+            tasks = self._cut(functools.partial(_map, job, sharing), job, sharing, stop)
             # The last tasks may be too few for all the threads, so each is lent a share of them.
-            n_last = n_left % self._n_threads if pays else 0
-            for block in self._blocks(job, sharing, stop):
-                n_lent = self._n_threads // (n_last * n_jobs_left) if n_left <= n_last else 1
-                yield _Task(functools.partial(_map, job, sharing, *block), pays, max(n_lent, 1))
-                n_left -= 1
+            if pays and (n_last := len(tasks) % self._n_threads):
+                n_lent = max(self._n_threads // (n_last * n_jobs_left), 1)
+                tasks[-n_last:] = [_Task(each.map, n_lent) for each in tasks[-n_last:]]
+            yield tasks, pays
         if refitting := [each for each in mappers if each.refits]:
             n_passes = sum(
                 len(starts) * count_passes(job.estimators[refitting[at].settings[0]])
@@ -88,9 +106,7 @@ class LocalExecutor:
             )
             pays = self._n_threads > 1 and processes_pay(self._n_jobs, n_passes, n_cells)
             refit = functools.partial(_map, job, refitting)
-            run = processes.remote(refit) if pays else refit
-            for block in self._blocks(job, refitting, stop):
-                yield _Task(functools.partial(run, *block), pays)
+            yield self._cut(processes.remote(refit) if pays else refit, job, refitting, stop), pays
 
     def _starts(
         self, job: Job, mappers: Sequence[Mapper], stop: int
@@ -104,12 +120,18 @@ class LocalExecutor:
             starts.append((at, size, range(first, stop, max(step, 1))))
         return starts
 
-    def _blocks(
-        self, job: Job, mappers: Sequence[Mapper], stop: int
-    ) -> Iterator[tuple[int, int, range]]:
-        for at, size, starts in self._starts(job, mappers, stop):
-            for start in starts:
-                yield at, size, range(start, min(start + starts.step, stop))
+    def _cut(
+        self,
+        map_block: Callable[..., list[PartialSums]],
+        job: Job,
+        mappers: Sequence[Mapper],
+        stop: int,
+    ) -> list[_Task]:
+        return [
+            _Task(functools.partial(map_block, at, size, range(start, stop)[: starts.step]))
+            for at, size, starts in self._starts(job, mappers, stop)
+            for start in starts
+        ]
 
     def _threads_pay(self, job: Job, mappers: Sequence[Mapper], n_cells: int) -> bool:
         estimators = [job.estimators[at] for mapper in mappers for at in mapper.settings]
@@ -119,17 +141,58 @@ class LocalExecutor:
             n_cells * count_passes(each) >= least for each in estimators
         )
 
-    def _run(self, task: _Task) -> int:
-        try:
-            with thread_limit(task.n_threads), Workers(task.n_threads):
-                return self._merger.add(task.map())
-        except CancelledError:
-            raise
-        except Exception as error:
-            # The caller may be waiting for an earlier task, which this ends at its next check.
-            self._errors.append(error)
-            self._failed.set()
-            raise
+    def _map_and_merge(self, task: _Task) -> int:
+        stop_if_abandoned()
+        if task.n_threads == 1:
+            return self._merger.add(task.map())
+        with thread_limit(task.n_threads), Workers(task.n_threads):
+            return self._merger.add(task.map())
+
+
+class _Queue:
+    """Threads take its tasks in turn. No task wakes the calling thread, which looks in now and then."""
+
+    def __init__(
+        self, workers: Workers, run: Callable[[_Task], int], failed: threading.Event
+    ) -> None:
+        """`run` returns a count of fits. The first error sets `failed`, and is kept in `errors`."""
+        self._workers, self._run, self._failed = workers, run, failed
+        self.errors: list[BaseException] = []
+        self._counts: collections.deque[int] = collections.deque()
+        self._takers: list[concurrent.futures.Future[None]] = []
+
+    def hand_out(self, tasks: list[_Task]) -> Iterator[int]:
+        """Yield counts of finished fits, until every task has been taken."""
+        n_threads, all_taken = self._workers.n_threads, threading.Event()
+        # A task holds a ticket while it runs, so the next one with that ticket has to wait for it.
+        tickets = [threading.Semaphore() for _ in tasks[: _TASKS_AHEAD * n_threads]]
+        queued = enumerate(zip(tasks, itertools.cycle(tickets)), start=1)
+
+        def take() -> None:
+            try:
+                for n_taken, (task, ticket) in queued:
+                    if n_taken == len(tasks):
+                        all_taken.set()
+                    with ticket:
+                        self._counts.append(self._run(task))
+            except BaseException as error:
+                self.errors.append(error)
+                self._failed.set()
+
+        self._takers += [self._workers.submit(take) for _ in tasks[:n_threads]]
+        while tasks and not all_taken.wait(_SECONDS_BETWEEN_REPORTS):
+            yield self._report()
+
+    def finish(self) -> Iterator[int]:
+        """Yield counts of finished fits, until every task has ended."""
+        while self._takers:
+            running = concurrent.futures.wait(self._takers, _SECONDS_BETWEEN_REPORTS).not_done
+            self._takers = list(running)
+            yield self._report()
+
+    def _report(self) -> int:
+        stop_if_abandoned()
+        return sum(self._counts.popleft() for _ in range(len(self._counts)))
 
 
 def _map(
