@@ -12,6 +12,9 @@ MODULES = ["fastlearn", "fastlearn.metrics.pairwise"]
 MODULES += [f"fastlearn.{name}" for name in fastlearn._SUBPACKAGES]
 NEVER_CALLED = {"Decomposition", "Study", "ClassificationSource", "RegressionSource"}
 NEVER_CALLED |= {"DegenerateError", "FittedModel", "SharedFit"}
+# The types of `tree_` and of rules, which only the library makes. Their docstrings list their parts.
+PARTS = {"Condition", "MultiwayTree", "Rule", "Rules", "Tree"}
+NEVER_CALLED |= PARTS
 RECORDS = {"BootstrapResult", "ConfidenceInterval", "Bag", "Pool", "Query", "Replicate"}
 
 
@@ -25,7 +28,7 @@ def public_names():
     for module in map(importlib.import_module, MODULES):
         for name in module.__all__:
             value = getattr(module, name)
-            members = dir(value) if inspect.isclass(value) else []
+            members = dir(value) if inspect.isclass(value) and name not in PARTS else []
             found = {name: value} | {
                 f"{name}.{each}": inspect.getattr_static(value, each)
                 for each in members

@@ -44,6 +44,10 @@ def accelerate(estimator: Any) -> Any:
     return clone(_with_twins(estimator, frozenset()))
 
 
+accelerate.__module__ = "fastlearn"  # where users import it from
+__test__ = {"accelerate": accelerate}  # doctest would now take it for another module's
+
+
 def would_help(estimator: Any) -> bool:
     """Say whether `accelerate` would replace anything."""
     return _with_twins(estimator, frozenset()) is not estimator

@@ -1,14 +1,14 @@
-"""Make a package's classes known by their public names."""
+"""Make a package's classes and functions known by their public names."""
 
 import sys
 
 
 def publish(package: str) -> None:
-    """Set the module of the classes in a package's `__all__` to the package.
+    """Set the module of the classes and functions in a package's `__all__` to the package.
 
-    A pickle names a class by its module, so it then survives any move of the file that defines it.
+    A pickle names them by their module, so it then survives any move of the file that defines them.
     """
     module = sys.modules[package]
     for name in module.__all__:
-        if isinstance(value := getattr(module, name), type):
+        if callable(value := getattr(module, name)):
             value.__module__ = package

@@ -1,4 +1,4 @@
-"""Let pickles of fastlearn 0.2.0 find their classes, which they name by private modules that have moved."""
+"""Let pickles of fastlearn 0.2.0 find the classes and functions whose private modules have moved."""
 
 import importlib
 import importlib.machinery
@@ -8,14 +8,18 @@ from typing import Any
 
 _STAND_IN = "study.storage._migrations:ReleaseObject"
 
-# By the module's name then: where its classes are now, or where each is if they have parted.
+# By the module's name then: where its contents are now, or where each is if they have parted.
+# tests/compat/test_pickles.py fails when a move needs a new entry.
 _MOVED: dict[str, str | dict[str, str]] = {
+    "_accelerate": "_compat.accelerate",
     "tree._classes": "tree",
-    "tree._conditions": "tree.export._conditions",
+    "tree._conditions": "tree",
+    "tree._information": "tree",
     "tree._multiway": "tree",
-    "tree._multiway_structure": "tree.multiway._structure",
-    "tree._rules": "tree.export._rules",
-    "tree._structure": "tree.cart._structure",
+    "tree._multiway_structure": "tree",
+    "tree._plot": "tree",
+    "tree._rules": "tree",
+    "tree._structure": "tree",
     "study._configurations": "study.design._configurations",
     "study._description": "study.design._description",
     "study._design": "study.design._resampling",
@@ -43,9 +47,7 @@ class _Finder:
         moved = _MOVED[module.__name__.removeprefix("fastlearn.")]
         if isinstance(moved, str):
             found = vars(importlib.import_module(f"fastlearn.{moved}"))
-            vars(module).update(
-                {name: each for name, each in found.items() if isinstance(each, type)}
-            )
+            vars(module).update({name: each for name, each in found.items() if callable(each)})
             return
         for name, place in moved.items():
             home, new_name = place.split(":")

@@ -176,8 +176,3 @@ def require_some_weight(total: Any) -> None:
     """`total` is the weight, or the number, of the weighted rows that a fit is left with."""
     if total == 0:
         raise ValueError("Sample weights must contain at least one non-zero number.")
-
-
-def check_state_version(saved: int, newest: int) -> None:
-    if saved > newest:
-        raise ValueError("This estimator was saved by a newer fastlearn. Upgrade to load it.")

@@ -23,7 +23,7 @@ from fastlearn._data.validation import (
 from fastlearn._parallel.threads import Workers, serial, thread_count
 from fastlearn.ensemble import _boosting
 from fastlearn.ensemble._bags import Repeats
-from fastlearn.ensemble._base import STATE_VERSION, Ensemble
+from fastlearn.ensemble._base import Ensemble
 from fastlearn.ensemble._boosting_pool import CAPABILITIES
 from fastlearn.ensemble._members import Members, check_rows, forward_input_tags, unseeded
 from fastlearn.ensemble._tree_sums import are_trees
@@ -76,7 +76,7 @@ class _AdaBoost(Ensemble, MetaEstimatorMixin, BaseEstimator):
         targets = check_targets(self, y, X.shape[0])
         y = targets[:, 0] if np.asarray(y).ndim == 1 else column_or_1d(targets, warn=True)
         weights, pool = check_weights(sample_weight, X), self._pool_of(X, y)
-        self._state_version, self.estimators_ = STATE_VERSION, []
+        self.estimators_ = []
         self.estimator_weights_ = np.zeros(self.n_estimators)
         self.estimator_errors_ = np.ones(self.n_estimators)
         is_large = len(y) * self.n_features_in_ >= THREADED_CELLS

@@ -31,7 +31,7 @@ from fastlearn._parallel.processes import Processes, count_passes, on_one_thread
 from fastlearn._parallel.threads import Workers, serial
 from fastlearn.ensemble._averaging import answer_of
 from fastlearn.ensemble._bags import IndexSampler, Repeats, count_draws_of, draw_seed, member_seed
-from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
+from fastlearn.ensemble._base import THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._members import (
     Members,
     check_rows,
@@ -127,7 +127,7 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         y = self._learn_targets(check_targets(self, y, X.shape[0]), np.asarray(y).ndim == 1)
         if members:
             check_warm_start(self, before)
-        self._state_version, self._n_samples = STATE_VERSION, len(y)
+        self._n_samples = len(y)
         self._sample_weight = check_weights(sample_weight, X)
         self._max_samples = count_draws_of(self.max_samples, len(y), self._sample_weight)
         self._replaces, self._max_features = self.bootstrap, self._count_features(X.shape[1])

@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
+from fastlearn._compat.versioned import Versioned
 from fastlearn._compat.warnings import warn
-from fastlearn._data.validation import check_state_version
 from fastlearn.replicates._preparation import are_equal
 
-STATE_VERSION = 1
 # Members times cells under which the work is over before threads have started.
 THREADED_WORK = 2**17
 
 
-class Ensemble:
+class Ensemble(Versioned):
     """A mixin that makes an ensemble the sequence of its members."""
 
     estimators_: list[Any]
@@ -51,10 +50,6 @@ class Ensemble:
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.estimators_)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state.get("_state_version", 0), STATE_VERSION)
-        super().__setstate__(state)  # type: ignore[misc]
 
 
 def check_warm_start(ensemble: Any, before: dict[str, Any]) -> None:

@@ -23,7 +23,7 @@ from fastlearn._data.validation import (
 )
 from fastlearn._parallel.threads import Workers
 from fastlearn.ensemble._bags import IndexSampler, Repeats, count_draws_of, member_seed
-from fastlearn.ensemble._base import STATE_VERSION, THREADED_WORK, Ensemble, check_warm_start
+from fastlearn.ensemble._base import THREADED_WORK, Ensemble, check_warm_start
 from fastlearn.ensemble._forest_bags import ForestBags
 from fastlearn.ensemble._out_of_bag import forget_out_of_bag, set_out_of_bag
 from fastlearn.ensemble._tree_sums import mean_of_trees
@@ -106,7 +106,7 @@ class Forest(Ensemble, TreeFeatures):
             self._check_warm_start(before)
         bags = ForestBags(self, targets, truth.T, check_weights(sample_weight, checked))
         repeats = Repeats(np.ones(len(truth), np.uint32))
-        self._state_version, self.estimator_ = STATE_VERSION, self.estimator
+        self.estimator_ = self.estimator
         self._n_samples, self._sample_weight = repeats.size, bags.weigh(repeats)
         n_draws = count_draws_of(self.max_samples, repeats.size, self._sample_weight)
         self._n_samples_bootstrap = n_draws if self.bootstrap else None

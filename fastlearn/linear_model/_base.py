@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.scikit_learn import Interval
+from fastlearn._compat.versioned import Versioned
 from fastlearn._data.validation import (
     check_features,
     check_matrix,
     check_real_targets,
-    check_state_version,
     check_targets,
     check_weights,
 )
@@ -26,7 +26,6 @@ from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn_kernels.arrays import Array, Floats
 
-_STATE_VERSION = 1
 # Fewer products than this take a few milliseconds, and are done before threads have spread out.
 _THREADED_PRODUCTS = 2**26
 _PREDICTION_VALUES = 2**20
@@ -36,7 +35,7 @@ def is_vector(y: Any) -> bool:
     return len(y.shape if hasattr(y, "shape") else np.asarray(y).shape) == 1
 
 
-class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class LinearModel(MultiOutputMixin, RegressorMixin, Versioned, BaseEstimator):
     """The base of `LinearRegression` and `Ridge`."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -113,7 +112,6 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
             coef, intercept = fit.coef.T.astype(dtype, order="C"), fit.intercept.astype(dtype)
         if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
             raise ValueError(f"The coefficients are too large for {dtype}. Scale X or y.")
-        self._state_version = _STATE_VERSION
         self.coef_ = coef[0] if flat_coef else coef
         self.intercept_: Any = intercept[0] if flat_intercept else intercept
         if not self.fit_intercept:
@@ -146,7 +144,3 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if not (np.isfinite(predictions).all() and coef.all()):
             self._check_values(X)
         return predictions
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state.get("_state_version", 0), _STATE_VERSION)
-        super().__setstate__(state)

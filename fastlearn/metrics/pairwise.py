@@ -1,5 +1,6 @@
 """Distance and Gram matrices, as drop-in replacements for those of `sklearn.metrics.pairwise`."""
 
+from fastlearn._compat.public_names import publish
 from fastlearn.metrics._distances import euclidean_distances, pairwise_distances
 from fastlearn.metrics._kernels import linear_kernel, polynomial_kernel, rbf_kernel, sigmoid_kernel
 
@@ -11,3 +12,4 @@ __all__ = [
     "rbf_kernel",
     "sigmoid_kernel",
 ]
+publish(__name__)

@@ -16,19 +16,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.scikit_learn import is_first_batch
-from fastlearn._data.validation import check_labels, check_state_version
+from fastlearn._compat.versioned import Versioned
+from fastlearn._data.validation import check_labels
 from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes._scores import Scorer
 from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn_kernels.arrays import Array, Indices
 
-_STATE_VERSION = 1
-
 # Returns the sums of each weighing of the rows that it was made for.
 Summariser = Callable[[Sequence[Weighing], Workers], Sequence[Any]]
 
 
-class NaiveBayes(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+class NaiveBayes(ClassifierMixin, Versioned, BaseEstimator, metaclass=ABCMeta):
     _parameter_constraints: ClassVar[dict[str, Any]] = {"n_jobs": [numbers.Integral, None]}
     # Parameters that do not affect the sums.
     _SMOOTHING: ClassVar[tuple[str, ...]]
@@ -192,10 +191,3 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         is_sound = np.shape(self.class_count_) == (n_classes,) and (self.class_count_ > 0).any()
         if not (is_sound and self._has_sound_shapes(n_classes, self.n_features_in_)):
             raise ValueError(f"The fitted attributes of this {type(self).__name__} do not agree.")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_state_version": _STATE_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state.pop("_state_version"), _STATE_VERSION)
-        super().__setstate__(state)

@@ -12,19 +12,19 @@ from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from fastlearn._compat.scikit_learn import Interval, StrOptions, neighbors_marker, sparse_output
+from fastlearn._compat.versioned import Versioned
 from fastlearn._compat.warnings import warn
 from fastlearn._data import columns as _columns
-from fastlearn._data.validation import check_features, check_state_version, trusted_copy
+from fastlearn._data.validation import check_features, trusted_copy
 from fastlearn.metrics._metric import METRIC_NAMES, TAKES_NAN, Metric
 from fastlearn.neighbors._index import Index, require_enough_rows
 from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.neighbors.heaps import Heaps
 
-_STATE_VERSION = 1
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 
 
-class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
+class NeighborsBase(neighbors_marker(), MultiOutputMixin, Versioned, BaseEstimator):  # type: ignore[misc]
     """The base of the neighbour estimators."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -61,7 +61,6 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # typ
         self.effective_metric_, self.effective_metric_params_ = self._effective_metric()
         self._warn_of_semimetric()
         self._fitted_with = {"algorithm": self.algorithm, "feature_weights": self.feature_weights}
-        self._state_version = _STATE_VERSION
         self._index = self._make_index(self._fit_X)
 
     def _effective_metric(self) -> tuple[Any, dict[str, Any]]:
@@ -203,9 +202,8 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, BaseEstimator):  # typ
         return {name: value for name, value in super().__getstate__().items() if name != "_index"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state.get("_state_version", 0), _STATE_VERSION)
         super().__setstate__(state)
-        if "_state_version" in state:
+        if "_fit_X" in state:
             if sparse.issparse(self._fit_X):
                 self._fit_X = trusted_copy(self._fit_X)
             self._index = self._make_index(self._fit_X)

@@ -8,18 +8,18 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.fitting import fit_method
-from fastlearn._data.validation import check_features, check_labels, check_state_version
+from fastlearn._compat.versioned import Versioned
+from fastlearn._data.validation import check_features, check_labels
 from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.preprocessing._cuts import Bins
 from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn.preprocessing._mdl import RankedColumns
 from fastlearn_kernels.arrays import Array
 
-_STATE_VERSION = 1
 _BLOCK_CELLS = 2**16
 
 
-class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, Versioned, BaseEstimator):
     """Cut each feature into intervals that tell the classes apart (Fayyad and Irani, 1993).
 
     An interval is cut where the entropy of the classes falls most, as long as that saves more bits
@@ -109,10 +109,3 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_state_version": _STATE_VERSION}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state.pop("_state_version"), _STATE_VERSION)
-        super().__setstate__(state)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fastlearn._compat.versioned import Versioned
 from fastlearn_kernels.arrays import Floats
 
 
@@ -19,7 +20,7 @@ class ConfidenceInterval(NamedTuple):
 
 
 @dataclass(eq=False)
-class BootstrapResult:
+class BootstrapResult(Versioned):
     """The result of `bootstrap`. Its numbers are floats, or arrays of the statistic's shape.
 
     Attributes

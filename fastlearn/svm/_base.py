@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.scikit_learn import Interval, StrOptions, count_rows, sparse_output
+from fastlearn._compat.versioned import Versioned
 from fastlearn._data.validation import (
     check_features,
     check_matrix,
     check_single_target,
-    check_state_version,
     check_weights,
 )
 from fastlearn._parallel.memory import require_memory
@@ -25,12 +25,11 @@ from fastlearn.svm._machine import Machine, pairs_of
 from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats
 
-_STATE_VERSION = 1
 # A fit of fewer rows is over before threads have started.
 _THREADED_ROWS = 600
 
 
-class SupportVectorMachine(BaseEstimator):
+class SupportVectorMachine(Versioned, BaseEstimator):
     """The base of `SVC` and `SVR`."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -122,7 +121,6 @@ class SupportVectorMachine(BaseEstimator):
     def _adopt(self, X: Any, training: Training, classes: Array, trained: Trained) -> None:
         """Set the fitted attributes."""
         machine, n_rows = trained.machine, X.shape[0]
-        self._state_version = _STATE_VERSION
         self._kernel: dict[str, Any] = {
             "name": training.kernel,
             "gamma": trained.gamma,
@@ -194,10 +192,6 @@ class SupportVectorMachine(BaseEstimator):
             weights = sparse_output(sparse.csr_array(weights))
         (weights.data if sparse.issparse(weights) else weights).flags.writeable = False
         return weights
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state.get("_state_version", 0), _STATE_VERSION)
-        super().__setstate__({name: value for name, value in state.items() if name != "_gamma"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,15 +2,23 @@
 
 from fastlearn._compat.public_names import publish
 from fastlearn.tree.cart._classes import DecisionTreeClassifier, DecisionTreeRegressor
+from fastlearn.tree.cart._structure import Tree
+from fastlearn.tree.export._conditions import Condition
 from fastlearn.tree.export._plot import plot_tree
-from fastlearn.tree.export._rules import export_rules
+from fastlearn.tree.export._rules import Rule, Rules, export_rules
 from fastlearn.tree.multiway._classes import MultiwayTreeClassifier
 from fastlearn.tree.multiway._information import entropy, information_gain
+from fastlearn.tree.multiway._structure import MultiwayTree
 
 __all__ = [
+    "Condition",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "MultiwayTree",
     "MultiwayTreeClassifier",
+    "Rule",
+    "Rules",
+    "Tree",
     "entropy",
     "export_rules",
     "information_gain",

@@ -287,7 +287,7 @@ def test_bad_input(model, X, y, weights, message):
 
 
 @BOTH
-def test_inputs_are_never_changed_and_pickles_are_versioned(learner):
+def test_inputs_are_never_changed_and_feature_names_are_pickled(learner):
     frame, y = load_diabetes(return_X_y=True, as_frame=True)
     X = frame.to_numpy(copy=True)
     learner(copy_X=False).fit(X, y, np.arange(442))
@@ -296,6 +296,3 @@ def test_inputs_are_never_changed_and_pickles_are_versioned(learner):
     assert model.score(frame, y) > 0.4
     with pytest.raises(ValueError, match="feature names"):
         model.predict(pd.DataFrame(X, columns=frame.columns[::-1]))
-    model._state_version += 1
-    with pytest.raises(ValueError, match="newer fastlearn"):
-        pickle.loads(pickle.dumps(model))

@@ -223,11 +223,6 @@ def test_predictions_follow_the_fitted_attributes_if_those_agree():
         model.predict(X)
 
 
-def test_a_newer_pickle_is_refused():
-    with pytest.raises(ValueError, match="newer fastlearn"):
-        GaussianNB().__setstate__(GaussianNB().__getstate__() | {"_state_version": 99})
-
-
 @pytest.mark.parametrize("learner", [GaussianNB, CategoricalNB])
 def test_many_blocks_on_any_number_of_threads(learner):
     rng = np.random.default_rng(0)

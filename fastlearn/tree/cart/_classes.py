@@ -53,16 +53,8 @@ class _DecisionTree(TreeFeatures):
         self.tree_ = tree
         self.n_outputs_ = training.n_outputs
         self.max_features_ = training.max_features
-        self._share_category_counts()
-
-    def _share_category_counts(self) -> None:
         if self.categories_ is not None:
             self.tree_._category_counts = count_categories(self.categories_)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "tree_" in state:
-            self._share_category_counts()  # which older trees were saved without
 
     def _validate_X_predict(self, X: Any, check_input: bool) -> Any:
         check_is_fitted(self, "tree_")

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from fastlearn._compat.scikit_learn import StrOptions, find_categorical_features
+from fastlearn._compat.versioned import Versioned
 from fastlearn._data.columns import Categories, Encoder, encode_known_columns, learn_columns
 from fastlearn._data.validation import check_features
 from fastlearn_kernels.arrays import Array
 
 
-class TreeFeatures:
+class TreeFeatures(Versioned):
     """A mixin for estimators with `categorical_features`."""
 
     _feature_constraints: ClassVar[dict[str, Any]] = {
@@ -74,13 +75,6 @@ class TreeFeatures:
         if self.is_categorical_ is not None:
             _refuse_sparse(X)
             self.categories_ = learn_columns(self, X, self.is_categorical_)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # The oldest saved trees lack these.
-        defaults = ["categorical_features"]
-        if "tree_" in state:
-            defaults += ["categories_", "is_categorical_"]
-        super().__setstate__(dict.fromkeys(defaults) | state)  # type: ignore[misc]
 
 
 def _refuse_sparse(X: Any) -> None:

@@ -6,15 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from fastlearn._compat.scikit_learn import sparse_output
-from fastlearn._data.validation import check_state_version, trusted_copy
+from fastlearn._compat.versioned import STATE_VERSION, without_version
+from fastlearn._data.validation import trusted_copy
 from fastlearn._parallel.threads import Workers
 from fastlearn.tree.cart._queries import Queries, lay_out
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
 from fastlearn_kernels.tree import structure
 from fastlearn_kernels.tree.layout import LEAF, NODE, PERFECT
 
-# Version 1 had neither categorical splits nor the flags about float32.
-_STATE_VERSION = 2
 _FIELDS = NODE.names or ()
 _BITSET_WORDS = 8
 
@@ -196,7 +195,7 @@ class Tree:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            "version": _STATE_VERSION,
+            "_state_version": STATE_VERSION,
             "n_features": self.n_features,
             "n_classes": self.n_classes,
             "value": self.value,
@@ -207,9 +206,8 @@ class Tree:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state["version"], _STATE_VERSION)
+        state = without_version(state)
         value = np.asarray(state["value"], np.float64)
-        state = dict.fromkeys(("rounds_right", "is_blurred"), np.zeros(len(value), bool)) | state
         if len(value) == 0 or any(len(state[name]) != len(value) for name in _FIELDS):
             raise ValueError(
                 "This saved tree is damaged: its arrays differ in length or are empty."
@@ -219,8 +217,8 @@ class Tree:
         self._nodes = np.zeros(len(value), NODE)
         for name in _FIELDS:
             self._nodes[name] = state[name]
-        self._listed, self._category_counts = None, state.get("category_counts")
-        if state.get("listed_starts") is not None:
+        self._listed, self._category_counts = None, state["category_counts"]
+        if state["listed_starts"] is not None:
             starts = np.array(state["listed_starts"], np.int64)
             self._listed = starts, np.array(state["listed_codes"], np.uint32)
             bounds = np.concatenate([[0], starts, [len(self._listed[1])]])

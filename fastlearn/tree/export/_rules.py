@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, overload
 
 from fastlearn._compat.scikit_learn import Interval, validate_params
+from fastlearn._compat.versioned import Versioned
 from fastlearn.tree.export._conditions import Condition, literal, percent, rounded
 from fastlearn.tree.export._outline import Node, Outline, outline_of
 
@@ -46,7 +47,7 @@ class Rule:
         return f"if {premise} then {self._conclusion}" if premise else f"always {self._conclusion}"
 
 
-class Rules(Sequence[Rule]):
+class Rules(Versioned, Sequence[Rule]):
     """A sequence of rules that prints one to a line."""
 
     def __init__(self, rules: Sequence[Rule], notes: Sequence[str]) -> None:
@@ -108,7 +109,7 @@ def export_rules(
 
     Returns
     -------
-    sequence of Rule
+    Rules
         Printing it gives the text. A rule has `conditions`, `prediction`, `confidence`, `support`,
         `n_samples`, `impurity` and `node`. A condition has `feature`, `name`, `lower`, `upper`,
         `categories` and `missing`.

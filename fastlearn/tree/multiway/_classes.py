@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.scikit_learn import Interval, StrOptions
+from fastlearn._compat.versioned import Versioned
 from fastlearn._data.columns import Categories, read_table
 from fastlearn._data.validation import check_labels, check_weights
 from fastlearn._parallel.threads import Workers
@@ -17,7 +18,7 @@ from fastlearn.tree.multiway._pool import CAPABILITIES
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
 
 
-class MultiwayTreeClassifier(ClassifierMixin, BaseEstimator):
+class MultiwayTreeClassifier(ClassifierMixin, Versioned, BaseEstimator):
     """Quinlan's C4.5 and ID3: a branch for each category, and thresholds for numbers.
 
     The defaults give C4.5, release 8. `criterion="information_gain", prune=False` gives ID3.

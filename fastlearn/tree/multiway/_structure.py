@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn._data.validation import check_state_version
+from fastlearn._compat.versioned import STATE_VERSION, without_version
 from fastlearn._parallel.threads import blocks
 from fastlearn.tree.multiway._information import entropies
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.multiway.layout import TIE
 from fastlearn_kernels.multiway.prediction import Branches, add_class_shares, settle_shares
 
-_STATE_VERSION = 1
 _SAVED = {
     "feature": np.int64,
     "threshold": np.float64,
@@ -127,11 +126,10 @@ class MultiwayTree:
 
     def __getstate__(self) -> dict[str, Any]:
         arrays = {name: getattr(self._branches, name) for name in _SAVED}
-        return {"version": _STATE_VERSION, "had_missing": self.had_missing, **arrays}
+        return {"_state_version": STATE_VERSION, "had_missing": self.had_missing, **arrays}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        check_state_version(state["version"], _STATE_VERSION)
-        MultiwayTree.__init__(self, **state)
+        MultiwayTree.__init__(self, **without_version(state))
         if not _is_sound(self._branches):
             raise ValueError("This saved tree is damaged: its arrays do not form a tree.")
 

@@ -187,12 +187,6 @@ def test_a_memory_mapped_model_predicts(tmp_path):
     assert joblib.load(tmp_path / "model", mmap_mode="r").score(X_IRIS, Y_IRIS) == 1
 
 
-def test_state_from_a_newer_release_is_refused():
-    tree = DecisionTreeClassifier().fit(X_IRIS, Y_IRIS).tree_
-    with pytest.raises(ValueError, match="newer fastlearn"):
-        tree.__setstate__(tree.__getstate__() | {"version": 99})
-
-
 def test_pruning_a_tree_that_threads_have_grown():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(30_000, 8)), rng.normal(size=30_000)

@@ -192,12 +192,11 @@ def test_any_distinct_values_can_be_parted(pair):
         {"threshold": np.zeros(8)},
         {"category": [0]},
         {"class_weights": np.ones((8, 0))},
-        {"version": 99},
     ],
 )
 def test_a_damaged_pickle_is_refused(damage):
     tree = MultiwayTreeClassifier().fit(*play_tennis()).tree_
-    with pytest.raises(ValueError, match=r"damaged|newer"):
+    with pytest.raises(ValueError, match="damaged"):
         tree.__setstate__(tree.__getstate__() | damage)
 
 
