@@ -10,7 +10,7 @@ from fastlearn.plots._axes import add_scale, one_or_all, panels
 from fastlearn.plots._colors import ink_for
 from fastlearn.plots._levels import Levels, levels_of
 from fastlearn.plots._terms import Terms
-from fastlearn.plots._text import literal, name_axis, set_ticks, shorten_all, text_width
+from fastlearn.plots._text import PLAIN, name_axis, set_ticks, shorten_all, text_width
 from fastlearn_kernels.arrays import Floats
 
 _MOST_TICKS = 16
@@ -72,7 +72,7 @@ def plot_heat_map(
         if term == "loss":
             _outline_least(each, grid)
         title = table.label(term, loss_label)
-        each.set_title(title, fontsize="medium", **literal([title]))
+        each.set_title(title, fontsize="medium", **PLAIN)
         set_ticks(each.xaxis, columns, column_labels, room=room)
         set_ticks(each.yaxis, rows, row_labels)
         each.tick_params(length=0)

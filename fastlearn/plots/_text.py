@@ -1,13 +1,9 @@
 """Put names from users' data on a picture, as the text that they are."""
 
-import functools
 import math
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
-
-import matplotlib
-from matplotlib import font_manager
 
 # In a user's names, $ and _ are not mathematics.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -49,47 +45,16 @@ def _is_visible(character: str) -> bool:
     return character.isprintable() or character in "\u00a0\u200c\u200d\u3000"
 
 
-def literal(texts: Iterable[str]) -> dict[str, Any]:
-    """Return the text properties that show these as they are, in any script that is installed."""
-    families = list(matplotlib.rcParams["font.family"])
-    wanted = {ord(each) for text in texts for each in text if not each.isascii()}
-    if wanted:
-        usual = font_manager.findfont(font_manager.FontProperties())
-        wanted -= font_manager.get_font(usual).get_charmap().keys()
-    return PLAIN | {"fontfamily": families + _fonts_with(frozenset(wanted))}
-
-
-@functools.lru_cache(maxsize=64)
-def _fonts_with(characters: frozenset[int]) -> list[str]:
-    """Return families that have these characters, sans-serif ones first."""
-    missing, families = set(characters), []
-    fonts = font_manager.fontManager.ttflist
-    for font in sorted(fonts, key=lambda font: ("Sans" not in font.name, font.name)):
-        if not missing:
-            break
-        # Last Resort has a box for every character.
-        if font.style != "normal" or font.weight != 400 or "Last Resort" in font.name:
-            continue
-        try:
-            face = font_manager.get_font(font.fname)
-        except (OSError, RuntimeError):
-            continue  # removed or damaged since Matplotlib listed it
-        if found := {each for each in missing if face.get_char_index(each)}:
-            families.append(font.name)
-            missing -= found
-    return families
-
-
 def name_axis(axis: Any, name: Any) -> None:
     text = shorten(str(name), 48)
-    axis.set_label_text(text, **literal([text]))
+    axis.set_label_text(text, **PLAIN)
 
 
 def set_ticks(axis: Any, positions: Any, labels: Sequence[str], *, room: float = math.inf) -> None:
     """Label ticks, at a slant if the labels need more than `room` characters side by side."""
     crowded = (max(map(text_width, labels)) + 1) * len(labels) > room
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(positions, labels, **literal(labels), **slant)
+    axis.set_ticks(positions, labels, **PLAIN, **slant)
     axis.set_ticks([], minor=True)
 
 
@@ -98,6 +63,5 @@ def add_legend(ax: Any, entries: Sequence[tuple[Any, str]], **options: Any) -> N
     handles, labels = zip(*entries, strict=True)
     # The labels are filled in afterwards, because Matplotlib drops those that start with "_".
     legend = ax.legend(handles, ["-"] * len(labels), frameon=False, fontsize="small", **options)
-    properties = literal(labels)
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, **properties)
+        text.set(text=label, **PLAIN)

@@ -3,7 +3,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import font_manager
 from matplotlib.contour import ContourSet
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
@@ -179,11 +178,19 @@ def test_long_names_are_shortened_and_stay_distinct():
     assert not cut_off(plot_curves(table(3, m=names, k=1), "k", by="m", ax=Figure()))
 
 
-def test_a_script_that_the_default_font_lacks_is_drawn_in_one_that_has_it():
+def test_another_script_is_drawn_in_a_font_that_the_user_lists():
     script_g = "\u210a"  # Matplotlib ships it in STIX, and not in DejaVu Sans
-    default = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
-    assert not default.get_char_index(ord(script_g))
-    render(plot_bars(table(1, m=[script_g]), "m", ax=Figure()))
+    frame = table(2, **{script_g: [script_g, "b"], "k": 1})
+
+    def draw():
+        render(plot_bars(frame, script_g, ax=Figure()))
+        render(plot_curves(frame, "k", by=script_g, ax=Figure()))
+        render(plot_heat_map(frame, "k", script_g, loss_label=script_g, ax=Figure()))
+
+    with pytest.raises(UserWarning, match="missing from font"):
+        draw()
+    with matplotlib.rc_context({"font.family": ["DejaVu Sans", "STIXGeneral"]}):
+        draw()
 
 
 def test_pyplot_is_used_only_without_ax_and_no_setting_changes():
