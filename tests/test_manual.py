@@ -1,19 +1,34 @@
-"""The manual's Python examples run, each page's in one namespace."""
+"""The manual's Python examples run, each page's as one script, and print what the page says."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from tests.compat.programs import manual, numbers_in, run_blocks
+
+# Each example, and the output that follows it on the page, if any does.
+EXAMPLE = re.compile(r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
 EXAMPLES = {
-    page.name: blocks
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+    page: examples
+    for page, text in manual(Path(__file__).parent.parent).items()
+    if (examples := EXAMPLE.findall(text))
 }
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("page", EXAMPLES)
-def test_examples(page, capsys):
-    exec(compile("\n".join(EXAMPLES[page]), page, "exec"), {})
-    assert capsys.readouterr().out
+def test_examples(page):
+    outputs = run_blocks([code for code, _ in EXAMPLES[page]])
+    for (code, shown), output in zip(EXAMPLES[page], outputs, strict=True):
+        assert not re.search(r"\b(nan|inf)\b", output)
+        if shown:
+            assert rounded(output) == rounded(shown)
+        for comment in re.findall(r"^print\(.*  # ([\d., ]+)", code, re.MULTILINE):
+            for claim in numbers_in(comment):
+                decimals = len(claim.partition(".")[2])
+                assert claim in [f"{float(each):.{decimals}f}" for each in numbers_in(output)]
+
+
+def rounded(text):
+    return re.sub(r"\d+\.\d{10,}", lambda number: f"{float(number[0]):.9f}", text)
