@@ -23,18 +23,22 @@ from fastlearn_kernels.distances.tiles import TILE_ROWS
 class Products:
     """Rows that are ready for `fill`. An entry depends only on its two rows and on the centre."""
 
-    def __init__(self, terms: Squares | Dots, rows: Any) -> None:
-        self._terms, self._rows = terms, rows
+    def __init__(self, terms: Squares | Dots, rows: Any, centre: Floats | None = None) -> None:
+        self._terms, self._rows, self._centre, self._factors = terms, rows, centre, None
         if not sparse.issparse(rows):
-            self._centre = self._factors = None
             if isinstance(terms, Squares):
                 # Centring keeps a common offset from cancelling in |x|² + |y|² − 2x·y.
-                self._centre, self._factors = robust_centre(rows), np.sqrt(terms.weights)
+                self._centre = robust_centre(rows) if centre is None else centre
+                self._factors = np.sqrt(terms.weights)
             self._others = self._pack(rows, LINE_ROWS)
 
     @classmethod
     def for_kernel(cls, name: str, rows: Any) -> "Products":
         return cls(Squares(np.ones(rows.shape[1]), 1.0, 1.0) if name == "rbf" else Dots(), rows)
+
+    def among(self, rows: Any) -> "Products":
+        """Return the products with some of these rows. Every entry keeps its bits."""
+        return Products(self._terms, rows, self._centre)
 
     def _pack(self, X: Floats, group_rows: int) -> Packed:
         X = readonly(X, np.float64)

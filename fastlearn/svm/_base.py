@@ -112,7 +112,7 @@ class SupportVectorMachine(Versioned, BaseEstimator):
                 self,
                 np.ones(n_rows, np.uint32),
                 self._class_weight_of(classes),
-                lambda _, rows: training.new_cache(rows, n_bytes),
+                lambda pair, _: training.new_cache(training.rows_of(pair), n_bytes),
                 workers,
                 after_pair,
             )

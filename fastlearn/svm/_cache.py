@@ -1,16 +1,18 @@
 """The solver's view of the kernel: a bounded cache of rows, which threads can share."""
 
 import contextlib
+import copy
 import math
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.metrics._products import Products
-from fastlearn_kernels.arrays import Ints
+from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.distances.functions import Gaussian, Gaussian32, Scaled
 from fastlearn_kernels.distances.tiles import TILE_ROWS
 from fastlearn_kernels.svm.smo import STRIDE
@@ -20,6 +22,10 @@ FEW_ROWS = 256
 _PINNED = 2**62
 # Entries times features that one task computes: a few hundredths of a second at most.
 _TASK_WORK = 2**28
+# A solve that computes its own entries takes this many times as long for each as one that finds them
+# cached, and this much more for every feature. Rows that are this short are not worth narrowing.
+_COMPUTING_COST, _FEATURE_COST = 1.6, 0.01
+_SHORT_ROWS = 1024
 
 
 class RowCache:
@@ -33,23 +39,37 @@ class RowCache:
         self, kernel: str, X: Any, rows: Ints, unit: float, n_bytes: float, least_rows: int
     ) -> None:
         """Cache the kernel among `X[rows]`, whose squared distances are of about the size `unit`."""
-        self.size, self.width = len(rows), -(-len(rows) // STRIDE) * STRIDE
         self._scale = Scaled(2.0 ** -math.frexp(unit)[1] if kernel == "rbf" else 1.0)
-        if kernel == "precomputed":
-            self._gram, self._columns = X, rows
-        else:
-            self._X = X if len(rows) == X.shape[0] else X[rows]
+        self._dtype = np.dtype(np.float32 if kernel == "rbf" else np.float64)
+        self._X = X if kernel == "precomputed" or len(rows) == X.shape[0] else X[rows]
         self._products = None if kernel == "precomputed" else Products.for_kernel(kernel, self._X)
+        self._allocate(rows, n_bytes, least_rows)
 
-        dtype = np.dtype(np.float32 if kernel == "rbf" else np.float64)
-        n_slots = int(min(max(n_bytes / (self.width * dtype.itemsize), least_rows), self.size))
-        self.values = np.zeros((n_slots, self.width), dtype)
+    def _allocate(self, rows: Ints, n_bytes: float, least_rows: int) -> None:
+        self.rows, self.size, self.width = rows, len(rows), -(-len(rows) // STRIDE) * STRIDE
+        n_fitting = n_bytes / (self.width * self._dtype.itemsize)
+        n_slots = int(min(max(n_fitting, least_rows), self.size))
+        self.values = np.zeros((n_slots, self.width), self._dtype)
         self._slot_of = np.full(self.size, -1)
         self._row_in = np.full(n_slots, -1)
+        self._is_ready = np.zeros(n_slots, bool)
         self._last_use = np.arange(n_slots) - n_slots
         self._pins = np.zeros(n_slots, np.int64)
         self._clock = self._n_filled = 0
         self._lock = threading.Lock()
+
+    def narrowed(self, is_wanted: Array, n_bytes: float, least_rows: int) -> Self:
+        """Return a new cache of only some rows, if computing theirs is quicker than reading this one."""
+        if self._products is None or self.size <= _SHORT_ROWS or sparse.issparse(self._X):
+            return self
+        (kept,) = is_wanted.nonzero()
+        if len(kept) * (_COMPUTING_COST + _FEATURE_COST * self._X.shape[1]) >= self.size:
+            return self
+        narrow = copy.copy(self)
+        narrow._X = self._X[kept]
+        narrow._products = self._products.among(narrow._X)
+        narrow._allocate(self.rows[kept], n_bytes, least_rows)
+        return narrow
 
     def adapt(self, function: Any) -> Any:
         """Return the kernel function as it applies to the cached values."""
@@ -58,53 +78,63 @@ class RowCache:
         # Within these, no product of gamma and a distance is 0 × ∞.
         return Gaussian32(min(max(function.gamma / self._scale.factor, 1e-37), 1e38))
 
-    def holding(self, rows: Ints, workers: Workers) -> contextlib.AbstractContextManager[Ints]:
-        """Give the slots of distinct rows, which stay in `values` until the block ends."""
-        if self.size > min(FEW_ROWS, len(self.values)):
-            return self._pinned(rows, workers)
-        with self._lock:
-            if self._slot_of[0] < 0:
-                self._load(np.arange(self.size), workers)
-        return contextlib.nullcontext(self._slot_of[rows])
-
     @contextlib.contextmanager
-    def _pinned(self, rows: Ints, workers: Workers) -> Iterator[Ints]:
+    def holding(self, rows: Ints, workers: Workers) -> Iterator[Ints]:
+        """Give the slots of distinct rows, which stay in `values` until the block ends.
+
+        Rows are computed outside the lock. No thread waits for another: one that needs a row which is
+        not ready computes it too, and both write the same bits.
+        """
+        if self.size <= min(FEW_ROWS, len(self.values)):
+            if not self._is_ready[0]:
+                self._compute(np.arange(self.size), np.arange(self.size), workers)
+            yield rows
+            return
         with self._lock:
-            slots = self._slot_of[rows]
-            is_missing = slots < 0
-            self._pins[slots[~is_missing]] += 1
-            if is_missing.any():
-                slots[is_missing] = fresh = self._load(rows[is_missing], workers)
-                self._pins[fresh] += 1
-            self._clock += 1
-            self._last_use[slots] = self._clock
+            slots = self._pin(rows)
         try:
+            (unready,) = np.logical_not(self._is_ready[slots]).nonzero()
+            if len(unready):
+                unready = unready[slots[unready].argsort()]
+                self._compute(rows[unready], slots[unready], workers)
             yield slots
         finally:
             with self._lock:
                 self._pins[slots] -= 1
 
-    def _load(self, rows: Ints, workers: Workers) -> Ints:
-        in_place = self._n_filled + len(rows) <= len(self.values)
-        if in_place:
-            slots = np.arange(self._n_filled, self._n_filled + len(rows))
-            self._n_filled += len(rows)
-        else:
-            self._n_filled = len(self.values)
-            ages = np.where(self._pins > 0, _PINNED, self._last_use)
-            slots = np.argpartition(ages, len(rows) - 1)[: len(rows)]
-            evicted = self._row_in[slots]
-            self._slot_of[evicted[evicted >= 0]] = -1
+    def _pin(self, rows: Ints) -> Ints:
+        """Give each row a slot. Unused slots go first, and then those unused for longest."""
+        slots = self._slot_of[rows]
+        if n_missing := np.count_nonzero(is_missing := slots < 0):
+            if self._n_filled + n_missing <= len(self.values):
+                fresh = np.arange(self._n_filled, self._n_filled + n_missing)
+            else:
+                ages = np.where(self._pins > 0, _PINNED, self._last_use)
+                ages[slots[~is_missing]] = _PINNED
+                fresh = np.argpartition(ages, n_missing - 1)[:n_missing]
+                evicted = self._row_in[fresh]
+                self._slot_of[evicted[evicted >= 0]], self._is_ready[fresh] = -1, False
+            self._n_filled += n_missing
+            slots[is_missing] = self._slot_of[rows[is_missing]] = fresh
+            self._row_in[fresh] = rows[is_missing]
+        self._clock += 1
+        self._last_use[slots] = self._clock
+        self._pins[slots] += 1
+        return slots
+
+    def _compute(self, rows: Ints, slots: Ints, workers: Workers) -> None:
+        """Fill some slots, which are in ascending order."""
 
         def compute(part: slice) -> None:
             first, n_rows = slots[part.start], part.stop - part.start
+            in_place = slots[part.stop - 1] == first + n_rows - 1
             out = (
                 self.values[first : first + n_rows]
                 if in_place
-                else np.zeros((n_rows, self.width), self.values.dtype)
+                else np.zeros((n_rows, self.width), self._dtype)
             )
             if self._products is None:
-                out[:, : self.size] = self._gram[np.ix_(self._columns[rows[part]], self._columns)]
+                out[:, : self.size] = self._X[np.ix_(self.rows[rows[part]], self.rows)]
             else:
                 self._products.fill(self._scale, self._X[rows[part]], out)
             if not in_place:
@@ -114,5 +144,4 @@ class RowCache:
         if self._products is not None:
             n_tiles = min(n_tiles, max(_TASK_WORK // (TILE_ROWS * self._X.size), 1))
         workers.map(compute, blocks(len(rows), n_tiles * TILE_ROWS))
-        self._slot_of[rows], self._row_in[slots] = slots, rows
-        return slots
+        self._is_ready[slots] = True

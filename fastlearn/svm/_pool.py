@@ -16,7 +16,10 @@ from fastlearn.svm._cache import RowCache
 from fastlearn.svm._machine import pairs_of
 from fastlearn.svm._solver import WORKING_SET
 from fastlearn.svm._training import Trained
-from fastlearn_kernels.arrays import Array, Floats, Ints
+from fastlearn_kernels.arrays import Array, Floats
+
+# The rest of the memory is for replicates of few rows, which are solved on caches of their own.
+_SHARED_PART = 0.75
 
 
 def prepare_machines(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
@@ -58,21 +61,23 @@ class _Shared:
         n_copies = max(training.n_classes - 1, 1)
         packed = 16 * n_copies * training.X.size
         least = 8 * n_copies * len(training.targets) * WORKING_SET * workers.n_threads
-        self._private_bytes = budget / workers.n_threads
         self._caches: dict[tuple[int, ...], RowCache] = {}
         if packed + least <= budget and math.comb(training.n_classes, 2) <= len(training.targets):
             pairs = [tuple(pair) for pair in np.transpose(pairs_of(training.n_classes)).tolist()]
             rows = {pair: training.rows_of(pair) for pair in pairs or [()]}
             total = sum(len(each) for each in rows.values())
+            shared_bytes = (budget - packed) * _SHARED_PART
             self._caches = {
-                pair: training.new_cache(
-                    each, (budget - packed) * len(each) / total, workers.n_threads
-                )
+                pair: training.new_cache(each, shared_bytes * len(each) / total, workers.n_threads)
                 for pair, each in rows.items()
             }
+            budget -= packed + shared_bytes
+        self._private_bytes = budget / workers.n_threads
 
-    def cache_for(self, pair: tuple[int, ...], rows: Ints) -> RowCache:
-        return self._caches.get(pair) or self.training.new_cache(rows, self._private_bytes)
+    def cache_for(self, pair: tuple[int, ...], boxes: Floats) -> RowCache:
+        training, n_bytes = self.training, self._private_bytes
+        cache = self._caches.get(pair) or training.new_cache(training.rows_of(pair), n_bytes)
+        return cache.narrowed(boxes[cache.rows] > 0, n_bytes, WORKING_SET)
 
 
 @dataclass(frozen=True)

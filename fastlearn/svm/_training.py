@@ -19,8 +19,8 @@ from fastlearn.svm._solver import WORKING_SET, Convergence, Solution, Solver
 from fastlearn.svm._variances import RowVariances
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
-# Given a pair of classes, or () for regression, and its rows: the cache for them.
-CacheSource = Callable[[tuple[int, ...], Ints], RowCache]
+# Given a pair of classes, or () for regression, and every row's box: a cache of the rows it needs.
+CacheSource = Callable[[tuple[int, ...], Floats], RowCache]
 
 
 class Trained(NamedTuple):
@@ -110,15 +110,13 @@ class Training:
             support = support[np.argsort(self.targets[support], kind="stable")]
             group_sizes = np.bincount(self.targets[support], minlength=self.n_classes)[classes]
         else:
-            solution = solver.solve(
-                cache_for((), self.rows_of(())), self.targets, -boxes, boxes, workers
-            )
-            classes, coefficients, convergences = (
-                np.empty(0, np.int64),
-                solution.coefficients[None],
-                [solution.convergence],
-            )
-            support = np.flatnonzero(solution.coefficients)
+            cache = cache_for((), boxes)
+            box = boxes[cache.rows]
+            solution = solver.solve(cache, self.targets[cache.rows], -box, box, workers)
+            classes, convergences = np.empty(0, np.int64), [solution.convergence]
+            coefficients = np.zeros((1, len(boxes)))
+            coefficients[0, cache.rows] = solution.coefficients
+            support = np.flatnonzero(coefficients)
             group_sizes = np.array([len(support)])
 
         intercepts, n_steps, converged = zip(*convergences, strict=True)
@@ -150,8 +148,8 @@ class Training:
         def solve_pair(position: int) -> Convergence:
             first, second = pairs[position]
             pair = int(classes[first]), int(classes[second])
-            rows = self.rows_of(pair)
-            cache, labels = cache_for(pair, rows), self.targets[rows]
+            cache = cache_for(pair, boxes)
+            rows, labels = cache.rows, self.targets[cache.rows]
             is_first, is_second = labels == pair[0], labels == pair[1]
             signs, box = (
                 np.where(is_first, 1.0, -1.0),
