@@ -105,7 +105,8 @@ class RowCache:
     def _pin(self, rows: Ints) -> Ints:
         """Give each row a slot. Unused slots go first, and then those unused for longest."""
         slots = self._slot_of[rows]
-        if n_missing := np.count_nonzero(is_missing := slots < 0):
+        is_missing = slots < 0
+        if n_missing := int(np.count_nonzero(is_missing)):
             if self._n_filled + n_missing <= len(self.values):
                 fresh = np.arange(self._n_filled, self._n_filled + n_missing)
             else:
