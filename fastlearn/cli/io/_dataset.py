@@ -222,8 +222,9 @@ def _find_time(
     for name in [each for each in table.columns if each != target]:
         kind = kinds.get(name, "category")
         if kind == "category":  # dates that are dropped or kept as text still show the order
-            cells = Column(name, [table]).cells(layout, as_text=True)
-            for notation, values in read_dates(cells, layout).items():
+            cells = Column(name, [table]).cells(layout)
+            dates = read_dates(cells, layout) if cells.type == pa.large_string() else {}
+            for notation, values in dates.items():
                 if np.isnan(values).sum() == cells.null_count:
                     found.append((kind_of(notation), name, values[rows]))
         elif kind != "number":

@@ -6,6 +6,7 @@ import datetime
 import gzip
 import io
 import lzma
+import re
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
@@ -90,8 +91,8 @@ def _open(path: Path) -> IO[bytes]:
 
 def _lines(path: Path, layout: Layout) -> Iterator[str]:
     try:
-        with _open(path) as file:
-            for line in io.TextIOWrapper(file, layout.encoding):
+        with _open(path) as file, io.TextIOWrapper(file, layout.encoding) as text:
+            for line in text:
                 yield line.lstrip("\ufeff")
     except LookupError:
         raise ValueError(f"Unknown --encoding {layout.encoding!r}. Try cp1252 or utf-16.") from None
@@ -177,7 +178,7 @@ def _read_parquet(path: Path, layout: Layout) -> Table:
 
 def _flattened(chunks: pa.ChunkedArray) -> pa.Array:
     cells = chunks.combine_chunks()
-    if pa.types.is_nested(cells.type):
+    if pa.types.is_nested(cells.type) or re.search("binary|extension", str(cells.type)):
         return pa.array([None if each is None else str(each) for each in cells.to_pylist()])
     if pa.types.is_duration(cells.type):
         return cells.cast(pa.int64())

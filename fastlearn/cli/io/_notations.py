@@ -57,14 +57,21 @@ def as_floats(cells: pa.Array) -> Floats:
 
 
 def read_plain(cells: pa.Array, layout: Layout) -> dict[str, Floats]:
-    """Read plain numbers quickly. Return no reading unless all are plain, and none is like 1.234."""
+    """Read plain numbers and ISO dates quickly. Return no reading for anything less clear."""
+    first = cells[:20].drop_null()  # a cast of text fails slowly, so a few cells are tried first
     with contextlib.suppress(pa.ArrowInvalid):
-        as_floats(first := cells[:20].drop_null())  # a cast of text fails slowly, so try a few
-        if not pc.match_substring(cells, ".").true_count:
+        as_floats(pc.replace_substring(first, ",", "."))
+        mark = next((each for each in ".," if pc.match_substring(cells, each).true_count), None)
+        if mark is None:
             return dict.fromkeys(layout.decimal or ".,", as_floats(cells))
-        grouped = re.compile(_number(",", None))
-        if layout.decimal != "," and not all(map(grouped.match, first.to_pylist())):
-            return {".": as_floats(cells)}
+        rival = re.compile(_number(".,".replace(mark, ""), None))  # it may be a thousands mark
+        if layout.decimal in (None, mark) and not all(map(rival.match, first.to_pylist())):
+            return {
+                mark: as_floats(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
+            }
+    with contextlib.suppress(pa.ArrowInvalid):
+        first.cast(stamp := pa.timestamp("us"))
+        return {"%Y-%m-%d": as_floats(cells.cast(stamp).cast(pa.int64())) / 86_400e6}
     return {}
 
 

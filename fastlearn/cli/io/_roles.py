@@ -10,9 +10,10 @@ import pandas as pd
 from fastlearn.cli._options import Roles
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
+_THING = "(row|record|case|sample|subject|patient|passenger|customer|user|account|order|item)"
 _IDENTIFIER_NAME = re.compile(
-    r"\b(u?id|key|no|nr|serial|(row|record|case|code|serial|customer|account|order) ?num(ber)?)$|^id "
-    r"|^(index|idx|row|obs|number|unnamed \d+|(user|customer|patient|passenger|row|order|item)id)$"
+    rf"\b(u?id|key|no|nr|ref|(serial|code)( num(ber)?)?|{_THING} ?(id|num|number))$|^id "
+    rf"|^({_THING}|index|idx|obs|number|unnamed \d+)$"
 )
 _MEASURE_NAME = re.compile(
     r"\b(age|year|month|week|day|hour|minute|second|time|price|cost|amount|salary|income|sales|size"
@@ -42,10 +43,12 @@ def is_identifier(title: object, column: Any) -> bool:
         return False
     if _IDENTIFIER_NAME.search(name):
         return True
-    if _MEASURE_NAME.search(name) or name in _ROLE_NAMES or np.ptp(values) > 3 * len(values):
+    if _MEASURE_NAME.search(name) or name in _ROLE_NAMES:
         return False
-    steps, is_shuffled_count = np.diff(values), n_distinct == len(values) == np.ptp(values) + 1
-    return is_shuffled_count or (steps > 0).all() or (steps < 0).all() or (steps == 1).mean() > 0.9
+    steps, span = np.diff(values), np.ptp(values) + 1
+    is_regular = (steps == np.median(steps)).mean() > 0.9
+    is_thinned = span < 3 * len(values) and ((steps > 0).all() or (steps < 0).all())
+    return bool(is_regular or is_thinned or n_distinct == len(values) == span)
 
 
 def ends_in_sums(columns: Iterable[Floats]) -> bool:

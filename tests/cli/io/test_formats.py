@@ -84,6 +84,11 @@ def test_parquet_keeps_its_types(read):
     assert list(data.train.y) == ["7", "9"]
 
 
+def test_parquet_columns_of_any_type_can_be_dropped(read):
+    odd = {"a": [b"\xff"] * N, "b": [[1, 2]] * N, "c": pd.period_range("2020", periods=N, freq="M")}
+    assert_holds(read(FRAME.assign(**odd).to_parquet, name="a.parquet", drop=tuple(odd)))
+
+
 def workbook(*sheets, hidden=0):
     def write(path):
         book = openpyxl.Workbook()

@@ -23,13 +23,15 @@ def with_first(name, cells):
         ("n", RNG.permutation(N) + 1000),
         ("n", np.sort(RNG.choice(2 * N, N, replace=False))),
         ("n", [*range(N // 2)] * 2),
+        ("n", range(1000, 1000 + 10 * N, 10)),
+        ("Subject", SCATTERED),
         ("PassengerId", SCATTERED),
         ("Sample code number", np.r_[SCATTERED[:-5], SCATTERED[:5]]),
         ("name", [f"Smith, Mr. {n}" for n in SCATTERED]),
         ("customer", [f"{n}-VHVEG" for n in SCATTERED]),
         ("ticket", [f"PC {n}" if n % 4 == 0 else n for n in np.resize(SCATTERED[:46], N)]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_an_identifier_is_left_out_unless_a_flag_keeps_it(read, name, cells):
     content = csv_of(with_first(name, cells))
