@@ -16,7 +16,7 @@ from fastlearn.stats._callables import Function
 from fastlearn.stats._evaluator import Evaluator
 from fastlearn.stats._resampling import Resampling, read_designs
 from fastlearn.stats._result import BootstrapResult, ConfidenceInterval
-from fastlearn.stats._samples import read_samples
+from fastlearn.stats._samples import precision_of, read_samples
 from fastlearn.stats._statistics import as_function, recognise
 from fastlearn_kernels.arrays import Floats
 
@@ -135,7 +135,9 @@ def bootstrap(
             )
         earlier = _earlier(bootstrap_result, evaluator.estimate.shape, method == "studentized")
         distribution, *errors = _extend(earlier, evaluator, n_resamples, workers)
-        ends = _interval(method, tail, evaluator, designs, distribution, errors)
+        ends = _interval(
+            method, tail, evaluator, designs, distribution, errors, precision_of(samples)
+        )
     return _summarise(evaluator.estimate, distribution, errors, ends, method, alternative)
 
 
@@ -219,6 +221,7 @@ def _interval(
     designs: Sequence[Resampling],
     distribution: Floats,
     errors: Sequence[Floats],
+    precision: float,
 ) -> Floats:
     estimate = evaluator.estimate
     jackknives = evaluator.jackknife() if method == "bca" else []
@@ -226,9 +229,9 @@ def _interval(
     with np.errstate(all="ignore"):
         if method == "bca":
             acceleration = _intervals.acceleration(jackknives, [each.strata for each in designs])
-            return _intervals.bca(distribution, tail, estimate, acceleration)
+            return _intervals.bca(distribution, tail, estimate, acceleration, precision)
         if method == "studentized":
-            return _intervals.studentized(distribution, tail, estimate, errors[0], error)
+            return _intervals.studentized(distribution, tail, estimate, errors[0], error, precision)
         if method == "basic":
             return _intervals.basic(distribution, tail, estimate)
         return _intervals.percentile(distribution, tail)

@@ -38,6 +38,12 @@ def read_samples(data: Any, axis: int, paired: bool) -> list[Array]:
     return [np.broadcast_to(each, (*shape, each.shape[-1])) for each in samples]
 
 
+def precision_of(samples: list[Array]) -> float:
+    """Return the machine epsilon of float32 if any sample has that dtype, and else of float64."""
+    is_single = any(each.dtype == np.float32 for each in samples)
+    return float(np.finfo(np.float32 if is_single else np.float64).eps)
+
+
 def _as_array(sample: Any) -> Array:
     if sparse.issparse(sample):
         raise TypeError("A sample must be dense. Convert it with `.toarray()`.")

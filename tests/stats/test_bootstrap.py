@@ -278,6 +278,34 @@ def test_offsets_and_scales_cost_no_precision(method):
         np.testing.assert_allclose(interval(x * scale, "std"), interval(x, "std") * scale)
 
 
+@pytest.mark.parametrize("method", ["BCa", "studentized"])
+@pytest.mark.parametrize(
+    ("statistic", "whole"),
+    [
+        ("mean", [1, 5, 4, 2, 1, 4, 2, 5]),
+        (hidden(np.mean), [1, 5, 4, 2, 1, 4, 2, 5]),
+        (hidden(np.mean), [-2, 2, 1, -1, -2, 1, -1, 3, -1]),  # whose mean is 0
+        ("std", [1, 1, 1, 1, 2, 2, 2, 2, 2, 7]),  # of which some resamples have an error of 0
+        (hidden(np.mean), [1, 2, 2, 2, 2, 3]),  # of which some resamples are the mean alone
+        ("std", [1, 5, 4, 2, 1, 4, 2, 5, 3, 3]),
+        ("median", [1, 2, 4, 5, 3, 0, 6, 7, 1, -1, 2, 9]),
+        (hidden(np.std), [1, 3] * 6),  # whose jackknife values are all equal
+    ],
+)
+def test_rounding_decides_no_tie(statistic, whole, method):
+    def interval(data):
+        options = {"n_resamples": 999 if method == "BCa" else 99, "method": method, "rng": 0}
+        return np.array(bootstrap(data, statistic, **options).confidence_interval)
+
+    expected = interval(np.array(whole, float))
+    for divisor in (10, 7, 0.3, 1e9):
+        found = interval(np.array(whole) / divisor) * divisor
+        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-9)
+    if method == "BCa":
+        found = interval(np.float32(whole) / np.float32(10)) * 10
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
+
+
 def test_the_jackknife_survives_an_outlier():
     x = np.append(X, 1e12)
     evaluator = recognise(np.corrcoef).evaluator([x, np.append(Y, 0)], [Resampling(61)], 0)
