@@ -6,14 +6,17 @@ A pool lives for one call, so there is none to inherit in a broken state after a
 import collections
 import contextlib
 import functools
+import itertools
 import numbers
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
 import joblib
+import psutil
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,9 +48,23 @@ def _count_asked(n_jobs: int | None) -> int:
     # joblib honours CPU affinity and cgroup quotas, and sets OMP_NUM_THREADS in its own workers.
     cores: int = joblib.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    if limit.isdecimal() and int(limit) > 0:
+    if limit.isdecimal() and int(limit) > 0 and not _is_left_by_dask(limit):
         cores = min(cores, int(limit))
     return cores if n_jobs is None else max(cores + 1 + int(n_jobs), 1)
+
+
+def _is_left_by_dask(limit: str) -> bool:
+    """Say whether `OMP_NUM_THREADS` is meant for the workers of a `LocalCluster`, not for this process.
+
+    Unless the user has set it, Dask puts it in this process's environment for the workers to inherit,
+    right after `MALLOC_TRIM_THRESHOLD_`. A worker has it from its start, and there it does count.
+    """
+    return (
+        limit == "1"
+        and "distributed" in sys.modules
+        and ("MALLOC_TRIM_THRESHOLD_", "OMP_NUM_THREADS") in itertools.pairwise(os.environ)
+        and "OMP_NUM_THREADS" not in psutil.Process().environ()
+    )
 
 
 @contextlib.contextmanager

@@ -16,6 +16,33 @@ def test_none_means_the_cores_that_the_process_may_use(monkeypatch):
     assert [thread_count(n_jobs) for n_jobs in (None, 3)] == [2, 3]
 
 
+def test_a_local_cluster_limits_its_workers_but_only_the_user_limits_the_caller(monkeypatch):
+    pytest.importorskip("distributed")
+    for name in ("MALLOC_TRIM_THRESHOLD_", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    code = """
+        import os
+        from distributed import Client
+
+        def count():
+            from unittest import mock
+            from fastlearn._parallel.threads import thread_count
+            with mock.patch("joblib.cpu_count", return_value=8):
+                return thread_count(None)
+
+        def print_counts():
+            with Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+                print(count(), client.submit(count).result())
+
+        print_counts()
+        os.environ["OMP_NUM_THREADS"] = "3"
+        print(count())
+        del os.environ["MALLOC_TRIM_THRESHOLD_"]
+        os.environ["OMP_NUM_THREADS"] = "1"
+        print_counts()"""
+    assert run_python(code).splitlines() == ["8 1", "3", "1 1"]
+
+
 @pytest.mark.parametrize("n_jobs", [0, 1.5, "all"])
 def test_bad_n_jobs(n_jobs):
     with pytest.raises(ValueError, match="n_jobs"):
