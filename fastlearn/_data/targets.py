@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fastlearn._compat.scikit_learn import count_rows
+from fastlearn._data.magnitudes import require_moderate
 from fastlearn._data.validation import check_real_targets, encode_labels, trusted_copy
 from fastlearn_kernels.arrays import Array, Floats, Indices
 
@@ -76,7 +77,9 @@ def as_numbers(targets: Array, name: str) -> Floats:
             f"Squared error needs numbers, but {name} holds text such as {targets.flat[0]!r}. "
             "For class labels, use a classifier and loss='zero_one'."
         )
-    return check_real_targets(targets)
+    numbers = check_real_targets(targets)
+    require_moderate(numbers, name)
+    return numbers
 
 
 def encode_together(**labels: Array) -> tuple[Array, list[Indices]]:

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.scikit_learn import HasMethods, Interval, StrOptions
+from fastlearn._data.scoring import RegressorMixin, r2_score
 from fastlearn._data.seeds import as_seed
 from fastlearn._data.validation import (
     check_real_targets,

@@ -4,11 +4,12 @@ import functools
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import column_or_1d
 
 from fastlearn._compat.scikit_learn import StrOptions
+from fastlearn._data.scoring import RegressorMixin
 from fastlearn._data.validation import check_real_targets, encode_labels
 from fastlearn.ensemble._averaging import votes_of
 from fastlearn.ensemble._bagging_base import Bagging, mean_of

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.scikit_learn import sparse_output
 from fastlearn._compat.warnings import warn
+from fastlearn._data.scoring import RegressorMixin
 from fastlearn._data.seeds import as_seed
 from fastlearn._data.validation import (
     check_real_targets,
@@ -303,7 +304,7 @@ class ForestClassifier(Forest):
         return np.stack([each.take(codes[:, at]) for at, each in enumerate(self.classes_)], axis=1)
 
 
-class ForestRegressor(Forest):
+class ForestRegressor(Forest, RegressorMixin):
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         super()._keep_parameters(arguments)
         if isinstance(self.criterion, str) and self.criterion == "friedman_mse":

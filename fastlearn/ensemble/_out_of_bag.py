@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score
 
 from fastlearn._compat.warnings import warn
+from fastlearn._data.scoring import r2_score
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 ATTRIBUTES = ("oob_score_", "oob_prediction_", "oob_decision_function_")

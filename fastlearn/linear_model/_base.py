@@ -7,11 +7,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.scikit_learn import Interval
 from fastlearn._compat.versioned import Versioned
+from fastlearn._data.scoring import RegressorMixin
 from fastlearn._data.validation import (
     check_features,
     check_matrix,

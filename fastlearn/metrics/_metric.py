@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import VALID_METRICS
 
+from fastlearn._data.magnitudes import require_visible
 from fastlearn_kernels.arrays import Array, Floats
 from fastlearn_kernels.distances import metrics as terms
 
@@ -25,6 +26,7 @@ _POWERS = {
 _MINKOWSKI = ("minkowski", "p")
 _COMPILED = {*_POWERS, *_MINKOWSKI, "sqeuclidean", "cosine", "hamming", "gower"}
 _BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_SQUARING = ("correlation", "haversine", "mahalanobis", "nan_euclidean", "seuclidean")
 _NOT_IN_SCIPY = ("haversine", "nan_euclidean")
 
 METRIC_NAMES = {*_COMPILED, *VALID_METRICS["brute"], "jensenshannon"}
@@ -62,6 +64,15 @@ class Metric:
     def depends_on_rows(metric: Any, params: dict[str, Any] | None) -> bool:
         """Say whether the distance of two rows changes with the other training rows."""
         return metric == "gower" or (metric in ("seuclidean", "mahalanobis") and not params)
+
+    def require_visible(self, rows: Any) -> None:
+        """Refuse rows so small that the powers of their differences would all be 0."""
+        if isinstance(self.terms, terms.Powers):
+            require_visible(rows, self.terms.power)
+        elif self.name in _SQUARING or (
+            isinstance(self.terms, terms.Squares) and self.name != "cosine"
+        ):
+            require_visible(rows)
 
     def _compile(self, rows: Any) -> Any:
         n_features = rows.shape[1]
@@ -146,7 +157,8 @@ def _variances(given: Any, rows: Floats) -> Floats:
         raise ValueError(f"V must have shape {rows.shape[1:]}, got {variances.shape}.")
     if not (variances > 0).all():
         raise ValueError(
-            f"metric='seuclidean' needs variance, and feature {np.argmin(variances > 0)} has none."
+            f"metric='seuclidean' needs variance, and feature {np.argmin(variances > 0)} has none, "
+            "or so little that it underflows."
         )
     return variances
 
@@ -158,11 +170,17 @@ def _inverse_covariance(covariance: Any, inverse: Any, rows: Floats) -> Array:
             raise ValueError(f"{name} must have shape {shape}, got {np.shape(given)}.")
     if inverse is not None:
         return np.asarray(inverse, np.float64)
+    if covariance is None:
+        with np.errstate(over="ignore", invalid="ignore"):
+            covariance = np.cov(rows.T).reshape(shape)
+        if np.isinf(covariance).any():
+            raise ValueError("The covariance of the features overflows. Scale the features.")
     try:
-        return np.linalg.inv(np.cov(rows.T).reshape(shape) if covariance is None else covariance)
+        return np.linalg.inv(covariance)
     except np.linalg.LinAlgError:
         raise ValueError(
-            "metric='mahalanobis' needs an invertible covariance. Drop constant and repeated features."
+            "metric='mahalanobis' needs an invertible covariance. Drop constant and repeated "
+            "features, and scale those whose variance underflows."
         ) from None
 
 

@@ -10,7 +10,13 @@ from fastlearn._compat.scikit_learn import Interval
 from fastlearn._data.validation import check_features
 from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes._base import NaiveBayes, Summariser
-from fastlearn.naive_bayes._moments import Moments, Normals, measure, require_finite
+from fastlearn.naive_bayes._moments import (
+    Moments,
+    Normals,
+    measure,
+    require_finite,
+    require_visible,
+)
 from fastlearn.naive_bayes._pool import CAPABILITIES
 from fastlearn.naive_bayes._scores import Scorer, check_priors, logarithm
 from fastlearn.preprocessing._frequencies import Weighing
@@ -88,6 +94,8 @@ class GaussianNB(NaiveBayes):
             epsilon = self.var_smoothing * moments.pooled().variances.max()
             self.var_ = (moments.variances + epsilon).astype(dtype)
         require_finite(self.var_)
+        # One small column does no harm, since `epsilon` outweighs its variance anyway.
+        require_visible(moments.sizes.max(), dtype, "X")
         self.theta_, self.epsilon_ = moments.means.astype(dtype), dtype.type(epsilon)
         weights = moments.weights[:, 0]
         priors = weights / weights.sum()

@@ -25,7 +25,7 @@ from fastlearn.naive_bayes._mixed_sums import (
     MixedRows,
     MixedSums,
 )
-from fastlearn.naive_bayes._moments import Moments, Normals, require_finite
+from fastlearn.naive_bayes._moments import Moments, Normals, require_finite, require_visible
 from fastlearn.naive_bayes._pool import CAPABILITIES
 from fastlearn.naive_bayes._scores import Likelihood, Scorer, check_priors, logarithm
 from fastlearn.preprocessing._cuts import Bins, Sample
@@ -218,6 +218,9 @@ class MixedNB(NaiveBayes):
         """A class that has no value in a column gets the density of all classes together."""
         pooled, has_values = moments.pooled(), moments.weights > 0
         require_finite(pooled.variances)
+        sizes = moments.sizes
+        smallest = int(np.where(sizes > 0, sizes, np.inf).argmin())
+        require_visible(sizes[smallest], np.float64, f"column {smallest} of X")
         floors = self.var_smoothing * pooled.variances
         variances = np.where(has_values, moments.variances, pooled.variances)
         self.theta_ = np.where(has_values, moments.means, pooled.means)

@@ -2,10 +2,11 @@
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastlearn._data.magnitudes import refuse_under
 from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
 from fastlearn.naive_bayes._scores import padded
 from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
@@ -19,6 +20,7 @@ _MOST_CANCELLATION = 64.0
 _MOST_PASSES = 24
 # Stands in for a variance of 0, so that such a class wins at its mean and loses elsewhere.
 LEAST_VARIANCE = np.finfo(np.float64).tiny
+_LEAST_SIZE = 1e-140
 
 
 class Moments(NamedTuple):
@@ -35,6 +37,14 @@ class Moments(NamedTuple):
     @property
     def means(self) -> Floats:
         return self.origins + self.offsets
+
+    @property
+    def sizes(self) -> Floats:
+        """About how large each column's values are, even if their variance has underflowed."""
+        sizes: Floats = np.abs([self.origins, self.offsets, np.sqrt(self.variances)]).max(
+            axis=(0, 1)
+        )
+        return sizes
 
     def pooled(self) -> "Moments":
         """Return the moments of all the classes together, each as [column]."""
@@ -62,6 +72,11 @@ def require_finite(variances: Array) -> None:
         raise ValueError(
             f"The variance of a feature is too large for {variances.dtype}. Scale the features."
         )
+
+
+def require_visible(size: float, dtype: Any, name: str) -> None:
+    """Refuse values so small that their variance would be 0, or lose its digits, in this dtype."""
+    refuse_under(max(float(np.finfo(dtype).tiny) ** 0.5, _LEAST_SIZE), size, name)
 
 
 def measure(

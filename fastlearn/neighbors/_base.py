@@ -62,6 +62,7 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, Versioned, BaseEstimat
         self._warn_of_semimetric()
         self._fitted_with = {"algorithm": self.algorithm, "feature_weights": self.feature_weights}
         self._index = self._make_index(self._fit_X)
+        self._index.metric.require_visible(self._fit_X)
 
     def _effective_metric(self) -> tuple[Any, dict[str, Any]]:
         params = dict(self.metric_params or {})

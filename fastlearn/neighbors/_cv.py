@@ -10,6 +10,7 @@ from sklearn.model_selection import check_cv
 
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.scikit_learn import Interval
+from fastlearn._data.magnitudes import unit_of
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._supervised import Classifier, Regressor, Supervised
 from fastlearn_kernels.arrays import Floats, Ints
@@ -70,12 +71,14 @@ class _ChosenCount(Supervised):
         grid = self._grid(
             min(len(train) for train, _ in folds) if folds else self.n_samples_fit_ - 1
         )
-        errors = [
-            self._errors(found, test, grid) for found, test in self._searches(folds, int(grid[-1]))
-        ]
+        # In this unit, squared errors neither overflow nor underflow.
+        unit = 1.0 if self._classes else unit_of(self._targets)
+        searches = self._searches(folds, int(grid[-1]))
+        errors = np.mean([self._errors(*each, grid, unit) for each in searches], axis=0)
         self.n_neighbors_grid_ = grid
-        self.cv_errors_: Floats = np.mean(errors, axis=0)
-        self.n_neighbors_ = int(grid[self.cv_errors_.argmin()])
+        with np.errstate(over="ignore"):
+            self.cv_errors_: Floats = errors * unit * unit
+        self.n_neighbors_ = int(grid[errors.argmin()])
         return self
 
     def _default_count(self) -> int:
@@ -120,15 +123,14 @@ class _ChosenCount(Supervised):
             found = self._make_index(X).nearest(queries, most, self.n_jobs)
             yield Heaps(found.distances, train[found.rows]), test
 
-    def _errors(self, found: Heaps, test: Ints, grid: Ints) -> list[float]:
+    def _errors(self, found: Heaps, test: Ints, grid: Ints, unit: float) -> list[float]:
         positions = [np.arange(len(classes)) for classes in self._classes]
         truth, errors = self._targets[:, test].T, []
         for predicted in _voting.predict(
             found, grid.tolist(), self.weights, self._targets, positions
         ):
-            errors.append(
-                float(np.mean(predicted != truth if positions else (predicted - truth) ** 2))
-            )
+            losses = predicted != truth if positions else ((predicted - truth) / unit) ** 2
+            errors.append(float(np.mean(losses)))
         return errors
 
 

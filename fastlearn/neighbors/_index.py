@@ -65,7 +65,7 @@ class Index:
     """Training rows under a metric. Routes are built when first needed, and never pickled."""
 
     def __init__(self, metric: Metric, X: Any, algorithm: str) -> None:
-        self._metric, self._algorithm, self.n_rows = metric, algorithm, X.shape[0]
+        self.metric, self._algorithm, self.n_rows = metric, algorithm, X.shape[0]
         self._rows = prepare_rows(metric, X)
         self._tree: TreeSearch | None = None
         self._tree_is_cheaper: dict[int, bool] = {}
@@ -80,7 +80,7 @@ class Index:
 
     @property
     def _allows_tree(self) -> bool:
-        terms = self._metric.terms
+        terms = self.metric.terms
         has_boxes = terms is not None and not isinstance(terms, Gower | Mismatches)
         return has_boxes and not sparse.issparse(self._rows) and self._algorithm != "brute"
 
@@ -89,7 +89,7 @@ class Index:
     ) -> Heaps:
         """Return each row's nearest training rows. `spare` lets unneeded ones be infinitely far."""
         found = self._search(X, n_neighbors, np.full(X.shape[0], math.inf), n_jobs)
-        if (found.rows[:, -1] == NO_ROW).any() and self._metric.name == "precomputed":
+        if (found.rows[:, -1] == NO_ROW).any() and self.metric.name == "precomputed":
             raise ValueError(
                 f"{n_neighbors} neighbors per samples are required, but some samples have only "
                 f"{np.diff(X.indptr).min()} neighbors in precomputed graph matrix."
@@ -123,19 +123,19 @@ class Index:
             16 * math.prod(shape), f"Listing {n_neighbors:,} neighbours of {shape[0]:,} rows"
         )
         heaps = Heaps(np.repeat(radii, n_neighbors).reshape(shape), np.full(shape, NO_ROW))
-        if self._metric.name == "precomputed" and sparse.issparse(X):
+        if self.metric.name == "precomputed" and sparse.issparse(X):
             search_graph(X, heaps)
             return heaps
 
         cells = self._rows.nnz if sparse.issparse(self._rows) else self._rows.size
         # A callable holds the GIL, and need not be safe to call from two threads.
-        worthwhile = self._metric.name is not None and shape[0] * cells > _THREADED_WORK
+        worthwhile = self.metric.name is not None and shape[0] * cells > _THREADED_WORK
         with Workers(n_jobs, worthwhile=worthwhile) as workers:
             route = self._choose_route(X, n_neighbors, workers)
 
             def search(part: slice) -> None:
                 own = Heaps(heaps.distances[part], heaps.rows[part])
-                route.search(prepare_queries(self._metric, X[part], self._rows), own)
+                route.search(prepare_queries(self.metric, X[part], self._rows), own)
                 sort_heaps(own)
 
             fewest, most = _TASK_QUERIES
@@ -149,7 +149,7 @@ class Index:
         if self._algorithm != "auto":
             return self._built_tree(workers)
 
-        is_squares = isinstance(self._metric.terms, Squares)
+        is_squares = isinstance(self.metric.terms, Squares)
         panel_cost = _FILTERED_PANEL_COST if is_squares else _SCANNED_PANEL_COST
         neighbor_cost = _NEIGHBOR_COST / (_VISIT_COST + self._rows.shape[1])
         brute_cost = panel_cost * self.n_rows / PANEL_ROWS + neighbor_cost * n_neighbors
@@ -168,7 +168,7 @@ class Index:
 
     def _try_tree(self, X: Any, n_neighbors: int, brute_cost: float, workers: Workers) -> bool:
         """Count the nodes that some queries visit. A count, unlike a clock, always chooses alike."""
-        probes = prepare_queries(self._metric, X[:: X.shape[0] // _PROBES + 1], self._rows)
+        probes = prepare_queries(self.metric, X[:: X.shape[0] // _PROBES + 1], self._rows)
 
         def visits(tree: TreeSearch) -> float:
             shape = (len(probes), n_neighbors)
@@ -176,18 +176,18 @@ class Index:
             return tree.search(probes, heaps) / len(probes)
 
         if self._tree is None:
-            trial = TreeSearch(self._metric.terms, readonly(self._rows[::_TRIAL_STEP]), workers)
+            trial = TreeSearch(self.metric.terms, readonly(self._rows[::_TRIAL_STEP]), workers)
             if visits(trial) * _TRIAL_GROWTH > brute_cost:
                 return False
         return visits(self._built_tree(workers)) < brute_cost
 
     def _built_tree(self, workers: Workers) -> TreeSearch:
-        self._tree = self._tree or TreeSearch(self._metric.terms, self._rows, workers)
+        self._tree = self._tree or TreeSearch(self.metric.terms, self._rows, workers)
         return self._tree
 
     @functools.cached_property
     def _brute_force(self) -> _Route:
-        if self._metric.terms is not None and sparse.issparse(self._rows):
-            return SparseScan(self._metric, self._rows)
-        is_squares = isinstance(self._metric.terms, Squares)
-        return (FilteredScan if is_squares else Scan)(self._metric, self._rows)
+        if self.metric.terms is not None and sparse.issparse(self._rows):
+            return SparseScan(self.metric, self._rows)
+        is_squares = isinstance(self.metric.terms, Squares)
+        return (FilteredScan if is_squares else Scan)(self.metric, self._rows)

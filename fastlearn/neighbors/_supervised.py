@@ -3,10 +3,11 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import column_or_1d
 
 from fastlearn._compat.scikit_learn import StrOptions
+from fastlearn._data.scoring import RegressorMixin
 from fastlearn._data.validation import check_real_targets, check_targets, encode_outputs
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._base import NeighborsBase

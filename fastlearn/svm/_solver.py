@@ -17,7 +17,7 @@ _INNER_SHARE = 0.01
 _STEPS_PER_SET = 20 * WORKING_SET
 # Sets in a row that neither narrow the gap nor lower the objective beyond rounding.
 _STALLED_SETS = 30
-_MOST_STEPS = 5 * 10**7
+_MOST_STEPS = 10**8
 # Kernel values in one update, below which a second thread costs more than it saves.
 _THREADED_VALUES = 2**19
 
@@ -26,6 +26,7 @@ class Convergence(NamedTuple):
     intercept: float
     n_steps: int
     converged: bool
+    stalled: bool  # if neither, the steps ran out
 
 
 class Solution(NamedTuple):
@@ -80,9 +81,8 @@ class Solver(NamedTuple):
         require_finite(residuals)
         intercept = _intercept(dual, gain, cost)
         decisions = targets - residuals[: cache.size] + intercept
-        return Solution(
-            dual.coefficients, decisions, Convergence(intercept, n_steps, gap < self.tol)
-        )
+        convergence = Convergence(intercept, n_steps, gap < self.tol, n_stalled >= _STALLED_SETS)
+        return Solution(dual.coefficients, decisions, convergence)
 
 
 def require_finite(values: Floats) -> None:

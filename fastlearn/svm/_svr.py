@@ -4,10 +4,10 @@ import numbers
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.scikit_learn import Interval
+from fastlearn._data.scoring import RegressorMixin
 from fastlearn._data.validation import check_real_targets
 from fastlearn.svm._base import SupportVectorMachine
 from fastlearn.svm._pool import CAPABILITIES

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastlearn._compat.warnings import warn
 from fastlearn._data.class_weight import balanced_weights
+from fastlearn._data.magnitudes import require_visible
 from fastlearn._parallel.threads import Workers
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.metrics._rows import densified
@@ -38,6 +39,8 @@ class Training:
     def __init__(
         self, kernel: str, X: Any, targets: Array, n_classes: int, weights: Floats | None
     ) -> None:
+        if kernel != "precomputed":
+            require_visible(X)
         self.kernel, self.targets, self.n_classes = kernel, targets, n_classes
         self.X = X if kernel == "precomputed" else densified(X).astype(np.float64, copy=False)
         self.weights = np.ones(len(targets)) if weights is None else weights
@@ -119,9 +122,9 @@ class Training:
             support = np.flatnonzero(coefficients)
             group_sizes = np.array([len(support)])
 
-        intercepts, n_steps, converged = zip(*convergences, strict=True)
+        intercepts, n_steps, converged, _ = zip(*convergences, strict=True)
         if not all(converged):
-            _warn_of_early_end(setting.max_iter)
+            _warn_of_early_end(setting.max_iter, convergences)
         machine = Machine(support, group_sizes, coefficients[:, support], np.array(intercepts))
         return Trained(machine, classes, gamma, function, list(n_steps), all(converged))
 
@@ -182,8 +185,14 @@ class Training:
         return 1 / spread if spread > 0 else 1.0
 
 
-def _warn_of_early_end(max_iter: int) -> None:
-    reason = f"max_iter={max_iter}" if max_iter >= 0 else "it made no progress"
+def _warn_of_early_end(max_iter: int, convergences: list[Convergence]) -> None:
+    limits = [each.n_steps for each in convergences if not (each.converged or each.stalled)]
+    if not limits:
+        reason = "it made no progress"
+    elif max_iter >= 0:
+        reason = f"max_iter={max_iter}"
+    else:
+        reason = f"it reached its limit of {max(limits):,} steps, which a larger max_iter raises"
     warn(
         f"Solver terminated early ({reason}).  Consider pre-processing your data with StandardScaler "
         "or MinMaxScaler. Besides scaling, a lower C or a higher tol helps.",

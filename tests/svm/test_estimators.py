@@ -6,7 +6,7 @@ import pytest
 import sklearn.svm
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_digits, load_iris, make_classification
+from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -220,14 +220,23 @@ def test_huge_kernel_values_end_promptly(recwarn):
     [
         ({"max_iter": 5}, "max_iter=5"),
         ({"tol": 1e-300}, "no progress"),
-        ({"C": np.inf, "kernel": "linear"}, "no progress"),
+        ({"C": np.inf, "kernel": "linear"}, "limit of 1,000,000 steps"),
     ],
     ids=["limit", "unreachable tol", "inseparable"],
 )
-def test_a_solver_that_cannot_finish_warns(params, reason):
+def test_a_solver_that_cannot_finish_warns(params, reason, monkeypatch):
+    monkeypatch.setattr("fastlearn.svm._solver._MOST_STEPS", 10**6)
     with pytest.warns(ConvergenceWarning, match=f"{reason}.*scaling"):
         model = SVC(**params).fit(X[:30, :2], Y[:30] > 1)
     assert model.fit_status_ == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_linear_kernel_converges_on_unscaled_features():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = SVC(kernel="linear", C=10).fit(X, y)
+    assert model.fit_status_ == 0
+    assert model.score(X, y) > 0.96
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.scikit_learn import StrOptions
 from fastlearn._data.columns import count_categories
+from fastlearn._data.scoring import RegressorMixin
 from fastlearn._data.seeds import as_seed
 from fastlearn._parallel.threads import Workers
 from fastlearn.replicates import Replicate
@@ -149,6 +150,7 @@ class _DecisionTree(TreeFeatures):
             impurity of the leaves at each.
         """
         unpruned = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight=sample_weight)
+        unpruned.tree_._require_impurities()
         alphas, impurities = pruning_path(unpruned.tree_._nodes)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
@@ -311,7 +313,7 @@ class DecisionTreeClassifier(_DecisionTree, sklearn.tree.DecisionTreeClassifier)
         return [self.classes_] if self.n_outputs_ == 1 else list(self.classes_)
 
 
-class DecisionTreeRegressor(_DecisionTree, sklearn.tree.DecisionTreeRegressor):
+class DecisionTreeRegressor(_DecisionTree, RegressorMixin, sklearn.tree.DecisionTreeRegressor):
     """An exact CART regressor: a faster `sklearn.tree.DecisionTreeRegressor`.
 
     Parameters

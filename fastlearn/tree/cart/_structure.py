@@ -162,6 +162,7 @@ class Tree:
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
         """Return the impurity decrease that each feature brings."""
+        self._require_impurities()
         nodes = self._nodes
         weights = nodes["weighted_n_node_samples"]
         risks = weights / weights[0] * nodes["impurity"]
@@ -187,6 +188,15 @@ class Tree:
         means, shares = np.zeros(len(grid)), np.empty(self.node_count)
         structure.add_partial_dependence(readonly(self._nodes), values, grid, places, shares, means)
         out += means
+
+    def _require_impurities(self) -> None:
+        """A regression tree grows at any scale of y, but float64 may not hold its impurities."""
+        root, is_regression = self._nodes["impurity"][0], self.max_n_classes == 1
+        if is_regression and self.node_count > 1 and not np.finfo(float).tiny <= root < np.inf:
+            raise ValueError(
+                f"The impurity of y {'underflows' if root < 1 else 'overflows'}, so its decrease is "
+                "not known. Scale y, so that it is nearer to 1."
+            )
 
     def _parents_and_depths(self) -> tuple[Ints, Ints]:
         parents, depths = np.zeros((2, self.node_count), np.int64)
