@@ -13,6 +13,8 @@ def option(name: str, value: Any = None) -> str:
     flag = (_FLAGS.get() or {}).get(name)
     if value is None:
         return flag or name
+    if flag and isinstance(value, bool):
+        return flag if value else flag.replace("--", "--no-")
     return f"{flag} {value}" if flag else f"{name}={value!r}"
 
 

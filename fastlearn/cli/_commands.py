@@ -76,9 +76,21 @@ def main() -> None:
 @_choice("--task", "TASK", "By default, the target decides.", ["classification", "regression"])
 @_flag("--categorical", "COL", "Read a column as categories. May be repeated.", multiple=True)
 @_flag("--numeric", "COL", "Read a column as numbers, and its other cells as gaps.", multiple=True)
-@_choice("--sampler", "S", "How replicates are drawn.", SAMPLERS, default="bootstrap")
+@_choice("--sampler", "S", "How replicates are drawn; by default auto.", SAMPLERS)
 @_choice("--loss", "L", "What to decompose.", ["auto", *TASK_OF_LOSS], default="auto")
 @_flag("--replicates", "B", "By default 200, or all the sampler gives.", type=click.IntRange(min=1))
+@_flag(
+    "--precision",
+    "SHARE",
+    "Stop once more replicates would move no term by this share of the loss.",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+)
+@_flag(
+    "--ordered/--no-ordered",
+    "",
+    "Whether the rows are in time order. By default, if a column of dates is sorted.",
+    default=None,
+)
 @_flag("--test-size", "N", "The rows, or the share, to hold out. By default 0.25.", type=_size)
 @_flag("--train-size", "N[,N...]", "Rows or shares in a replicate: a learning curve.", type=_sizes)
 @_flag("--seed", "N", "By default, one is drawn and printed.", type=click.IntRange(min=0))
@@ -115,8 +127,8 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
     """Split the loss of learners on FILE into bias and variance.
 
     FILE is a table: CSV, TSV, UCI .data, Parquet, xlsx, ARFF or LIBSVM. By default, its last column
-    is the target, a quarter of the rows is held out, and each replicate is a bootstrap sample of the
-    rest. What the command infers goes to stderr, and flags override it.
+    is the target, a quarter of the rows is held out, and the terms are those for fresh training sets
+    as large as the rest. What the command infers goes to stderr, and flags override it.
 
     \b
     fastlearn study adult.csv.gz --out results
@@ -233,6 +245,7 @@ def _study(
     from fastlearn.cli._folder import PAGE, STUDY, table_writers, write_files
     from fastlearn.cli._output import format_json, format_table
     from fastlearn.cli._running import check_models, run
+    from fastlearn.study.decomposition._results import remarks_of
 
     notes = [*data.notes, *check_models(data, models)]
     for note in notes:
@@ -243,10 +256,14 @@ def _study(
             out.mkdir(parents=True, exist_ok=True)
     result, lines = run(data, models, study_flags, executor)
     result.notes = notes
+    for remark in (remarks := remarks_of(result)):
+        tell(remark)
     # The results reach the screen if the disk is full, and the disk if the screen is closed.
     try:
         click.echo(
-            format_json(data, lines, notes) if as_json else format_table(lines, study_flags.sampler)
+            format_json(data, lines, notes + remarks)
+            if as_json
+            else format_table(lines, result.settings["sampler"])
         )
     finally:
         if out is not None:

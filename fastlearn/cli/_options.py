@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FORMATS = ("csv", "tsv", "data", "parquet", "xlsx", "arff", "libsvm")
-SAMPLERS = ("bootstrap", "stratified", "subsample", "disjoint", "out_of_bag", "repeated_cv")
+SAMPLERS = ("auto", "bootstrap", "stratified", "subsample", "disjoint", "out_of_bag", "repeated_cv")
 TASK_OF_LOSS = {
     "zero_one": "classification",
     "kohavi_wolpert": "classification",
@@ -51,9 +51,11 @@ class Roles(NamedTuple):
 class StudyFlags(NamedTuple):
     """How the study runs."""
 
-    sampler: str = "bootstrap"
+    sampler: str | None = None
     loss: str = "auto"
     replicates: int | None = None
+    precision: float | None = None
+    ordered: bool | None = None
     test_size: float | None = None
     train_size: tuple[float, ...] = ()
     seed: int | None = None

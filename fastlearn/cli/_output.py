@@ -45,9 +45,10 @@ def format_table(lines: Sequence[Line], sampler: str) -> str:
         index=[str(model) for model, _ in lines],
     ).dropna(axis="columns", how="all")
     style = "{:#.4g}" if first.loss_name == "squared_error" else "{:.4f}"
+    kind = "" if sampler == "auto" else f"{sampler} "
     noise = " The bias includes the targets' noise." if first.noise is None else ""
     return (
         f"{table.rename_axis(columns='model').to_string(float_format=style.format)}\n\n"
-        f"{first.loss_name} loss over {first.n_replicates:,} {sampler} replicates, seed "
+        f"{first.loss_name} loss over {first.n_replicates:,} {kind}replicates, seed "
         f"{first.random_state}.\nloss = bias + net_variance{'' if noise else ' + noise'}.{noise}"
     )

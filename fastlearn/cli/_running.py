@@ -23,6 +23,7 @@ _FLAGS = {
     "n_replicates": "--replicates",
     "sampler": "--sampler",
     "loss": "--loss",
+    "ordered": "--ordered",
 }
 
 
@@ -72,6 +73,8 @@ def run(
         ]
         if first.encoding in encoders:
             preprocess[name] = encoders[first.encoding]
+    if study_flags.sampler is not None:  # otherwise a checkpoint keeps its own
+        options["sampler"] = study_flags.sampler
     if data.test is not None:
         options |= {"X_test": data.test.X, "y_test": data.test.y}
     study = run_study(
@@ -82,7 +85,8 @@ def run(
         preprocess=preprocess or None,
         train_sizes=study_flags.train_size or None,
         test_size=study_flags.test_size,
-        sampler=study_flags.sampler,
+        precision=study_flags.precision,
+        ordered=bool(data.time_column) if study_flags.ordered is None else study_flags.ordered,
         loss=study_flags.loss,
         n_replicates=study_flags.replicates,
         random_state=study_flags.seed,

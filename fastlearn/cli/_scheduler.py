@@ -5,6 +5,8 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from fastlearn.cli._failures import tell
+
 _CONNECT_SECONDS = 5
 
 
@@ -29,7 +31,5 @@ def connect(address: str | None) -> Iterator[Any]:
         except (OSError, ValueError) as error:
             raise ValueError(f"Cannot reach --scheduler {address}: {error}") from error
         if not client.nthreads():
-            raise ValueError(
-                f"--scheduler {address} has no workers. Start one: dask worker {address}"
-            )
+            tell(f"--scheduler {address} has no worker yet. To start one: dask worker {address}")
         yield client

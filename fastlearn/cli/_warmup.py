@@ -35,7 +35,7 @@ def warm_up(names: list[str]) -> None:
 
 
 def _exercise(model: ModelSpec, data: Dataset) -> None:
-    run(data, [model], StudyFlags(replicates=2, seed=0), progress=False)
+    run(data, [model], StudyFlags(replicates=30, seed=0), progress=False)
     X = data.train.X
     if model.encoding != "table":
         X = table_encoder(X, model.encoding).fit_transform(X)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from fastlearn._compat.warnings import warn
+from fastlearn._data.labels import require_common_labels
 from fastlearn._data.targets import as_numbers, check_pair, check_test_set, encode_together
 from fastlearn.evaluate._rounds import run_rounds
 from fastlearn.evaluate._terms import SquaredTerms, VoteTerms
@@ -85,7 +86,7 @@ def bias_variance_decomp(
         truth.ravel(), pool.classes, num_rounds
     )
     totals = run_rounds(estimator, pool, terms, num_rounds, random_seed, fit_params)
-    n_degenerate = totals.sums[Costs.name]["totals"][Costs.FIELDS.index("n_degenerate")]
+    n_degenerate = totals.sums[Costs.name]["totals"][0, Costs.FIELDS.index("n_degenerate")]
     warn_of_degenerate(int(n_degenerate), f"{num_rounds} rounds")
     return terms.finalise(totals.sums[terms.name])
 
@@ -115,7 +116,8 @@ def _read_data(
     truth: Array
     classes = None
     if loss == "0-1_loss":
-        classes, (_, truth) = encode_together(y_train=y_train, y_test=y_test)
+        classes, (learnt, truth) = encode_together(y_train=y_train, y_test=y_test)
+        require_common_labels(classes, learnt, truth, "y_train")
     else:
         as_numbers(y_train, "y_train")
         truth = as_numbers(y_test, "y_test")

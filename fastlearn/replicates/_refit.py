@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -14,6 +15,8 @@ from sklearn.utils import get_tags
 from fastlearn._compat.scikit_learn import count_rows, index_fit_params, take_rows
 from fastlearn.replicates._protocol import Pool, Query, Replicate
 from fastlearn_kernels.arrays import Array, Floats, Ints
+
+_THREAD_COUNTS = {"n_jobs", "nthread", "num_threads", "thread_count"}
 
 
 class Refit:
@@ -35,6 +38,20 @@ class Refit:
 
     def estimator(self, model: "Refitted") -> Any:
         return model.estimator
+
+
+def single_threaded(estimator: Any) -> Any:
+    """Return the estimator with one thread wherever another library, such as LightGBM, counts its own."""
+    parts = {"": estimator} | {f"{path}__": each for path, each in estimator.get_params().items()}
+    counts = {
+        prefix + name: 1
+        for prefix, part in parts.items()
+        if hasattr(part, "get_params") and not isinstance(part, type)
+        # These two are kept to one thread from outside, and scikit-learn warns of some `n_jobs`.
+        if not type(part).__module__.startswith(("sklearn.", "fastlearn."))
+        for name in part.get_params(deep=False).keys() & _THREAD_COUNTS
+    }
+    return clone(estimator).set_params(**counts) if counts else estimator
 
 
 def fit_clone(

@@ -4,9 +4,8 @@ from fastlearn._compat.public_names import publish
 from fastlearn.study._bias_variance import bias_variance
 from fastlearn.study._boundaries import plot_boundaries
 from fastlearn.study._decompose import decompose
-from fastlearn.study._decomposition import Decomposition
 from fastlearn.study._run_study import run_study
-from fastlearn.study._study import Study, load_study
+from fastlearn.study._study import Decomposition, Study, load_study
 from fastlearn.study.decomposition._losses import (
     Brier,
     KohaviWolpert,
@@ -15,6 +14,7 @@ from fastlearn.study.decomposition._losses import (
     ZeroOne,
 )
 from fastlearn.study.design._samplers import (
+    Auto,
     Bootstrap,
     Disjoint,
     OutOfBag,
@@ -24,6 +24,7 @@ from fastlearn.study.design._samplers import (
 )
 
 __all__ = [
+    "Auto",
     "Bootstrap",
     "Brier",
     "Decomposition",

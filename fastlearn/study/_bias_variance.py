@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastlearn.study._decomposition import Decomposition
 from fastlearn.study._run_study import run_study
+from fastlearn.study._study import Decomposition
 from fastlearn.study.design._options import listing_options
 
 _SWEEPS = ("param_grid", "train_sizes")
@@ -32,15 +32,18 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
     source : source, default=None
         In place of X and y, a generator with known truth, such as those of `fastlearn.sources`. Each
         replicate is then a fresh sample, by default of 300 rows, and the test set has 10,000.
-    sampler : str, sampler or splitter, default="bootstrap"
-        How replicates are drawn from the pool: "bootstrap", "stratified", "subsample", "disjoint",
-        "out_of_bag", "repeated_cv", or a scikit-learn splitter. The last three test the pool's own
-        rows, and hold none out.
+    sampler : str, sampler or splitter, default="auto"
+        How replicates are drawn from the pool. "auto" gives the terms for fresh training sets, from
+        fits of the whole pool and of disjoint parts. The others give terms that hold for this pool only:
+        "bootstrap", "stratified", "subsample", "disjoint", "out_of_bag", "repeated_cv", or a
+        scikit-learn splitter. The last three test the pool's own rows, and hold none out.
     train_size : float or int, default=None
-        The rows in a replicate, as a number or a fraction of the pool. By default the sampler's own.
+        The rows of a training set, as a number or a fraction of the pool. By default the sampler's own,
+        which for "auto" is the whole pool.
     n_replicates : int, default=None
-        The number of fits; by default 200, or as many as the sampler gives. Too few overstate the
-        0/1 bias.
+        The number of fits; by default 200, or as many as the sampler gives. "auto" makes at least 30.
+    precision : float, default=None
+        Stop before `n_replicates`, once more would move no term by this share of the loss.
     loss : str or loss, default="auto"
         "zero_one", "kohavi_wolpert", "brier", "log_loss", "squared_error", or one of the loss objects
         in `fastlearn.study`. "auto" is the first for a classifier and the last for a regressor.
@@ -48,9 +51,12 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
         Weights for the fits, and for the held-out rows in the averages.
     groups : array-like of shape (n,), default=None
         Rows of one group are drawn together, and are held out together.
+    ordered : "auto" or bool, default="auto"
+        Whether the rows are in time order. The latest are then held out, and neighbours are drawn
+        together in blocks. "auto" says so of a frame that is sorted by an index or a column of dates.
     preprocess : transformer, default=None
         Is fitted once, on the pool, so the fast paths stay. Its own variance is left out; to see it,
-        put it in a Pipeline.
+        put it in a Pipeline. One that uses the targets is fitted in each replicate.
     keep_predictions : bool, default=False
         Keep every replicate's predictions in the result.
     return_train_loss : bool, default=False
@@ -62,7 +68,7 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
         Run the replicates on its cluster, in place of `n_jobs`. The result is the same.
     checkpoint : str or path-like, default=None
         A file that is written as the study goes. The same call then resumes it, or extends it if
-        `n_replicates` is higher.
+        `n_replicates` is higher. A call that names no sampler or seed takes the checkpoint's.
     progress : "auto" or bool, default="auto"
         Show a progress bar. "auto" does so in a terminal or notebook, after two seconds.
     random_state : int, RandomState, Generator or None, default=None

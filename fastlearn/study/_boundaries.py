@@ -1,7 +1,5 @@
 """Study an estimator over the plane of two features, and draw what its replicates predict."""
 
-import collections
-import contextlib
 import numbers
 from typing import Any
 
@@ -14,16 +12,14 @@ from fastlearn._data.seeds import as_seed
 from fastlearn._data.targets import as_targets
 from fastlearn.replicates import Pool
 from fastlearn.study._decompose import decompose_encoded
-from fastlearn.study._decomposition import Decomposition
 from fastlearn.study._planning import StudyPlan
-from fastlearn.study._run_study import execute
+from fastlearn.study._run_study import collect
+from fastlearn.study._study import Decomposition
 from fastlearn.study._warnings import warn_of_degenerate
 from fastlearn.study.design._options import StudyOptions
 from fastlearn.study.design._sources import is_classification_source
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Predictions
-from fastlearn.study.engine._merging import Merger, Totals
-from fastlearn.study.engine._progress import with_progress
 from fastlearn_kernels.arrays import Array, Floats
 
 _MARGIN = 0.05
@@ -125,9 +121,7 @@ def plot_boundaries(
         )
     sides = [_side(column, resolution) for column in points.T]
     grid = np.column_stack([each.ravel() for each in np.meshgrid(*sides)])
-    on_rows, on_grid = _study_with_grid(
-        StudyPlan(estimator, options, seed), options, _like(X, grid)
-    )
+    on_rows, on_grid = _study_with_grid(estimator, options, seed, _like(X, grid))
 
     def as_map(values: Any) -> Array:
         values = np.asarray(values)
@@ -159,28 +153,19 @@ def plot_boundaries(
 
 
 def _study_with_grid(
-    plan: StudyPlan, options: StudyOptions, grid: Any
+    estimator: Any, options: StudyOptions, seed: int, grid: Any
 ) -> tuple[Decomposition, Decomposition]:
     """Return the study, and the decomposition of what the same replicates predict on the grid."""
+    plan = StudyPlan(estimator, options, seed, grid)
     state, n_points = plan.state, count_rows(grid)
     (loss,), n_replicates = state.losses, state.settings["n_replicates"]
     if isinstance(plan.data, Pool):
-        plan.data = plan.data._replace(queries={**plan.data.queries, "grid": grid})
         # The grid has no targets, and neither predictions nor their variance depend on any.
         truth = Truth(np.resize(state.truth.observed, n_points), state.truth.classes)
     else:
-        plan.data.queries["grid"] = grid
         truth = plan.data.truth_of(grid, np.resize(plan.data.y_test, n_points))
-    collectors = [
-        Predictions("grid", loss._takes, (n_points,), n_replicates, "grid"),
-        *state.collectors(),
-    ]
-    state.totals = [Totals.start(collectors)]
-    counts = execute(
-        plan.jobs(collectors), Merger(collectors, {0: state.totals[0]}), n_replicates, options
-    )
-    with contextlib.closing(counts):
-        collections.deque(with_progress(counts, n_replicates, options.progress), maxlen=0)
+    on_grid = Predictions("grid", loss._takes, (n_points,), n_replicates, "grid")
+    state.totals = [collect(plan, [on_grid, *state.collectors()], n_replicates, options)[0]]
     on_rows = Decomposition(state, 0, loss)
     warn_of_degenerate(on_rows.n_degenerate, f"{n_replicates} replicates")
     return on_rows, decompose_encoded(state.totals[0].sums["grid"]["kept"], truth, loss)

@@ -11,7 +11,7 @@ from fastlearn._data.targets import (
     encode_together,
     without_missing,
 )
-from fastlearn.study._decomposition import Decomposition
+from fastlearn.study._study import Decomposition
 from fastlearn.study._warnings import warn_of_clipping
 from fastlearn.study.decomposition._losses import Loss, check_loss
 from fastlearn.study.decomposition._state import StudyState, settings_of

@@ -2,11 +2,13 @@
 
 import functools
 import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from importlib import metadata
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from fastlearn._data.spelling import option
 from fastlearn._parallel.memory import require_memory
@@ -15,7 +17,7 @@ from fastlearn.replicates import Pool
 from fastlearn.replicates._refit import is_pairwise
 from fastlearn.study.decomposition._losses import choose_losses
 from fastlearn.study.decomposition._state import StudyState, settings_of
-from fastlearn.study.design._configurations import list_configurations, list_settings
+from fastlearn.study.design._configurations import Setting, list_configurations, list_settings
 from fastlearn.study.design._description import describe
 from fastlearn.study.design._holdout import split_data
 from fastlearn.study.design._options import StudyOptions, is_count
@@ -26,7 +28,7 @@ from fastlearn.study.design._resampling import (
     count_training_rows,
     strata_of,
 )
-from fastlearn.study.design._samplers import Bootstrap, Folds, Sampler, Units, check_sampler
+from fastlearn.study.design._samplers import Auto, Bootstrap, Folds, Sampler, Units, check_sampler
 from fastlearn.study.design._sources import (
     SOURCE_TEST_SIZE,
     SOURCE_TRAIN_SIZE,
@@ -43,8 +45,10 @@ from fastlearn.study.storage._fingerprint import fingerprint
 class StudyPlan:
     """A study that is ready to run. `data` is its pool or its source, and `state` has no replicate yet."""
 
-    def __init__(self, estimators: Any, options: StudyOptions, seed: int) -> None:
+    def __init__(self, estimators: Any, options: StudyOptions, seed: int, grid: Any = None) -> None:
+        """`grid` is one more table that collectors may ask the replicates to predict."""
         self._options, self._seed = options, seed
+        self._more_queries = {} if grid is None else {"grid": grid}
         self._settings = settings = list_settings(estimators, options.param_grid)
         self._losses = choose_losses([each.estimator for each in settings], options.loss)
         self._by_class = self._losses[0]._takes != "numbers"
@@ -52,6 +56,7 @@ class StudyPlan:
         models = list(dict.fromkeys(each.model for each in settings))
         self._transformers = check_preprocess(options.preprocess, models)
         self.data: Pool | FreshSamples
+        self._preprocessed: dict[str, Pool] = {}  # by model
         self.state = self._on_rows() if options.source is None else self._on_source()
 
     def _on_rows(self) -> StudyState:
@@ -59,6 +64,7 @@ class StudyPlan:
         tests_the_pool = _tests_the_pool(sampler, options)
         split = split_data(
             options,
+            sampler,
             tests_the_pool=tests_the_pool,
             by_class=self._by_class,
             pairwise=self._is_pairwise(),
@@ -66,23 +72,24 @@ class StudyPlan:
         )
         pool, groups = split.pool, split.pool_groups
         if not isinstance(sampler, Sampler):  # a splitter keeps the groups together itself
-            if groups is not None and options.list_sizes() != [None]:
+            given, copies = (None, groups) if options.groups is None else (groups, None)
+            if given is not None and options.list_sizes() != [None]:
                 raise ValueError(
                     "With groups and a splitter, set the training size on the splitter."
                 )
-            sampler = Folds.of(sampler, pool.X, pool.y, groups, seed, options.n_replicates)
+            sampler = Folds.of(sampler, pool.X, pool.y, given, copies, seed, options.n_replicates)
             groups = None
         strata = strata_of(None if pool.classes is None else split.pool_truth, groups)
         units = Units(len(pool.y) if groups is None else int(groups.max()) + 1, strata, seed)
         design = Design(sampler, units, split.pool_indices, groups, tests_the_pool)
         n_replicates, sizes = design.resolve(options.n_replicates, options.list_sizes())
+        own_rows = {"train": pool.X} if options.return_train_loss else {}
         self.data = pool._replace(
-            queries={**pool.queries, "train": pool.X}
-            if options.return_train_loss
-            else pool.queries,
+            queries={**pool.queries, **own_rows, **self._more_queries},
             memory_limit=options.memory_limit,
             train_share=design.train_share(sizes),
         )
+        self._preprocess(self.data)
         data = [options.X, np.asarray(options.y), options.X_test, split.truth.observed]
         facts = {
             "sampler": sampler.name
@@ -90,6 +97,8 @@ class StudyPlan:
             else describe(self._sampler)["repr"],
             "sampler_options": sampler._options(),
             "n_rows": len(pool.y),
+            "ordered": split.is_ordered,
+            "remarks": split.remarks,
             "n_groups": None if split.pool_groups is None else int(split.pool_groups.max()) + 1,
             "fingerprint": fingerprint(
                 *data, pool.sample_weight, split.truth.weights, split.pool_groups
@@ -103,7 +112,9 @@ class StudyPlan:
         for name in ("X", "y", "X_test", "y_test", "sample_weight", "groups", "preprocess"):
             if getattr(options, name) is not None:
                 raise ValueError(f"A source draws fresh samples, so it cannot be used with {name}.")
-        if self._sampler != Bootstrap():
+        if options.ordered is True:
+            raise ValueError("A source draws independent rows, so it cannot be used with ordered.")
+        if self._sampler not in (Auto(), Bootstrap()):
             raise ValueError("A source draws fresh samples, so it cannot be used with a sampler.")
         has_classes = is_classification_source(options.source)
         if has_classes != self._by_class:
@@ -122,6 +133,7 @@ class StudyPlan:
         self.data = data = FreshSamples(
             options.source, int(n_test), self._seed, options.memory_limit
         )
+        data.queries |= self._more_queries
         require_memory(data.row_bytes * max(sizes), f"A sample of {max(sizes):,} rows")
         X_test = data.queries["test"]
         facts = {
@@ -130,6 +142,26 @@ class StudyPlan:
         }
         n_replicates = options.n_replicates or DEFAULT_REPLICATES
         return self._start_state(facts, n_replicates, sizes, data.truth, test_features=X_test)
+
+    def _preprocess(self, pool: Pool) -> None:
+        """Fit each transformer once. One that uses the targets becomes a step of its estimators."""
+        may_use_targets = not self._options._guards_leaks
+        for transformer in {
+            id(each): each for each in self._transformers.values() if each is not None
+        }.values():
+            models = [model for model, each in self._transformers.items() if each is transformer]
+            try:
+                seen = preprocessed(pool, transformer, self._seed, may_use_targets=may_use_targets)
+            except Exception as error:
+                error.add_note(f"This happened in the preprocessing for {', '.join(models)}.")
+                raise
+            if seen is not None:
+                self._preprocessed |= dict.fromkeys(models, seen)
+                continue
+            for at, (model, varied, estimator) in enumerate(self._settings):
+                if model in models:
+                    steps = [("preprocess", clone(transformer)), ("model", estimator)]
+                    self._settings[at] = Setting(model, varied, Pipeline(steps))
 
     def _is_pairwise(self) -> bool:
         answers = {is_pairwise(each.estimator) for each in self._settings}
@@ -162,6 +194,10 @@ class StudyPlan:
             "return_train_loss": bool(options.return_train_loss),
             "preprocess": {model: describe(each)["repr"] for model, each in used.items()} or None,
             **dict.fromkeys(("source", "sampler", "sampler_options", "n_rows", "n_groups")),
+            "precision": options.precision and float(options.precision),
+            "ordered": False,
+            "guards_leaks": options._guards_leaks,
+            "remarks": [],
             **facts,
             "identity": describe([used, splitter]),
             "versions": _versions(),
@@ -177,53 +213,36 @@ class StudyPlan:
         state.totals = [Totals.start(collectors) for _ in configurations]
         return state
 
-    def jobs(self, collectors: Sequence[Collector]) -> list[Job]:
-        """Group what is left to do by learner and by its preprocessing, which is fitted here."""
-        state, n_sizes = self.state, len(self.state.configurations) // len(self._settings)
+    def jobs(self, collectors: Sequence[Collector], wanted: Collection[int]) -> list[Job]:
+        """Group the settings of some configurations by learner, and by the data that it sees."""
+        configurations = self.state.configurations
+        n_sizes = len(configurations) // len(self._settings)
         grouped: dict[tuple[type, int], list[range]] = {}
-        for at, (model, _, estimator) in enumerate(self._settings):
-            positions = range(at * n_sizes, (at + 1) * n_sizes)
-            if any(
-                state.totals[p].n_replicates < state.settings["n_replicates"] for p in positions
-            ):
-                key = type(estimator), id(self._transformers[model])
-                grouped.setdefault(key, []).append(positions)
-        transformers = {id(each): each for each in self._transformers.values()}
-        makers = {
-            key: self._job_maker(transformers[key])
-            for key in dict.fromkeys(key for _, key in grouped)
-        }
-        configurations = state.configurations
+        for at in sorted({position // n_sizes for position in wanted}):
+            model, _, estimator = self._settings[at]
+            key = type(estimator), id(self._preprocessed.get(model))
+            grouped.setdefault(key, []).append(range(at * n_sizes, (at + 1) * n_sizes))
         names = [
             each.name if len(configurations) > 1 else repr(each.estimator)
             for each in configurations
         ]
         return [
-            makers[key](
+            self._job_maker(configurations[positions[0][0]].model)(
                 estimators=[configurations[each[0]].estimator for each in positions],
                 sizes=[each.train_size for each in configurations[:n_sizes]],
                 positions=positions,
                 names=[[names[at] for at in each] for each in positions],
                 collectors=collectors,
             )
-            for (_, key), positions in grouped.items()
+            for positions in grouped.values()
         ]
 
-    def _job_maker(self, transformer: Any) -> Callable[..., Job]:
+    def _job_maker(self, model: str) -> Callable[..., Job]:
         if isinstance(self.data, FreshSamples):
             with_own_rows = bool(self._options.return_train_loss)
             return functools.partial(SourceJob, samples=self.data, with_own_rows=with_own_rows)
-        try:
-            pool = (
-                self.data
-                if transformer is None
-                else preprocessed(self.data, transformer, self._seed)
-            )
-        except Exception as error:
-            models = [model for model, each in self._transformers.items() if each is transformer]
-            error.add_note(f"This happened in the preprocessing for {', '.join(models)}.")
-            raise
         assert self.state.design is not None
+        pool = self._preprocessed.get(model, self.data)
         return functools.partial(PoolJob, pool=pool, draw=self.state.design.draw)
 
 

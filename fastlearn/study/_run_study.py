@@ -1,17 +1,20 @@
 """The study of several configurations on the same draws."""
 
+import collections
 import contextlib
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
 from fastlearn._data.seeds import as_seed
 from fastlearn.study._planning import StudyPlan
 from fastlearn.study._study import Study
 from fastlearn.study._warnings import SlowRefits, warn_of_repeats, warn_of_results
+from fastlearn.study.decomposition._precision import stops_of
 from fastlearn.study.design._options import StudyOptions, listing_options
+from fastlearn.study.engine._collectors import Collector
 from fastlearn.study.engine._jobs import Job
 from fastlearn.study.engine._local import LocalExecutor
-from fastlearn.study.engine._merging import Merger
+from fastlearn.study.engine._merging import Merger, Totals
 from fastlearn.study.engine._progress import with_progress
 from fastlearn.study.storage._checkpoint import SECONDS_BETWEEN_WRITES, Checkpoint
 
@@ -41,7 +44,7 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
         As for `bias_variance`; or `{name: transformer}`, where a name may be left out.
     X, y, X_test, y_test, test_size, source, sampler, train_size, n_replicates, sample_weight
         As for `bias_variance`.
-    groups, keep_predictions, return_train_loss, n_jobs, executor, checkpoint, progress
+    precision, ordered, groups, keep_predictions, return_train_loss, n_jobs, executor, checkpoint, progress
         As for `bias_variance`.
     random_state, memory_limit
         As for `bias_variance`.
@@ -60,40 +63,62 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
     >>> study.to_frame()["max_depth"].tolist()
     [1, 3]
     """
-    return _run(estimators, StudyOptions(X, y, **options))
-
-
-def _run(estimators: Any, options: StudyOptions) -> Study:
-    checkpoint = Checkpoint(options.checkpoint)
-    seed = checkpoint.seed if options.random_state is None else options.random_state
-    plan = StudyPlan(estimators, options, as_seed(seed))
+    given = StudyOptions(X, y, **options)
+    checkpoint = Checkpoint(given.checkpoint)
+    chosen = checkpoint.adopt(given, names_sampler="sampler" in options)
+    plan = StudyPlan(estimators, chosen, as_seed(chosen.random_state))
     state, slow_refits = plan.state, SlowRefits(plan.state)
     warn_of_repeats(state)
-    checkpoint.resume(state)
+    checkpoint.resume(state, lambda wanted: collect(plan, state.predictions(1), 1, chosen, wanted))
 
-    merger = Merger(state.collectors(), dict(enumerate(state.totals)))
-    with checkpoint.keeping(state, merger):
-        counts = execute(
-            plan.jobs(merger.collectors), merger, state.settings["n_replicates"], options
-        )
-        with contextlib.closing(counts):
-            for _ in with_progress(counts, state.n_missing, options.progress):
-                checkpoint.write_if_due()
-                slow_refits.warn_if_due()
+    merger, n_replicates = (
+        Merger(state.collectors(), dict(enumerate(state.totals))),
+        state.settings["n_replicates"],
+    )
+    unfinished = [at for at, each in merger.totals.items() if each.n_replicates < n_replicates]
+    counts = _execute(plan.jobs(merger.collectors, unfinished), merger, stops_of(state), chosen)
+    with checkpoint.keeping(state, merger), contextlib.closing(counts):
+        for _ in with_progress(counts, state.n_missing, chosen.progress):
+            checkpoint.write_if_due()
+            slow_refits.warn_if_due()
 
     study = Study(state)
     warn_of_results(study)
     return study
 
 
-def execute(
-    jobs: Sequence[Job], merger: Merger, stop: int, options: StudyOptions
-) -> Generator[int, None, None]:
-    """Map and merge until every configuration has `stop` replicates. Yield counts of finished fits."""
-    if options.executor is None or not jobs:
-        yield from LocalExecutor(jobs, merger, options.n_jobs).run(stop)
-        return
-    from fastlearn.study.engine._dask import DaskExecutor
+def collect(
+    plan: StudyPlan,
+    collectors: Sequence[Collector],
+    n_replicates: int,
+    options: StudyOptions,
+    wanted: Sequence[int] = (0,),
+) -> dict[int, Totals]:
+    """Return other sums than the study's own, of the first replicates of some configurations."""
+    jobs = plan.jobs(collectors, wanted)
+    positions = (at for job in jobs for each in job.positions for at in each)
+    merger = Merger(collectors, {at: Totals.start(collectors) for at in positions})
+    progress = n_replicates > 1 and options.progress
+    with contextlib.closing(_execute(jobs, merger, [n_replicates], options)) as counts:
+        collections.deque(with_progress(counts, n_replicates * len(wanted), progress), maxlen=0)
+    return merger.totals
 
-    interval = _SECONDS_BETWEEN_MERGES if options.checkpoint is None else SECONDS_BETWEEN_WRITES
-    yield from DaskExecutor(jobs, merger, options.executor, interval).run(stop)
+
+def _execute(
+    jobs: Sequence[Job], merger: Merger, stops: Iterable[int], options: StudyOptions
+) -> Generator[int, None, None]:
+    """Map and merge up to each number of replicates in turn. Yield counts of finished fits."""
+    with contextlib.ExitStack() as stack:
+        executor: Any
+        if options.executor is None or not jobs:
+            executor = LocalExecutor(
+                jobs, merger, options.n_jobs, {} if options.precision else None
+            )
+        else:
+            from fastlearn.study.engine._dask import DaskExecutor
+
+            interval = SECONDS_BETWEEN_WRITES if options.checkpoint else _SECONDS_BETWEEN_MERGES
+            executor = DaskExecutor(jobs, merger, options.executor, interval)
+            stack.callback(executor.close)
+        for stop in stops:
+            yield from executor.run(stop)

@@ -13,6 +13,7 @@ from fastlearn._data.spelling import option
 from fastlearn.study.decomposition._losses import LogLoss
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._state import StudyState
+from fastlearn.study.engine._collectors import Costs
 
 # A refitted study has run this long before it is worth a word.
 _LONG_SECONDS = 10.0
@@ -30,13 +31,13 @@ def warn_of_repeats(state: StudyState) -> None:
     if nearest:
         warn(
             f"The bootstrap understates the variance of one nearest neighbour ({nearest}): a test "
-            "row's nearest is in 63% of the replicates, and wins the vote. Use "
-            f"{option('sampler', 'subsample')} with a small {option('train_size')}, or 'disjoint'.",
+            "row's nearest is in 63% of the replicates, and wins the vote. The default "
+            "sampler does not.",
         )
     if validating:
         warn(
             f"{validating} cross-validates inside its fit. The bootstrap repeats rows, which leak "
-            f"across those folds and favour models that memorise. Use {option('sampler', 'subsample')}.",
+            f"across those folds and favour models that memorise. The default sampler repeats none.",
         )
 
 
@@ -66,7 +67,8 @@ def _stops_early(estimator: Any) -> bool:
 def warn_of_results(results: Sequence[Result]) -> None:
     worst = max(results, key=lambda each: each.n_degenerate)
     subject = f" of {worst.name}" if len(results) > 1 else ""
-    warn_of_degenerate(worst.n_degenerate, f"{worst.n_replicates} replicates{subject}")
+    n_fits = worst._sums[Costs.name]["totals"][0, 0]  # those of the wanted size
+    warn_of_degenerate(worst.n_degenerate, f"{n_fits:.0f} replicates{subject}")
     if (remark := results[0]._remark_on_few_predictions()) is not None:
         warn(remark)
     for result in results:
@@ -82,16 +84,16 @@ def warn_of_degenerate(n_degenerate: int, among: str) -> None:
 
 
 def warn_of_clipping(result: Result) -> None:
-    tally = result._tally
-    if not isinstance(tally.loss, LogLoss):
+    loss, sums = result._loss, result._sums[result.loss_name]
+    if not isinstance(loss, LogLoss):
         return
-    counts = tally.counts()
-    clipped = np.mean(tally.notes[counts > 0] / counts[counts > 0])
+    counts = loss._count(sums["sums"].sum(axis=0))
+    clipped = np.mean(sums["notes"][counts > 0] / counts[counts > 0])
     if clipped > _CLIPPED_SHARE * result.loss:
         share, subject = min(clipped / result.loss, 1), result.name or "these predictions"
         warn(
             f"{share:.0%} of the log loss of {subject} comes from probabilities that were raised to "
-            f"clip={tally.loss.clip:g}, so its terms depend on that number. Set it with "
+            f"clip={loss.clip:g}, so its terms depend on that number. Set it with "
             f"LogLoss(clip=...), or use {option('loss', 'brier')}.",
         )
 

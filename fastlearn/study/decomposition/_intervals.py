@@ -18,6 +18,7 @@ import numpy as np
 from scipy.linalg import hadamard
 from scipy.special import ndtri, stdtrit
 
+from fastlearn.study.decomposition._losses import KohaviWolpert
 from fastlearn.study.decomposition._tally import N_GROUPS, Tally
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -72,6 +73,8 @@ class Uncertainty:
             sums, squares = sums + shifts, squares + (shifts**2).sum(axis=1)
         independent = squares / len(totals) - (np.square(sums) / len(totals) ** 2).sum(axis=1)
         n_kept = self._n_groups // 2
+        # The halves also show how a term drifts with the number of replicates, as the 0/1 bias does.
+        self.wander = np.abs(np.mean(totals, axis=0)) + 2 * np.std(totals, axis=0)
         excess: Floats = np.maximum(np.var(totals, axis=0) - independent, 0)
         return excess * n_kept / (self._n_groups - n_kept)
 
@@ -111,3 +114,49 @@ def _halves(n_groups: int) -> Iterator[Sequence[int]]:
     for signs in hadamard(N_GROUPS)[1:]:
         yield np.flatnonzero(signs > 0).tolist()
         yield np.flatnonzero(signs < 0).tolist()
+
+
+class PoolTerms:
+    """The terms that a named sampler or a source gives. It answers what a `Calibration` answers."""
+
+    remark = None
+
+    def __init__(self, tally: Tally) -> None:
+        self._tally = tally
+        self.is_tested, self.main, self.terms = tally.split()
+        weights = self.is_tested * (1.0 if tally.truth.weights is None else tally.truth.weights)
+        if not weights.any():
+            raise ValueError(
+                "No replicate left out a row to be tested on, or all such rows have weight 0."
+            )
+        rows = slice(None) if self.is_tested.all() else self.is_tested
+        used = None if tally.truth.weights is None else weights[rows]
+        self.totals = {
+            name: float(np.average(values[rows].mean(axis=1), weights=used))
+            for name, values in self.terms.items()
+        }
+        self._others: dict[PoolTerms | None, Uncertainty] = {}
+
+    def _uncertainty(self, other: "PoolTerms | None" = None) -> Uncertainty:
+        if other not in self._others:
+            self._others[other] = Uncertainty([each._tally for each in (self, other) if each])
+        return self._others[other]
+
+    def interval(self, term: str, confidence: float) -> tuple[float, float]:
+        loss, value = self._tally.loss, self.totals[term]
+        margin = self._uncertainty().margin(term, confidence)
+        is_signed = (loss.name == "zero_one" and term in ("net_variance", "noise")) or (
+            loss == KohaviWolpert(correction=True) and term == "bias"
+        )
+        low = max(value - margin, -np.inf if is_signed else 0.0)
+        return low, min(value + margin, 1.0 if loss._takes == "labels" else np.inf)
+
+    def difference(self, other: "PoolTerms", term: str, confidence: float) -> tuple[float, float]:
+        difference = self.totals[term] - other.totals[term]
+        margin = self._uncertainty(other).margin(term, confidence)
+        return difference - margin, difference + margin
+
+    def unsettled(self) -> float:
+        """Return the most that more replicates might move any term, as a share of the loss."""
+        loss = self.totals["loss"]
+        return float(self._uncertainty().wander.max() / loss) if loss > 0 else 0.0

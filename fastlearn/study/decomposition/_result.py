@@ -1,18 +1,21 @@
 """Finalise: from a configuration's merged sums to its terms, intervals and frames."""
 
-import functools
 import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastlearn.replicates._refit import single_threaded
 from fastlearn.replicates._seeding import seeded_clone
-from fastlearn.study.decomposition._intervals import Uncertainty, check_confidence
-from fastlearn.study.decomposition._losses import TERMS, KohaviWolpert, Loss
+from fastlearn.study.decomposition._calibration import Calibration
+from fastlearn.study.decomposition._intervals import PoolTerms, check_confidence
+from fastlearn.study.decomposition._losses import TERMS, Loss
+from fastlearn.study.decomposition._stages import measurements_of, replicates_by_stage
 from fastlearn.study.decomposition._state import StudyState
-from fastlearn.study.decomposition._tally import TrainLoss
+from fastlearn.study.decomposition._tally import Tally, TrainLoss
 from fastlearn.study.design._description import Unsaved, parameters_of
-from fastlearn.study.design._resampling import learner_seed
+from fastlearn.study.design._options import is_count
+from fastlearn.study.design._resampling import Design, learner_seed
 from fastlearn.study.engine._collectors import Costs
 from fastlearn_kernels.arrays import Array, Ints
 
@@ -49,47 +52,74 @@ class Result:
     n_degenerate = 0
 
     def __init__(self, state: StudyState, position: int, loss: Loss) -> None:
-        self._state, self._position, truth = state, position, state.truth
-        self._configuration = state.configurations[position]
-        self._tally = state.tally(position, loss)
-        is_tested, main, terms = self._tally.split()
+        self._state, self._position, self._loss = state, position, loss
+        self._configuration = configuration = state.configurations[position]
+        self._sums, truth = state.totals[position].sums, state.truth
+        # In `measured`, a result is one stage of a configuration, and has only that stage's replicates.
+        self._drawn_size, self._stage = configuration.stage_of or (configuration.train_size, 0)
+        self._numbers: Any = range(state.totals[position].n_replicates)
+        self._estimate = estimate = self._estimate_terms()
+
+        is_tested = getattr(estimate, "is_tested", np.True_)
         rows: Any = slice(None) if is_tested.all() else np.flatnonzero(is_tested)
-        self._terms = {name: terms[name][rows] for name in TERMS if name in terms}
-        self._truth, self._main = truth.observed.reshape(main.shape)[rows], main[rows]
-        self.classes = truth.classes
+        shape = (len(truth.observed), -1)
+        terms = (name for name in TERMS if name in estimate.terms)
+        self._terms = {name: estimate.terms[name].reshape(shape)[rows] for name in terms}
+        self._truth, self._main = (
+            truth.observed.reshape(shape)[rows],
+            estimate.main.reshape(shape)[rows],
+        )
         self._weights = None if truth.weights is None else truth.weights[rows]
-        if len(self._truth) == 0 or (self._weights is not None and not self._weights.any()):
-            raise ValueError(
-                "No replicate left out a row to be tested on, or all such rows have weight 0."
-            )
         for name in TERMS:
-            by_case = self._terms.get(name)
-            mean = None if by_case is None else np.average(by_case.mean(1), weights=self._weights)
-            setattr(self, name, None if mean is None else float(mean))
-        self.loss_name, self.n_replicates = loss.name, self._tally.n_replicates
-        self.n_untested = int(np.count_nonzero(~is_tested))
+            setattr(self, name, estimate.totals.get(name))
+        self.classes, self.loss_name, self.n_replicates = (
+            truth.classes,
+            loss.name,
+            len(self._numbers),
+        )
+        self.n_untested = len(truth.observed) - len(self._truth)
         self._rows = rows if self.n_untested else None
         self.predictions = self._kept_predictions(rows)
         self.params: dict[str, Any] = {}
         self.varied: dict[str, Any] = {}
-        if self._configuration.estimator is not None:
+        if configuration.estimator is not None:
             self._record_origin(rows)
+
+    def _estimate_terms(self) -> Any:
+        """Return a `Calibration` under the default sampler, and else the `PoolTerms`."""
+        state, sums = self._state, self._sums[self._loss.name]
+        rounds = state.rounds(self._drawn_size)
+        if rounds is None:
+            return PoolTerms(Tally(self._loss, state.truth, len(self._numbers), **sums))
+        self._measurements = stages = measurements_of(sums, rounds, len(self._numbers))
+        if self._configuration.stage_of is not None:
+            self._numbers = replicates_by_stage(rounds, len(self._numbers))[self._stage]
+            is_anchor = rounds.stages[self._stage].n_parts == 1
+            stages = (
+                {0: stages[0]}
+                if is_anchor
+                else {k: v for k, v in stages.items() if k >= self._stage}
+            )
+        return Calibration(self._loss, state.truth, list(stages.values()), rounds.n_units)
 
     def _kept_predictions(self, rows: Any) -> Array | None:
         """Return them in the user's labels, masked where there are none."""
-        state, kind = self._state, self._tally.loss._takes
+        state, kind = self._state, self._loss._takes
         if not state.settings["keep_predictions"]:
             return None
-        kept = state.totals[self._position].sums[kind]["kept"][: self.n_replicates, rows]
+        kept = self._sums[kind]["kept"]
+        if isinstance(self._numbers, range):
+            kept = kept[: self.n_replicates, rows]
+        else:
+            kept = kept[self._numbers[self._numbers < len(kept)]]
         shown: Array = self.classes[kept] if self.classes is not None and kind == "labels" else kept
+        is_missing = kept < 0 if kind == "labels" else np.isnan(kept)
         is_partial = state.design is not None and state.design.tests_the_pool
-        if is_partial or self._tally.counts().min() < self.n_replicates:
-            return np.ma.masked_array(shown, kept < 0 if kind == "labels" else np.isnan(kept))
-        return shown
+        return np.ma.masked_array(shown, is_missing) if is_partial or is_missing.any() else shown
 
     def _record_origin(self, rows: Any) -> None:
-        state, totals = self._state, self._state.totals[self._position]
-        self.name, self.model, self.varied, estimator, self.train_size = self._configuration
+        state = self._state
+        self.name, self.model, self.varied, estimator, self.train_size, _ = self._configuration
         if len(state.losses) > 1:
             self.name += f": {self.loss_name}"
         is_unsaved = isinstance(estimator, Unsaved)
@@ -98,23 +128,96 @@ class Result:
         )
         self.test_indices = None if state.test_indices is None else state.test_indices[rows]
         self.test_features, self.random_state = state.test_features, state.settings["seed"]
-        self.path = totals.path
-        costs = dict(zip(Costs.FIELDS, totals.sums[Costs.name]["totals"], strict=True))
-        self.n_degenerate = int(costs.pop("n_degenerate"))
+        self.path = state.totals[self._position].path
+        costs = dict(zip(Costs.FIELDS, self._sums[Costs.name]["totals"][self._stage], strict=True))
+        n_fits, self.n_degenerate = costs.pop("n_fits"), int(costs.pop("n_degenerate"))
         if state.settings["return_train_loss"]:
-            (costs["train_loss"],) = totals.sums[TrainLoss(self._tally.loss).name]["total"]
+            costs["train_loss"] = self._sums[TrainLoss(self._loss).name]["total"][self._stage]
         for name, total in costs.items():
-            setattr(self, name, None if np.isnan(total) else float(total / self.n_replicates))
+            setattr(self, name, None if np.isnan(total) else float(total / n_fits))
 
-    @functools.cached_property
-    def _uncertainty(self) -> Uncertainty:
-        return Uncertainty([self._tally])
+    @property
+    def remarks(self) -> list[str]:
+        """What to know before trusting the terms, in a sentence or two each."""
+        state, design = self._state, self._state.design
+        remarks = [*state.settings.get("remarks", ()), self._estimate.remark]
+        if self._configuration.stage_of is not None:
+            is_anchor = self._measurements[self._stage].losses.shape[1] == 1
+            remarks[-1] = (
+                "These fits overlap, so they show the loss but not the variance." * is_anchor
+            )
+        if design is not None and not state.is_calibrated:
+            remarks.append(
+                f"Under the {design.sampler.name} sampler the terms hold for this pool only: they are "
+                "not those of fresh training sets."
+            )
+        return [each for each in [*remarks, self._remark_on_few_predictions()] if each]
+
+    def _measured_state(self) -> StudyState:
+        """Return the study whose configurations are this one's stages, the smallest first."""
+        design, configuration = self._require_rounds("measured"), self._configuration
+        stages = sorted(self._measurements, reverse=True)
+        state = self._state.select([self._position] * len(stages), self._loss)
+        for at, stage in enumerate(stages):
+            size = design.in_rows(self._measurements[stage].size)
+            state.configurations[at] = configuration._replace(
+                name=f"{configuration.name} on {size:,} rows",
+                train_size=size,
+                stage_of=(self._drawn_size, stage),
+            )
+        return state
+
+    def _require_rounds(self, wanted: str) -> Design:
+        if self._state.design is None or not self._state.is_calibrated:
+            raise ValueError(
+                f"Only a study of data under the default sampler, 'auto', has {wanted}. For a learning "
+                "curve under another sampler or on a source, give run_study some train_sizes."
+            )
+        return self._state.design
+
+    def forecast(self, sizes: Any = None, confidence: float = 0.95) -> "pd.DataFrame":
+        """Return the terms that larger training sets would give, from the trend over smaller ones.
+
+        Parameters
+        ----------
+        sizes : int or sequence of int, default=None
+            Numbers of rows, from this result's own up to four times that. By default two, three and four
+            times.
+        confidence : float, default=0.95
+
+        Returns
+        -------
+        DataFrame
+            Indexed by `train_size`, with each term and its interval, `<term>_low` and `<term>_high`.
+        """
+        import pandas as pd
+
+        design = self._require_rounds("a forecast")
+        check_confidence(confidence)
+        n_rows = self.train_size or len(design.pool_indices)
+        sizes = [2 * n_rows, 3 * n_rows, 4 * n_rows] if sizes is None else np.ravel(sizes).tolist()
+        if not sizes or not all(is_count(each) and n_rows <= each <= 4 * n_rows for each in sizes):
+            raise ValueError(
+                f"sizes must be numbers of rows from {n_rows:,}, which were studied, to {4 * n_rows:,}. "
+                f"The trend cannot be trusted further than that; got {sizes!r}."
+            )
+        n_units, rows = self._measurements[self._stage].size, []
+        for size in sizes:
+            terms = self._estimate.forecast(n_units * size / n_rows, confidence)
+            rows.append(
+                {
+                    name + suffix: value
+                    for name in self._terms
+                    for suffix, value in zip(("", "_low", "_high"), terms[name], strict=True)
+                }
+            )
+        return pd.DataFrame(rows, index=pd.Index(sizes, name="train_size"))
 
     def interval(self, term: str, confidence: float = 0.95) -> tuple[float, float]:
-        """Return an interval for a term's expected value at this number of replicates.
+        """Return an interval for a term.
 
-        It covers the randomness of the replicates and of the test rows. It leaves out that of the
-        pool, which other data of the same kind would show.
+        Under the default sampler it covers the luck of the test rows, of the replicates and of the pool,
+        and the doubt of the calibration. Under a named sampler it covers the first two, for this pool.
 
         Parameters
         ----------
@@ -131,13 +234,8 @@ class Result:
                 f"term must be one of {', '.join(map(repr, self._terms))}; got {term!r}."
             )
         check_confidence(confidence)
-        value, margin = getattr(self, term), self._uncertainty.margin(term, confidence)
-        is_vote = self._tally.loss._takes == "labels"
-        is_signed = (self.loss_name == "zero_one" and term in ("net_variance", "noise")) or (
-            self._tally.loss == KohaviWolpert(correction=True) and term == "bias"
-        )
-        low = max(value - margin, -np.inf if is_signed else 0.0)
-        return low, min(value + margin, 1.0 if is_vote else np.inf)
+        low, high = self._estimate.interval(term, confidence)
+        return float(low), float(high)
 
     def per_example(self) -> "pd.DataFrame":
         """Return the terms of each test row.
@@ -201,7 +299,7 @@ class Result:
         index, design = self._check_replicate(b), self._state.design
         if design is None:
             raise ValueError("A source draws fresh rows, which have no positions in any X.")
-        return design.pool_indices[design.draw(index, self.train_size).replicate.rows()]
+        return design.pool_indices[design.draw(index, self._drawn_size).replicate.rows()]
 
     def replicate_estimator(self, b: int) -> Any:
         """Return an unfitted clone of the estimator, with the seeds that replicate `b` used.
@@ -214,13 +312,18 @@ class Result:
         index, estimator = self._check_replicate(b), self._configuration.estimator
         if isinstance(estimator, Unsaved):
             raise ValueError(f"A saved study holds only a description of {estimator!r}.")
-        return seeded_clone(estimator, learner_seed(self._state.settings["seed"], index))
+        return seeded_clone(
+            single_threaded(estimator), learner_seed(self._state.settings["seed"], index)
+        )
 
     def _remark_on_few_predictions(self) -> str | None:
         design = self._state.design
         if not design or not design.tests_the_pool:
             return None
-        mean = self._tally.counts().sum() / self._truth.size
+        mean = (
+            self._loss._count(self._sums[self.loss_name]["sums"].sum(axis=0)).sum()
+            / self._truth.size
+        )
         if mean >= _FEW_PREDICTIONS:
             return None
         return (
@@ -233,7 +336,7 @@ class Result:
             raise ValueError("This decomposition is of given predictions, so it has no replicates.")
         if not -self.n_replicates <= operator.index(b) < self.n_replicates:
             raise IndexError(f"There is no replicate {b}: the study has {self.n_replicates}.")
-        return operator.index(b) % self.n_replicates
+        return int(self._numbers[operator.index(b)])
 
     def __repr__(self) -> str:
         estimator = self._configuration.estimator
@@ -243,7 +346,7 @@ class Result:
         facts += f" ({self.n_degenerate:,} degenerate)" if self.n_degenerate else ""
         facts += f", {len(self._truth):,} test rows"
         facts += f" ({self.n_untested:,} more were never tested)" if self.n_untested else ""
-        lines = [f"Decomposition{subject}", facts]
+        lines = [f"Decomposition{subject}", *self.remarks, facts]
         for name in self._terms:
             remark = "  (includes noise)" if name == "bias" and self.noise is None else ""
             lines.append(f"  {name:<18}{getattr(self, name):>#10.4g}{remark}")

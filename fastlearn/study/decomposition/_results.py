@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
-from fastlearn.study.decomposition._intervals import Uncertainty, check_confidence
+from fastlearn.study.decomposition._intervals import check_confidence
 from fastlearn.study.decomposition._losses import TERMS
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._state import StudyState
@@ -22,6 +22,19 @@ _COLUMNS = {"name", "model", "loss_name", "train_size", "train_loss", "train_gap
 def column_of(parameter: str) -> str:
     """Return a parameter's column in a table of results."""
     return f"param_{parameter}" if parameter in _COLUMNS else parameter
+
+
+def remarks_of(results: Sequence[Result]) -> list[str]:
+    """Return each remark once, with the names of the results that have it, unless all do."""
+    holders: dict[str, list[str]] = {}
+    for result in results:
+        for remark in result.remarks:
+            holders.setdefault(remark, []).append(str(result.name))
+    remarks = []
+    for remark, names in holders.items():
+        shown = ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+        remarks.append(remark if len(names) == len(results) else f"{shown}: {remark}")
+    return remarks
 
 
 class Results(Sequence[Item]):
@@ -48,7 +61,8 @@ class Results(Sequence[Item]):
     def settings(self) -> dict[str, Any]:
         """A copy of the record of what was run."""
         settings = copy.deepcopy(self._state.settings)
-        del settings["identity"]
+        for name in ("identity", "guards_leaks", "remarks"):
+            settings.pop(name, None)
         return settings
 
     @property
@@ -147,11 +161,13 @@ class Results(Sequence[Item]):
         first, second = self[a], self[b]
         if first.loss_name != second.loss_name:
             raise ValueError(f"{first.name} and {second.name} are under different losses.")
-        uncertainty, rows = Uncertainty([first._tally, second._tally]), {}
-        for term in first._terms:
-            difference = getattr(first, term) - getattr(second, term)
-            margin = uncertainty.margin(term, confidence)
-            rows[term] = difference, difference - margin, difference + margin
+        rows = {
+            term: (
+                getattr(first, term) - getattr(second, term),
+                *first._estimate.difference(second._estimate, term, confidence),
+            )
+            for term in first._terms
+        }
         names = ["difference", "low", "high"]
         return pd.DataFrame.from_dict(rows, "index", columns=names).rename_axis("term")
 
@@ -162,5 +178,8 @@ class Results(Sequence[Item]):
         )
         remark = "\nThe bias includes the noise." if first.noise is None else ""
         losses, n = " and ".join(each.name for each in self._state.losses), len(self._state.totals)
-        facts = f"{losses} loss, {first.n_replicates:,} replicates, seed {first.random_state}"
-        return f"Study of {n} configuration{'s' * (n > 1)}: {facts}\n{table}{remark}"
+        counts = sorted({each.n_replicates for each in self})
+        shown = " to ".join(f"{each:,}" for each in dict.fromkeys([counts[0], counts[-1]]))
+        facts = f"{losses} loss, {shown} replicates, seed {first.random_state}"
+        title = f"Study of {n} configuration{'s' * (n > 1)}: {facts}"
+        return "\n".join([title, *remarks_of(self), table + remark])

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from fastlearn.study.decomposition._losses import TERMS, Loss
-from fastlearn.study.decomposition._tally import LossSums, Tally, TrainLoss
+from fastlearn.study.decomposition._stages import MOST_STAGES, StageSums
+from fastlearn.study.decomposition._tally import LossSums, TrainLoss
 from fastlearn.study.design._configurations import Configuration
 from fastlearn.study.design._resampling import Design
+from fastlearn.study.design._rounds import Rounds
+from fastlearn.study.design._samplers import Auto
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Collector, Costs, Predictions
 from fastlearn.study.engine._merging import Totals
@@ -29,20 +32,29 @@ class StudyState:
 
     def collectors(self) -> list[Collector]:
         """Return what this study adds up."""
-        collectors: list[Collector] = [LossSums(each, self.truth) for each in self.losses]
+        n_stages = MOST_STAGES if self.is_calibrated else 1
+        collectors: list[Collector] = [self._loss_sums(each, self.truth) for each in self.losses]
         if self.settings["return_train_loss"]:
-            collectors += map(TrainLoss, self.losses)
-        if self.settings["keep_predictions"]:
-            n_kept = self.settings["n_replicates"]
-            for kind in dict.fromkeys(each._takes for each in self.losses):
-                collectors.append(
-                    Predictions(kind, kind, self.truth.prediction_shape(kind), n_kept)
-                )
-        return [*collectors, Costs()]
+            collectors += (TrainLoss(each, n_stages) for each in self.losses)
+        # The first replicate's predictions are always kept: a checkpoint is known again by them.
+        n_kept = self.settings["n_replicates"] if self.settings["keep_predictions"] else 1
+        return [*collectors, *self.predictions(n_kept), Costs(n_stages)]
 
-    def tally(self, position: int, loss: Loss) -> Tally:
-        totals = self.totals[position]
-        return Tally(loss, self.truth, totals.n_replicates, **totals.sums[loss.name])
+    def predictions(self, n_kept: int) -> list[Predictions]:
+        kinds = dict.fromkeys(each._takes for each in self.losses)
+        return [
+            Predictions(each, each, self.truth.prediction_shape(each), n_kept) for each in kinds
+        ]
+
+    @property
+    def is_calibrated(self) -> bool:
+        return self.design is not None and isinstance(self.design.sampler, Auto)
+
+    def rounds(self, train_size: int | None) -> Rounds | None:
+        return None if self.design is None else self.design.rounds(train_size)
+
+    def _loss_sums(self, loss: Loss, truth: Truth) -> Collector:
+        return StageSums(loss, truth) if self.is_calibrated else LossSums(loss, truth)
 
     @property
     def n_missing(self) -> int:
@@ -54,7 +66,7 @@ class StudyState:
         truth, n_bytes = self.truth, 0
         one_row = truth._replace(observed=truth.observed[:1])
         for loss in self.losses:
-            n_bytes += len(truth.observed) * LossSums(loss, one_row).start()["sums"].nbytes
+            n_bytes += len(truth.observed) * self._loss_sums(loss, one_row).start()["sums"].nbytes
             n_bytes += truth.observed.size * 8 * len(TERMS)
             if self.settings["keep_predictions"]:
                 # Labels are kept as codes, and again as they are shown.

@@ -45,16 +45,17 @@ class LossSums:
 
 @dataclass(frozen=True)
 class TrainLoss:
-    """Collects each replicate's mean loss on its own rows."""
+    """Collects each replicate's mean loss on its own rows, by stage."""
 
     loss: Loss
+    n_stages: int = 1
 
     @property
     def name(self) -> str:
         return f"train_{self.loss.name}"
 
     def start(self) -> Sums:
-        return {"total": np.zeros(1)}
+        return {"total": np.zeros(self.n_stages)}
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
         pool = fitted.pool
@@ -65,10 +66,11 @@ class TrainLoss:
             self.loss._of(each, observed).reshape(len(rows), -1).mean(axis=1)
             for each in fitted.predict(self.loss._takes, Query("train", rows))
         )
-        return [float(np.average(each, weights=weights[rows])) for each in losses]
+        return [(fitted.draw.stage, np.average(each, weights=weights[rows])) for each in losses]
 
     def merge(self, sums: Sums, number: int, part: Any) -> None:
-        sums["total"] += part
+        stage, loss = part
+        sums["total"][stage] += loss
 
 
 class Tally(NamedTuple):
@@ -93,7 +95,3 @@ class Tally(NamedTuple):
         shape = (len(self.truth.observed), -1)
         is_tested = self.loss._count(sums).reshape(shape)[:, 0] > 0
         return is_tested, main.reshape(shape), {k: v.reshape(shape) for k, v in terms.items()}
-
-    def counts(self) -> Array:
-        """Return how many replicates have predicted each case."""
-        return self.loss._count(self.sums.sum(axis=0))

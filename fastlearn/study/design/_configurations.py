@@ -22,6 +22,8 @@ class Configuration(NamedTuple):
     varied: dict[str, Any]
     estimator: Any
     train_size: int | None  # in rows
+    # In `measured`: the `train_size` of the configuration that it is a stage of, and which stage.
+    stage_of: tuple[int | None, int] | None = None
 
 
 # What `decompose` has in place of a configuration.

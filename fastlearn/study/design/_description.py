@@ -119,7 +119,7 @@ def rebuild(description: Any) -> Any:
         return {rebuild(key): rebuild(each) for key, each in description["dict"]}
     if "array" in description:
         return np.array(rebuild(description["array"]), description["dtype"])
-    if "class" in description and not _lacks_parts(description):
+    if "class" in description and not holds_code(description):
         module, name = description["class"]
         try:
             learner = getattr(importlib.import_module(module), name)
@@ -130,16 +130,17 @@ def rebuild(description: Any) -> Any:
     return Unsaved(description)
 
 
-def _lacks_parts(description: Any) -> bool:
+def holds_code(description: Any) -> bool:
+    """Say whether it has parts other than plain values and fastlearn's or scikit-learn's estimators."""
     if isinstance(description, list):
-        return any(map(_lacks_parts, description))
+        return any(map(holds_code, description))
     if not isinstance(description, dict):
         return False
     if "class" in description:
         package, *modules = description["class"][0].split(".")
         is_trusted = package in _TRUSTED_PACKAGES and not any(m.startswith("__") for m in modules)
-        return not is_trusted or _lacks_parts(list(description["params"].values()))
-    return "identity" in description or _lacks_parts(list(description.values()))
+        return not is_trusted or holds_code(list(description["params"].values()))
+    return "identity" in description or holds_code(list(description.values()))
 
 
 def parameters_of(description: dict[str, Any]) -> dict[str, Any]:

@@ -2,11 +2,14 @@
 
 import math
 import numbers
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 
 from fastlearn._compat.scikit_learn import take_rows
+from fastlearn._data.labels import require_common_labels, show_labels
 from fastlearn._data.seeds import permutation, stream_key
 from fastlearn._data.spelling import option
 from fastlearn._data.targets import (
@@ -19,25 +22,34 @@ from fastlearn._data.targets import (
 from fastlearn._data.validation import check_weights
 from fastlearn._parallel.memory import require_memory
 from fastlearn.replicates import Pool
+from fastlearn.study.design._copies import number_copies
 from fastlearn.study.design._options import StudyOptions
-from fastlearn.study.design._resampling import strata_of
+from fastlearn.study.design._order import find_giveaway, number_blocks, time_direction
+from fastlearn.study.design._resampling import count_training_rows, strata_of
+from fastlearn.study.design._samplers import Auto, Sampler, Stratified
 from fastlearn.study.design._truth import Truth
 from fastlearn_kernels.arrays import Array, Ints
 
 _DEFAULT_TEST_SIZE = 0.25
+# Copies lower the loss by about their share of the rows. A named sampler promises the same draws from
+# one release to the next, so it changes them only for many.
+_FEW_COPIES, _MANY_COPIES = 0.01, 0.05
 
 
 class Split(NamedTuple):
     pool: Pool
     pool_truth: Array  # positions among `pool.classes`, or numbers
     pool_indices: Ints
-    pool_groups: Ints | None  # numbered from 0
+    pool_groups: Ints | None  # numbered from 0: the user's groups, or copies, or blocks in time
     truth: Truth
     test_indices: Ints | None  # None for a test set that was given
+    is_ordered: bool
+    remarks: list[str]  # what the user should know of the data
 
 
 def split_data(
     options: StudyOptions,
+    sampler: Any,
     *,
     tests_the_pool: bool,
     by_class: bool,
@@ -45,6 +57,68 @@ def split_data(
     seed: int,
 ) -> Split:
     """`pairwise` says that X's columns stand for its rows, as in a precomputed kernel."""
+    X, y, X_test, classes, truth, test_truth = _read(options, by_class, pairwise)
+    weights, groups = (
+        check_weights(options.sample_weight, y),
+        _number_groups(options.groups, len(y)),
+    )
+    direction, remarks = _time_direction(options, sampler), []
+    if not direction and (column := find_giveaway(X, truth, by_class)):
+        remarks.append(
+            f"Column {column} alone gives the target away, as a row number does in a sorted table. "
+            "If that is what it is, these terms mean nothing: drop it."
+        )
+    if groups is None and not direction and options._guards_leaks:
+        groups = _find_copies(X, truth, sampler, remarks)
+
+    rows = kept = np.arange(len(y))
+    tested: Ints | None = rows
+    if test_truth is not None:
+        tested, held_out = None, Truth(test_truth, classes)
+        remarks += _remarks_on_test_set((X, truth), (X_test, test_truth), classes)
+    elif tests_the_pool:
+        groups = number_blocks(len(y)) if direction else groups
+        X_test, held_out = (
+            X,
+            Truth(truth, classes, None if weights is None else weights.copy(), groups),
+        )
+    else:
+        if direction:
+            is_test = rows[::direction] >= len(y) - _count_test_rows(options.test_size, len(y))
+        else:
+            is_test = _mark_test_rows(
+                truth if by_class else None, groups, len(y), options.test_size, seed
+            )
+        kept, tested = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+        require_memory(getattr(X, "nbytes", 0), "Parting X into the pool and the test set")
+        X, X_test = take_rows(X, kept), take_rows(X, tested)
+        if pairwise:
+            X, X_test = take_rows(X, kept, axis=1), take_rows(X_test, kept, axis=1)
+        weights, test_weights = (None if weights is None else weights[at] for at in (kept, tested))
+        groups, test_groups = (
+            None if groups is None else _number_groups(groups[at], len(at)) for at in (kept, tested)
+        )
+        if test_weights is not None and not test_weights.any():
+            raise ValueError("Every held-out row has a sample_weight of zero.")
+        test_groups = number_blocks(len(tested)) if direction else test_groups
+        held_out = Truth(truth[tested], classes, test_weights, test_groups)
+        y, truth = y[kept], truth[kept]
+
+    if direction:
+        if not tests_the_pool and not isinstance(sampler, Stratified):
+            sizes = [count_training_rows(each or 1.0, len(y)) for each in options.list_sizes()]
+            groups = number_blocks(len(y), min(*sizes, len(y)) / len(y))
+        latest = "" if tested is None or tests_the_pool else "the latest are tested, and "
+        remarks.append(
+            f"The rows are in time order, so {latest}neighbours are drawn together in blocks. "
+            f"{option('ordered', False)} treats them as independent."
+        )
+    pool = Pool(X, y, weights, {"test": X_test}, classes)
+    return Split(pool, truth, kept, groups, held_out, tested, bool(direction), remarks)
+
+
+def _read(options: StudyOptions, by_class: bool, pairwise: bool) -> tuple[Any, ...]:
+    """Return X, y, X_test, the classes, and y and y_test as positions among those or as numbers."""
     X, y, X_test, y_test = options.X, options.y, options.X_test, options.y_test
     if X is None or y is None:
         raise ValueError("A study needs both X and y, or a source.")
@@ -53,42 +127,57 @@ def split_data(
     if X_test is not None and options.test_size is not None:
         raise ValueError("Give either a test set (X_test, y_test) or test_size, not both.")
     X, y = check_pair(X, y, "X", "y", is_square=pairwise)
-    weights, groups = (
-        check_weights(options.sample_weight, y),
-        _number_groups(options.groups, len(y)),
-    )
     targets = {"y": y}
     if X_test is not None:
         X_test, targets["y_test"] = check_test_set(X_test, y_test, y, "y")
-    classes: Array | None = None
     truths: list[Any]
     if by_class:
         classes, truths = encode_together(**targets)
+        if X_test is not None:
+            require_common_labels(classes, truths[0], truths[1], "y")
     else:
-        truths = [as_numbers(values, name).copy() for name, values in targets.items()]
-    truth, rows = truths[0], np.arange(len(y))
-    if X_test is not None:
-        pool = Pool(X, y, weights, {"test": X_test}, classes)
-        return Split(pool, truth, rows, groups, Truth(truths[1], classes), None)
-    if tests_the_pool:
-        whole = Truth(truth, classes, None if weights is None else weights.copy(), groups)
-        return Split(Pool(X, y, weights, {"test": X}, classes), truth, rows, groups, whole, rows)
+        classes, truths = None, [as_numbers(each, name).copy() for name, each in targets.items()]
+    return X, y, X_test, classes, truths[0], None if X_test is None else truths[1]
 
-    is_test = _mark_test_rows(truth if by_class else None, groups, len(y), options.test_size, seed)
-    kept, tested = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    require_memory(getattr(X, "nbytes", 0), "Parting X into the pool and the test set")
-    X, X_test = take_rows(X, kept), take_rows(X, tested)
-    if pairwise:
-        X, X_test = take_rows(X, kept, axis=1), take_rows(X_test, kept, axis=1)
-    pool_weights, test_weights = (None if weights is None else weights[at] for at in (kept, tested))
-    pool_groups, test_groups = (
-        None if groups is None else _number_groups(groups[at], len(at)) for at in (kept, tested)
-    )
-    if test_weights is not None and not test_weights.any():
-        raise ValueError("Every held-out row has a sample_weight of zero.")
-    pool = Pool(X, y[kept], pool_weights, {"test": X_test}, classes)
-    held_out = Truth(truth[tested], classes, test_weights, test_groups)
-    return Split(pool, truth[kept], kept, pool_groups, held_out, tested)
+
+def _time_direction(options: StudyOptions, sampler: Any) -> int:
+    """Return 1 for rows in time order, -1 if the latest come first, and 0 if they are independent."""
+    is_structured = options.groups is not None or not isinstance(sampler, Sampler)
+    if options.ordered == "auto":
+        return 0 if is_structured else time_direction(options.X, options.y)
+    if options.ordered and is_structured:
+        raise ValueError(
+            "ordered=True makes its own splits, so it takes neither groups nor a splitter."
+        )
+    return (time_direction(options.X, options.y) or 1) if options.ordered else 0
+
+
+def _find_copies(X: Any, truth: Array, sampler: Any, remarks: list[str]) -> Ints | None:
+    copies = number_copies([(X, truth)], _FEW_COPIES if isinstance(sampler, Auto) else _MANY_COPIES)
+    if copies is not None:
+        remarks.append(
+            f"{len(copies) - copies.max() - 1:,} of the {len(copies):,} rows are copies that chance "
+            "cannot explain. Each stays with its original, on one side of every split."
+        )
+    return copies
+
+
+def _remarks_on_test_set(
+    train: tuple[Any, Array], test: tuple[Any, Array], classes: Array | None
+) -> Iterator[str]:
+    n_rows, n_tested = len(train[1]), len(test[1])
+    is_same_size = n_rows == n_tested and np.array_equal(train[1], test[1])
+    if is_same_size and (train[0] is test[0] or joblib.hash(train[0]) == joblib.hash(test[0])):
+        yield "The test set is the training set, so the terms are in-sample, and understate the loss."
+        return
+    copies = number_copies([train, test], _FEW_COPIES * n_tested / (n_rows + n_tested))
+    if (
+        copies is not None
+        and (seen := np.isin(copies[n_rows:], copies[:n_rows]).mean()) >= _FEW_COPIES
+    ):
+        yield f"{seen:.0%} of the test rows are copies of training rows, so their terms are in-sample."
+    if classes is not None and len(unseen := classes[np.setdiff1d(test[1], train[1])]):
+        yield f"Only the test set has these labels, so they are always missed: {show_labels(unseen)}."
 
 
 def _number_groups(groups: Any, n_rows: int) -> Ints | None:

@@ -26,12 +26,14 @@ class StudyOptions:
     y_test: Any = None
     test_size: float | None = None
     source: Any = None
-    sampler: Any = "bootstrap"
+    sampler: Any = "auto"
     train_size: float | None = None
     n_replicates: int | None = None
+    precision: float | None = None
     loss: Any = "auto"
     sample_weight: Any = None
     groups: Any = None
+    ordered: bool | str = "auto"
     preprocess: Any = None
     keep_predictions: bool = False
     return_train_loss: bool = False
@@ -41,6 +43,8 @@ class StudyOptions:
     progress: bool | str = "auto"
     random_state: Any = None
     memory_limit: int | None = None
+    # False only to resume a checkpoint of 0.2.0, whose draws took no care of copies, order or targets.
+    _guards_leaks: bool = True
 
     def __post_init__(self) -> None:
         if self.n_replicates is not None and not is_count(self.n_replicates):
@@ -48,6 +52,15 @@ class StudyOptions:
         limit = self.memory_limit
         if limit is not None and not (isinstance(limit, numbers.Real) and float(limit) > 0):
             raise ValueError(f"memory_limit must be a positive number of bytes, got {limit!r}.")
+        precision = self.precision
+        if precision is not None and not (
+            isinstance(precision, numbers.Real) and 0 < precision < 1
+        ):
+            raise ValueError(
+                f"precision must be a share of the loss, such as 0.02; got {precision!r}."
+            )
+        if self.ordered not in ("auto", True, False):
+            raise ValueError(f"ordered must be 'auto', True or False, got {self.ordered!r}.")
         if self.progress not in ("auto", True, False):
             raise ValueError(f"progress must be 'auto', True or False, got {self.progress!r}.")
         thread_count(self.n_jobs)
@@ -79,7 +92,10 @@ def listing_options(*, but: tuple[str, ...] = ()) -> Callable[[Function], Functi
     def decorate(function: Function) -> Function:
         signature, options = inspect.signature(function), inspect.signature(StudyOptions).parameters
         first = next(iter(signature.parameters.values()))
-        listed = [first, *(each for name, each in options.items() if name not in but)]
+        listed = [
+            first,
+            *(each for name, each in options.items() if name not in but and name[0] != "_"),
+        ]
         vars(function)["__signature__"] = signature.replace(parameters=listed)
         return function
 

@@ -1,7 +1,7 @@
-"""The `preprocess` option: a transformer that is fitted once, on the pool."""
+"""The `preprocess` option: a transformer that is fitted once, on the pool, unless it uses the targets."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from fastlearn.replicates import Pool
 from fastlearn.replicates._refit import copy_rows
@@ -22,10 +22,31 @@ def check_preprocess(preprocess: Any, models: list[str]) -> dict[str, Any]:
     return by_model
 
 
-def preprocessed(pool: Pool, transformer: Any, seed: int) -> Pool:
-    fitted = seeded_clone(transformer, seed)
-    X = fitted.fit_transform(copy_rows(pool.X), pool.y)
+def preprocessed(pool: Pool, transformer: Any, seed: int, *, may_use_targets: bool) -> Pool | None:
+    """Return the pool as the transformer gives it, or None if each replicate must fit that itself."""
+    fitted, hidden = seeded_clone(transformer, seed), _HiddenTargets()
+    try:
+        X = fitted.fit_transform(copy_rows(pool.X), pool.y if may_use_targets else hidden)
+    except Exception:
+        if may_use_targets:
+            raise
+        return None  # an error with another cause comes again in the first replicate
+    if hidden.was_wanted:
+        return None
     queries = pool.read_queries(
         lambda each: X if each is pool.X else fitted.transform(copy_rows(each))
     )
     return pool._replace(X=X, queries=queries)
+
+
+class _HiddenTargets:
+    """Stands in for y. Tags do not tell whether a transformer looks at it, least of all a user's own."""
+
+    was_wanted = False
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        self.was_wanted = True
+        raise TypeError("This transformer uses the targets.")
+
+    __array__ = __len__ = __iter__ = __getitem__ = __eq__ = __ne__ = _refuse
+    __hash__ = object.__hash__

@@ -11,7 +11,9 @@ from fastlearn._data.seeds import stream_key
 from fastlearn._data.spelling import option
 from fastlearn._data.validation import MAX_ROWS
 from fastlearn.replicates import Replicate
+from fastlearn.study.design._rounds import MIN_REPLICATES, Place, Rounds
 from fastlearn.study.design._samplers import (
+    Auto,
     Disjoint,
     Folds,
     RepeatedCV,
@@ -19,6 +21,7 @@ from fastlearn.study.design._samplers import (
     Stratified,
     Subsample,
     Units,
+    rounds_of,
 )
 from fastlearn_kernels.arrays import Array, Ints
 
@@ -30,6 +33,13 @@ class Draw(NamedTuple):
     number: int
     replicate: Replicate
     tested: Ints | None  # the rows of the test set that it predicts; None for all
+    place: Place | None = None  # in the default sampler's rounds
+    n_parts: int = 1  # the fits in its round
+
+    @property
+    def stage(self) -> int:
+        """0 for a replicate of the wanted size, and more for the default sampler's smaller ones."""
+        return 0 if self.place is None else self.place.stage
 
 
 def learner_seed(seed: int, index: int) -> int:
@@ -54,7 +64,22 @@ class Design:
         tested = (
             np.flatnonzero(is_tested) if self.tests_the_pool and is_tested is not None else None
         )
-        return Draw(index, Replicate(counts, learner_seed(self.units.seed, index)), tested)
+        replicate = Replicate(counts, learner_seed(self.units.seed, index))
+        if (rounds := self.rounds(train_size)) is None:
+            return Draw(index, replicate, tested)
+        place = rounds.place(index)
+        return Draw(index, replicate, tested, place, rounds.stages[place.stage].n_parts)
+
+    def rounds(self, train_size: int | None) -> Rounds | None:
+        """Return the default sampler's schedule, or None for another sampler."""
+        if not isinstance(self.sampler, Auto):
+            return None
+        n_units = self.units.size
+        return rounds_of(n_units, self._in_units(train_size) or n_units, self.units.seed)
+
+    def in_rows(self, n_units: int) -> int:
+        """Return how many rows so many units hold, on average."""
+        return round(n_units * len(self.pool_indices) / self.units.size)
 
     def _in_units(self, n_rows: int | None) -> int | None:
         if n_rows is None or self.groups is None:
@@ -63,6 +88,8 @@ class Design:
 
     def train_share(self, sizes: Sequence[int | None]) -> float:
         """Return about how many rows the smallest replicates have for each of the pool's."""
+        if schedules := [each for each in map(self.rounds, sizes) if each is not None]:
+            return min(each.stages[-1].size for each in schedules) / self.units.size
         counts = (self.draw(0, size).replicate.counts for size in sizes)
         return min(float(each.mean()) for each in counts)
 
@@ -87,6 +114,8 @@ class Design:
                 f"{option('train_size')} asks for {largest:,} {what}, but this sampler draws without "
                 f"replacement from {room:,}."
             )
+        if isinstance(sampler, Auto):
+            return max(n_replicates or DEFAULT_REPLICATES, MIN_REPLICATES), in_rows
         if not isinstance(sampler, Folds):
             return n_replicates or DEFAULT_REPLICATES, in_rows
         if (n_replicates or 0) > len(sampler.planes):
@@ -104,7 +133,7 @@ class Design:
             return int(np.bitwise_count(trained).sum(axis=1).min())
         if isinstance(sampler, RepeatedCV):
             return size - -(-size // sampler.n_splits)
-        return size if isinstance(sampler, Subsample) else MAX_ROWS
+        return size if isinstance(sampler, Auto | Subsample) else MAX_ROWS
 
     def _check_strata(self, sizes: list[int | None]) -> None:
         if self.units.strata is None:
@@ -129,8 +158,7 @@ class Design:
                 f"holds {n_units:,}. "
                 f"Lower {option('n_replicates')} or {option('train_size')}."
             )
-        fitting = round(n_units // n_sets * len(self.pool_indices) / n_units)
-        return n_sets, [each or fitting for each in sizes]
+        return n_sets, [each or self.in_rows(n_units // n_sets) for each in sizes]
 
 
 def count_training_rows(size: Any, n_rows: int | None) -> int:

@@ -15,6 +15,7 @@ import numpy as np
 from fastlearn._data.seeds import choose, permutation, stream_key
 from fastlearn.replicates._seeding import random_state_of
 from fastlearn.study.design._description import describe
+from fastlearn.study.design._rounds import Rounds
 from fastlearn_kernels.arrays import Array, Indices, Ints
 from fastlearn_kernels.random import count_draws
 
@@ -38,6 +39,19 @@ class Sampler:
     def _draw(self, units: Units, index: int, n_draws: int | None) -> tuple[Indices, Array | None]:
         """Return each unit's count in a replicate, and whether it is tested, if the sampler says."""
         raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Auto(Sampler):
+    """The default: gives the terms for fresh training sets, from fits of disjoint parts of the pool."""
+
+    name = "auto"
+
+    def _draw(self, units: Units, index: int, n_draws: int | None) -> tuple[Indices, Array | None]:
+        return rounds_of(units.size, n_draws or units.size, units.seed).counts(index), None
+
+
+rounds_of = functools.lru_cache(maxsize=64)(Rounds)
 
 
 @dataclass(frozen=True)
@@ -158,8 +172,16 @@ class Folds(Sampler):
 
     @classmethod
     def of(
-        cls, splitter: Any, X: Any, y: Array, groups: Any, seed: int, most: int | None
+        cls,
+        splitter: Any,
+        X: Any,
+        y: Array,
+        groups: Any,
+        copies: Ints | None,
+        seed: int,
+        most: int | None,
     ) -> "Folds":
+        """`copies` numbers the rows, alike if they are equal. None of a test row's is trained on."""
         splitter = copy.deepcopy(splitter)
         if getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", 0) is None:
             splitter.random_state = random_state_of(seed, name="splitter")
@@ -168,6 +190,8 @@ class Folds(Sampler):
             counts = np.bincount(np.arange(len(y))[train], minlength=len(y))
             is_tested = np.zeros(len(y), bool)
             is_tested[test] = True
+            if copies is not None:
+                counts[np.isin(copies, copies[is_tested])] = 0
             bits = [counts >> bit & 1 for bit in range(int(counts.max()).bit_length())]
             splits.append(np.packbits([is_tested, *bits], axis=1))
             if len(splits) == most:
@@ -203,7 +227,8 @@ def _shuffled(seed: int, repeat: int, size: int) -> Ints:
 
 
 SAMPLERS: dict[str, type[Sampler]] = {
-    each.name: each for each in (Bootstrap, Stratified, Subsample, Disjoint, OutOfBag, RepeatedCV)
+    each.name: each
+    for each in (Auto, Bootstrap, Stratified, Subsample, Disjoint, OutOfBag, RepeatedCV)
 }
 
 

@@ -106,19 +106,22 @@ class Predictions:
             sums["kept"][number, slice(None) if tested is None else tested] = predictions
 
 
+@dataclass(frozen=True)
 class Costs:
-    """Adds up times and sizes. It comes last, so that the other collectors have predicted."""
+    """Adds up times and sizes, by stage. It comes last, so that the other collectors have predicted."""
 
-    name = "costs"
-    FIELDS: ClassVar = ("fit_time", "predict_time", "model_size", "n_degenerate")
+    n_stages: int = 1
+    name: ClassVar = "costs"
+    FIELDS: ClassVar = ("n_fits", "fit_time", "predict_time", "model_size", "n_degenerate")
 
     def start(self) -> Sums:
-        return {"totals": np.zeros(len(self.FIELDS))}
+        return {"totals": np.zeros((self.n_stages, len(self.FIELDS)))}
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
-        fit, predict = fitted.fit_seconds, fitted.predict_seconds
-        n = fitted.n_settings
-        return [(fit / n, predict / n, size, fitted.is_degenerate) for size in fitted.sizes()]
+        n, stage = fitted.n_settings, fitted.draw.stage
+        seconds = fitted.fit_seconds / n, fitted.predict_seconds / n
+        return [(stage, (1, *seconds, size, fitted.is_degenerate)) for size in fitted.sizes()]
 
     def merge(self, sums: Sums, number: int, part: Any) -> None:
-        sums["totals"] += part
+        stage, costs = part
+        sums["totals"][stage] += costs

@@ -94,12 +94,12 @@ class DaskExecutor:
     def __init__(self, jobs: Sequence[Job], merger: Merger, client: Any, interval: float) -> None:
         """`interval` is the seconds between merges, each of which brings the totals up to date."""
         self._jobs, self._merger, self._client, self._interval = jobs, merger, client, interval
+        self._shipment = self._submit(_Shipment, cloudpickle.dumps(jobs))
 
     def run(self, stop: int) -> Iterator[int]:
         """Bring every configuration to `stop` replicates. Yield how many fits each task has made."""
         tasks = [task for index in range(len(self._jobs)) for task in self._tasks(index, stop)]
-        shipment = self._submit(_Shipment, cloudpickle.dumps(self._jobs))
-        futures = self._client.map(_map, tasks, shipment=shipment, pure=False)
+        futures = self._client.map(_map, tasks, shipment=self._shipment, pure=False)
         unmerged = collections.deque(zip(tasks, futures, strict=True))
         n_fits = {future.key: self._count_fits(task) for task, future in unmerged}
         finishing, due = distributed.as_completed(futures), time.monotonic() + self._interval
@@ -116,7 +116,12 @@ class DaskExecutor:
             self._merge(unmerged, all_of_them=True)
         finally:
             if self._client.status == "running":
-                self._client.cancel([shipment, *(future for _, future in unmerged)])
+                self._client.cancel([future for _, future in unmerged])
+
+    def close(self) -> None:
+        """Free the data on the workers, also while a traceback keeps this object alive."""
+        if self._client.status == "running":
+            self._client.cancel([self._shipment])
 
     def _tasks(self, index: int, stop: int) -> Iterator[_Task]:
         job, n_threads = self._jobs[index], sum(self._client.nthreads().values())

@@ -15,7 +15,7 @@ from fastlearn._parallel.processes import on_one_thread
 from fastlearn._parallel.threads import stop_if_abandoned
 from fastlearn.replicates import FittedModel, Pool, SharedFit, prepare_pool
 from fastlearn.replicates._degenerate import Fallback
-from fastlearn.replicates._refit import Refit
+from fastlearn.replicates._refit import Refit, single_threaded
 from fastlearn.study.design._resampling import Draw
 from fastlearn.study.design._sources import FreshSamples
 from fastlearn.study.engine._collectors import Collector, FittedReplicate
@@ -69,7 +69,9 @@ class Job:
             shared_fits = prepare_pool(estimators, pool)
             served = {at for each in shared_fits for at in each.positions}
             shared_fits += (
-                Refit(each, at, pool) for at, each in enumerate(estimators) if at not in served
+                Refit(single_threaded(each), at, pool)
+                for at, each in enumerate(estimators)
+                if at not in served
             )
             fallback = Fallback(pool)
         return [
@@ -164,6 +166,27 @@ class PoolMapper:
         return self.map_draws(size_index, [job.draw(number, size) for number in numbers])
 
     def map_draws(self, size_index: int, draws: Sequence[Draw]) -> list[PartialSums]:
+        """A part of the pool may be too small for an estimator that suits the whole. It is left out."""
+        try:
+            return self._collect(size_index, draws)
+        except ValueError:
+            if len(draws) == 1 and draws[0].stage == 0:
+                raise
+            if len(draws) > 1:
+                return [each for draw in draws for each in self.map_draws(size_index, [draw])]
+        job, pool = self._job, self._pool
+        if len(self.settings) == 1:
+            return [
+                PartialSums(job.positions[self.settings[0]][size_index], draws[0].number, "", ())
+            ]
+        # Some of the settings may do with so few rows, and must give what they would give alone.
+        alone = (
+            PoolMapper(job, pool, self._fallback, Refit(job.estimators[at], 0, pool), [at])
+            for at in self.settings
+        )
+        return [each for mapper in alone for each in mapper.map_draws(size_index, draws)]
+
+    def _collect(self, size_index: int, draws: Sequence[Draw]) -> list[PartialSums]:
         job, start = self._job, time.perf_counter()
         models = self._fit(size_index, draws)
         seconds = (time.perf_counter() - start) / len(draws)

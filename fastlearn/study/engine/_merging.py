@@ -19,7 +19,7 @@ class PartialSums(NamedTuple):
     position: int  # of the configuration
     number: int  # of the replicate
     path: str
-    parts: tuple[Any, ...]  # by collector
+    parts: tuple[Any, ...]  # by collector; empty if the replicate was too small to be fitted
 
 
 @dataclass
@@ -60,9 +60,9 @@ class Merger:
 
     def _merge(self, totals: Totals, partial: PartialSums) -> None:
         self._half_merged.add(partial.position)
-        for collector, part in zip(self.collectors, partial.parts, strict=True):
+        for collector, part in zip(self.collectors, partial.parts, strict=False):
             collector.merge(totals.sums[collector.name], partial.number, part)
-        totals.n_replicates, totals.path = partial.number + 1, partial.path
+        totals.n_replicates, totals.path = partial.number + 1, totals.path or partial.path
         self._half_merged.remove(partial.position)
 
     @contextlib.contextmanager

@@ -67,7 +67,7 @@ def findings(study: Results[Result], gaps: Gaps) -> list[str]:
 
 
 def cautions(results: Sequence[Result]) -> list[str]:
-    first, said = results[0], []
+    first, said = results[0], list[str]()
     if first.noise is None:
         said.append(
             "The noise in the targets is unknown, so the bias includes it. No learner can remove "
@@ -75,16 +75,18 @@ def cautions(results: Sequence[Result]) -> list[str]:
         )
     if first.n_replicates < 2:
         said.append("One replicate cannot vary: its variance is 0, and there are no intervals.")
-    elif first.loss_name == "zero_one" and first.n_replicates < _FEW_REPLICATES:
+    elif (
+        first.loss_name == "zero_one"
+        and first.n_replicates < _FEW_REPLICATES
+        and not first._state.is_calibrated
+    ):
         said.append(
             f"With only {first.n_replicates} replicates, the 0/1 bias tends to be overstated."
         )
-    if remark := first._remark_on_few_predictions():
-        said.append(remark)
     if degenerate := max(result.n_degenerate for result in results):
         most = "Up to " if len({result.n_degenerate for result in results}) > 1 else ""
         said.append(
-            f"{most}{degenerate:,} of {first.n_replicates:,} replicates could not be fitted, and "
+            f"{most}{degenerate:,} replicates could not be fitted, and "
             "predict their commonest class."
         )
     if untested := max(result.n_untested for result in results):
@@ -98,6 +100,8 @@ def cautions_of_method(study: Results[Result]) -> list[str]:
         pool = (
             "" if settings["source"] else ", but not the luck of having this data set to train from"
         )
+        if settings["sampler"] == "auto":
+            pool = ", that of having this data set to train from, and the doubt of the calibration"
         said.append(
             f"Ranges and bands are {CONFIDENCE:.0%} intervals. They cover the luck of the replicates "
             f"and of the test rows{pool}."

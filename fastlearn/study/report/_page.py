@@ -8,7 +8,7 @@ from typing import Any
 
 from fastlearn._data.files import replacing
 from fastlearn.study.decomposition._result import Result
-from fastlearn.study.decomposition._results import Results
+from fastlearn.study.decomposition._results import Results, remarks_of
 from fastlearn.study.report import _tables
 from fastlearn.study.report._findings import (
     CONFIDENCE,
@@ -43,6 +43,7 @@ _SETTING_NAMES = {
     "n_rows": "rows to train from",
     "n_groups": "their groups",
     "n_test": "test rows",
+    "ordered": "rows in time order",
     "is_weighted": "weighted rows",
     "sampler": "sampler",
     "n_replicates": "replicates",
@@ -77,7 +78,8 @@ def notebook_view(shown: Any) -> str:
         if first.n_replicates > 1:
             remarks.insert(0, f"The ranges are {CONFIDENCE:.0%} intervals.")
         body = _tables.terms_table(results)
-    lead = tag("p", tag("strong", title), f": {_facts(first)}")
+    lead = [tag("p", tag("strong", title), f": {_facts(first)}")]
+    lead += (tag("p", each) for each in remarks_of([shown] if first is shown else shown))
     return str(
         tag("div", lead, body, tag("p", tag("small", " ".join(remarks))) if remarks else None)
     )
@@ -109,7 +111,7 @@ def _sections(study: Results[Result], suffix: str) -> list[Markup]:
     best, gaps = study[best_of(study)], gaps_to_best(study)
     caveats = [tag("h3", "Bear in mind"), _list(cautions(results) + cautions_of_method(study))]
     bodies = {
-        "What it shows": [_list(findings(study, gaps)), caveats],
+        "What it shows": [_list(remarks_of(results) + findings(study, gaps)), caveats],
         "Pictures": _figures.overview(results),
         "Terms": _terms(study),
         "Differences": _differences(best, gaps) if gaps else None,

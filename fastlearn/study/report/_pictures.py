@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fastlearn.study.decomposition._result import Result
+from fastlearn.study.decomposition._results import Results
 from fastlearn.study.report._summary import (
     by_model,
     coordinates,
@@ -75,12 +76,39 @@ def plot_decomposition(
 ) -> Any:
     from fastlearn import plots
 
-    _check_kind(kind, ("auto", "classes", "bars"))
+    _check_kind(kind, ("auto", "classes", "bars", "forecast"))
     options = {"loss_label": loss_label(result), "ax": ax} | options
+    if kind == "forecast":
+        return _plot_forecast(result, confidence, options)
     if kind == "classes" or (kind == "auto" and has_classes(result)):
         return plots.plot_classes(result.per_class(), **options)
     options.setdefault("terms", main_terms(result))
     return plots.plot_bars(summarize([result], confidence), "name", **options)
+
+
+def _plot_forecast(result: Result, confidence: float | None, options: dict[str, Any]) -> Any:
+    """Draw the terms of the smaller parts, of the wanted size, and of larger sizes on a shaded ground."""
+    import pandas as pd
+
+    from fastlearn import plots
+
+    *parts, full = Results[Result](result._measured_state())
+    n_rows = full.train_size or 0
+    ahead = result.forecast([2 * n_rows, 4 * n_rows], confidence or 0.95).reset_index()
+    so_far = summarize([*parts, result], confidence)
+    so_far["train_size"] = [*(each.train_size for each in parts), n_rows]
+    frame = pd.concat(
+        [so_far, ahead[ahead.columns.intersection(so_far.columns)]], ignore_index=True
+    )
+    options = {"terms": main_terms(result), "log_x": True} | options
+    ax = plots.plot_curves(frame, "train_size", **options)
+    left, right = ax.get_xlim()
+    ax.axvspan(n_rows, right, color="0.5", alpha=0.12, linewidth=0, zorder=0)
+    ax.annotate(
+        "forecast", (2 * n_rows, 0.98), xycoords=("data", "axes fraction"), ha="center", va="top"
+    )
+    ax.set_xlim(left, right)
+    return ax
 
 
 def fitting_kind(results: list[Result]) -> str:

@@ -1,25 +1,32 @@
 """Save a study as it goes, and pick it up again."""
 
 import contextlib
+import dataclasses
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import numpy as np
 
 from fastlearn._compat.warnings import warn
 from fastlearn._data.spelling import option
 from fastlearn.study.decomposition._state import StudyState
-from fastlearn.study.engine._merging import Merger
+from fastlearn.study.design._description import describe, holds_code
+from fastlearn.study.design._options import StudyOptions
+from fastlearn.study.design._samplers import Folds
+from fastlearn.study.engine._merging import Merger, Totals
 from fastlearn.study.storage._contents import describe_configuration
 from fastlearn.study.storage._format import Path, read_state, write_state
+from fastlearn_kernels.arrays import Array
 
 SECONDS_BETWEEN_WRITES = 2.0
 # However large the file, writing it takes at most this share of the time.
 _WRITING_SHARE = 0.1
 # After Ctrl-C, a last write must not keep the user waiting longer than this.
 _LAST_WRITE_SECONDS = 0.5
-_MAY_DIFFER = ("n_replicates", "versions", "preprocess")
+_MAY_DIFFER = ("n_replicates", "precision", "preprocess", "remarks", "versions")
 
 
 class Checkpoint:
@@ -32,17 +39,30 @@ class Checkpoint:
         self._due = self._write_seconds = 0.0
         self._n_missing: int | None = None  # in the file, if that is of this very call
 
-    @property
-    def seed(self) -> int | None:
-        return None if self._saved is None else int(self._saved.settings["seed"])
+    def adopt(self, options: StudyOptions, names_sampler: bool) -> StudyOptions:
+        """Return the options with what the call leaves open taken from the saved study."""
+        saved = self._saved
+        if saved is None:
+            return options
+        adopted = {"random_state": saved.settings["seed"]} if options.random_state is None else {}
+        if not any(each.n_replicates for each in saved.totals):
+            return dataclasses.replace(options, **adopted)
+        if saved.design and not names_sampler and not isinstance(saved.design.sampler, Folds):
+            adopted["sampler"] = saved.design.sampler
+        if not saved.settings["guards_leaks"]:
+            adopted |= {"ordered": False, "_guards_leaks": False}
+        return dataclasses.replace(options, **adopted)
 
-    def resume(self, state: StudyState) -> None:
-        """Carry the saved replicates over to a new state of the same study."""
+    def resume(self, state: StudyState, refit: Callable[[list[int]], dict[int, Totals]]) -> None:
+        """Carry the saved replicates over to a new state of the same study.
+
+        `refit` fits the first replicate of some configurations, and keeps its predictions.
+        """
         saved, self._saved = self._saved, None
         # A study that failed before its first replicate must not block the corrected call.
         if saved is None or not any(each.n_replicates for each in saved.totals):
             return
-        if (difference := _difference(saved, state)) is not None:
+        if difference := _difference(saved, state) or _changed_code(saved, state, refit):
             raise ValueError(
                 f"The checkpoint {self._path} is of another study: {difference}. "
                 "It was left as it is; give another path."
@@ -121,6 +141,33 @@ def _difference(saved: StudyState, new: StudyState) -> str | None:
                     else "another in some function or object"
                 )
                 return f"the {field} of {old.name} is {change}"
+    return None
+
+
+def _changed_code(
+    saved: StudyState, new: StudyState, refit: Callable[[list[int]], dict[int, Totals]]
+) -> str | None:
+    """The user's own code may read anything, such as a global. Only a fit shows whether that changed."""
+    if saved.settings["versions"] != new.settings["versions"]:
+        return None
+    kind = new.losses[0]._takes
+    expected = {
+        at: totals.sums[kind]["kept"][:1]
+        for at, (each, totals) in enumerate(zip(new.configurations, saved.totals, strict=True))
+        if totals.n_replicates and len(totals.sums[kind]["kept"])
+        if holds_code([describe(each.estimator), new.settings["identity"]])
+    }
+
+    def agree(one: Array, other: Array) -> bool:
+        return np.allclose(one, other, rtol=0, atol=1e-6 * np.nanstd(one), equal_nan=True)
+
+    found = {at: each.sums[kind]["kept"] for at, each in refit(list(expected)).items()}
+    changed = [at for at in expected if not agree(expected[at], found[at])]
+    # An estimator that ignores its seeds differs from itself too, and so tells nothing.
+    for at, again in refit(changed).items():
+        if at in changed and agree(found[at], again.sums[kind]["kept"]):
+            name = new.configurations[at].name
+            return f"{name} now predicts otherwise, so something that its code reads has changed"
     return None
 
 

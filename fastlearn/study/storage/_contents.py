@@ -79,7 +79,7 @@ def state_of(header: Header, arrays: Mapping[str, Array]) -> StudyState:
     state = StudyState(
         settings,
         [
-            Configuration(*(rebuild(saved[name]) for name in Configuration._fields))
+            Configuration(*(rebuild(saved.get(name)) for name in Configuration._fields))
             for saved in header["configurations"]
         ],
         [LOSSES[name](**each) for name, each in losses],
@@ -102,7 +102,8 @@ def _sums_of(collector: Collector, arrays: Mapping[str, Array], folder: str) -> 
     """Kernels write to the sums, so their shape and their kind of number are checked."""
     sums = {}
     for name, empty in collector.start().items():
-        saved = arrays[f"{folder}/{name}"]
+        # An array that may grow need not be there, if it has not.
+        saved = arrays[f"{folder}/{name}"] if len(empty) else arrays.get(f"{folder}/{name}", empty)
         shape = (len(empty) or len(saved), *empty.shape[1:])
         if saved.shape != shape or saved.dtype.kind != empty.dtype.kind:
             raise ValueError(f"{folder}/{name} does not fit its test rows")

@@ -8,7 +8,7 @@ import numpy as np
 from fastlearn.study.decomposition._losses import LOSSES
 from fastlearn.study.decomposition._state import StudyState, settings_of
 from fastlearn.study.design._configurations import GIVEN_PREDICTIONS
-from fastlearn.study.design._description import public_name
+from fastlearn.study.design._description import Unsaved, public_name
 from fastlearn.study.engine._collectors import Costs, Sums
 from fastlearn.study.engine._merging import Totals
 from fastlearn.study.storage._contents import Header
@@ -27,6 +27,7 @@ def upgraded(header: Header, arrays: dict[str, Array]) -> tuple[Header, dict[str
         # JSON has no NaN, which was written as {"float": "nan"}.
         figures = {k: v["float"] if isinstance(v, dict) else v for k, v in saved["totals"].items()}
         parts = (arrays.get(f"{at}/{name}") for name in ("sums", "notes", "predictions"))
+        figures["n_fits"] = saved["n_replicates"]
         for collector, sums in _by_collector(settings["loss"], figures, *parts).items():
             arrays |= {f"{at}/{collector}/{name}": each for name, each in sums.items()}
     return header, arrays
@@ -45,7 +46,8 @@ def _with_public_names(value: Any) -> Any:
 def _settings_of(settings: dict[str, Any]) -> dict[str, Any]:
     """The command had an encoder of its own. Its models and its data tell as well what that was."""
     is_command = "fastlearn.cli._encoding" in json.dumps(settings["identity"])
-    return settings | {"identity": None} if is_command else settings
+    added = {"ordered": False, "guards_leaks": False}
+    return settings | added | ({"identity": None} if is_command else {})
 
 
 def _by_collector(
@@ -55,7 +57,7 @@ def _by_collector(
     by_collector = {
         loss: {"sums": sums, "notes": notes},
         f"train_{loss}": {"total": np.array([float(figures["train_loss"])])},
-        Costs.name: {"totals": np.array([float(figures[name]) for name in Costs.FIELDS])},
+        Costs.name: {"totals": np.array([[float(figures[name]) for name in Costs.FIELDS]])},
     }
     return by_collector if kept is None else by_collector | {LOSSES[loss]._takes: {"kept": kept}}
 
@@ -92,13 +94,16 @@ def state_of_release_pickle(pickled: dict[str, Any]) -> StudyState:
         }
         if origin is None:  # `decompose` kept its predictions only as they are shown
             tallies[0].kept = _as_kept(pickled)
+    for estimator in (each.estimator for each in configurations):
+        if isinstance(estimator, Unsaved):
+            estimator.description = _with_public_names(estimator.description)
     loss, truth = tallies[0].loss, tallies[0].truth
     state = StudyState(settings, configurations, [loss], truth, design, test_indices, test_features)
     state.notes = notes
     for tally in tallies:
-        figures = dict(zip(_FIGURES, tally.totals.fields, strict=True))
+        figures = dict(zip(_FIGURES, tally.totals.fields, strict=True), n_fits=tally.n_replicates)
         sums = _by_collector(loss.name, figures, tally.sums, tally.notes, tally.kept)
-        used = {each.name: sums[each.name] for each in state.collectors()}
+        used = {each.name: sums.get(each.name) or each.start() for each in state.collectors()}
         state.totals.append(Totals(used, tally.n_replicates, tally.path))
     return state
 

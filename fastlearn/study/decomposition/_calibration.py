@@ -1,0 +1,313 @@
+"""The terms for fresh training sets, from the stages of the default sampler, and their intervals.
+
+`_trend` gives the mean loss and spread at the wanted size. They are shared out among the test cases:
+for labels by `_votes`, and otherwise in proportion to what the largest stages measured on each case.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from fastlearn.study.decomposition._losses import KohaviWolpert, LogLoss, Loss, Terms, ZeroOne
+from fastlearn.study.decomposition._trend import Estimate, Scores, Trend, share
+from fastlearn.study.decomposition._votes import Votes
+from fastlearn.study.design._truth import Truth
+from fastlearn_kernels.arrays import Array, Floats
+
+# The 0/1 and log losses split by more than the spread. This share of it is the doubt of the rest.
+_DOUBT_OF_SHAPE = 0.08
+# In a smaller pool an eighth is a single unit.
+_FEW_UNITS = 16
+_MOST_JACKKNIFE_GROUPS = 16
+
+
+class Measurement(NamedTuple):
+    """What is kept of one stage. Means over the test set are weighted as the test rows are."""
+
+    size: int  # the units of a fit
+    losses: Floats  # [complete round, part]: each fit's mean loss
+    spreads: Floats  # [complete round]: the mean of its `spread_of`
+    spread_sums: Floats  # [case]: the sum of `spread_of` over the complete rounds
+    sums: Array  # [sum, case]: the loss's own sums over the stage's fits
+    notes: Floats  # and its notes
+
+
+def spread_of(loss: Loss, predictions: Array) -> Floats:
+    """Return by case how much the fits of a round differ. `predictions` is [fit, row, ...].
+
+    Every pair of fits counts alike, so the expected spread does not depend on their number.
+    """
+    n_fits = len(predictions)
+    if loss._takes == "probabilities":
+        values = predictions.reshape(n_fits, -1, predictions.shape[-1])
+    else:
+        values = predictions.reshape(n_fits, -1, 1)
+    spread = np.zeros(values.shape[1])
+    if n_fits < 2:
+        return spread
+    if loss._takes == "labels":
+        for fit in range(1, n_fits):
+            spread += (values[:fit] != values[fit]).sum(axis=(0, 2))
+        return spread / (n_fits * (n_fits - 1))
+    values = values.astype(np.float64, copy=False)
+    # Under the log loss, a quarter of the symmetric divergence between two fits.
+    others = loss._logarithms(values) / 2 if isinstance(loss, LogLoss) else values
+    values, others = values - values[0], others - others[0]  # equal fits give exactly 0
+    spread += np.einsum("fcs,fcs->c", values - values.mean(axis=0), others)
+    return np.maximum(spread, 0) / (n_fits - 1)
+
+
+class _Errors(NamedTuple):
+    """The standard errors of a term, besides that from the test rows."""
+
+    pool: float  # with the doubt of the calibration
+    replicates: float
+
+
+class Calibration:
+    """The terms of one configuration, from a `Measurement` for each of `Rounds.stages`.
+
+    Attributes
+    ----------
+    terms : dict of ndarray
+        Each term by case. They add up, and their weighted means are the totals.
+    totals : dict of float
+    main : ndarray
+        The main prediction by case.
+    remark : str or None
+        Why the split of the loss is uncertain.
+    """
+
+    def __init__(
+        self, loss: Loss, truth: Truth, stages: Sequence[Measurement], n_units: int
+    ) -> None:
+        self._loss, self._truth, self._stages, self._n_units = loss, truth, stages, n_units
+        by_row = np.ones(len(truth.observed)) if truth.weights is None else truth.weights
+        n_outputs = truth.observed.size // len(by_row)
+        self._weights = np.repeat(by_row / by_row.sum() / n_outputs, n_outputs)
+        self._parted = [each for each in stages if each.losses.shape[1] > 1]
+        self._is_direct = len(self._parted) == len(stages)
+        self._is_small = not self._is_direct and (len(self._parted) < 2 or n_units < _FEW_UNITS)
+        scale = self._variance_per_spread()
+        self._scores = [Scores(each.size, each.losses, each.spreads * scale) for each in stages]
+        if not self._parted:  # all that shows is how much the anchors differ by their seeds
+            by_pairs = KohaviWolpert() if loss._takes == "labels" else loss
+            terms = by_pairs._split(stages[0].sums, stages[0].notes, truth)[1]
+            by_seed = self._mean(terms["variance"])
+            self._scores[0] = self._scores[0]._replace(spreads=stages[0].spreads + by_seed)
+        self._trend = Trend(self._scores, self._is_small)
+        self.main, self.terms = self._by_case(self._trend.estimate)
+        self.totals = {name: self._mean(values) for name, values in self.terms.items()}
+
+    @property
+    def remark(self) -> str | None:
+        if self._is_small:
+            cause = "The pool is too small to show a trend over its parts"
+        elif not self._trend.is_smooth:
+            cause = "Fits on parts of the pool follow no smooth trend up to the full size"
+        else:
+            return None
+        return (
+            f"{cause}, so the loss is measured but its split into bias and variance is uncertain."
+        )
+
+    def interval(self, term: str, confidence: float) -> tuple[float, float]:
+        """Return an interval that covers the test rows, the replicates, the pool and the calibration."""
+        return self._interval(self.terms, self._trend.estimate, term, confidence)
+
+    def difference(self, other: "Calibration", term: str, confidence: float) -> tuple[float, float]:
+        """Return an interval for this term less another's, on the same test rows and draws."""
+        ours = self._errors(self.totals, self._trend.estimate, term)
+        theirs = other._errors(other.totals, other._trend.estimate, term)
+        # Errors cancel as far as the two learners do well and badly on the same parts.
+        likeness = self._likeness(other) ** (1 if term == "loss" else 2)
+        errors = [
+            math.sqrt((a - b) ** 2 + 2 * (1 - likeness) * a * b)
+            for a, b in zip(ours, theirs, strict=True)
+        ]
+        margin = self._margin(self.terms[term] - other.terms[term], _Errors(*errors), confidence)
+        difference = self.totals[term] - other.totals[term]
+        return difference - margin, difference + margin
+
+    def unsettled(self, confidence: float = 0.95) -> float:
+        """Return the most that more replicates might move any term, as a share of the loss."""
+        estimate = self._trend.estimate
+        most = max(self._errors(self.totals, estimate, term).replicates for term in self.totals)
+        return share(stdtrit(self._n_groups - 1, (1 + confidence) / 2) * most, estimate.loss)
+
+    def forecast(self, size: float, confidence: float) -> dict[str, tuple[float, float, float]]:
+        """Return each term's value, low and high for `size` units: one to four times the study's."""
+        estimate = self._trend.forecast(size)
+        terms = self._by_case(estimate)[1]
+        # Adjusted votes cannot put right a case that every fit got wrong.
+        scale = min(share(estimate.loss, self._mean(terms["loss"])), 1)
+        terms = {name: values * scale for name, values in terms.items()}
+        return {
+            name: (self._mean(values), *self._interval(terms, estimate, name, confidence))
+            for name, values in terms.items()
+        }
+
+    def _mean(self, by_case: Floats) -> float:
+        return float((self._weights * by_case).sum())
+
+    def _split(self, stage: Measurement) -> tuple[Array, Terms]:
+        return self._loss._split(stage.sums, stage.notes, self._truth)
+
+    def _variance_per_spread(self) -> float:
+        """Under the log loss, the variance is no mean over pairs, and is only near the spread.
+
+        Their ratio comes from a stage whose rounds overlap little. An overlap hides a share of the
+        variance that lies between 0 and itself.
+        """
+        if not isinstance(self._loss, LogLoss) or not self._parted:
+            return 1.0
+        apart = [each for each in self._parted if 4 * each.size <= self._n_units]
+        stage = apart[0] if apart else self._parted[-1]
+        shown = 1 - stage.size / self._n_units / 2
+        return share(self._mean(self._split(stage)[1]["variance"]), shown * stage.spreads.mean())
+
+    @functools.cached_property
+    def _votes(self) -> Votes:
+        """Fits on more than an eighth of the pool overlap too much to show the votes' shape alone."""
+        least = min(self._stages[0].size, self._n_units // 8)
+        votes = self._stages[0].sums.astype(np.uint32)
+        for each in self._stages[1:]:
+            votes += each.sums * (each.size >= least)
+        return Votes(votes, self._stages[0].sums, self._truth.observed.ravel(), self._weights)
+
+    def _by_case(self, estimate: Estimate) -> tuple[Array, Terms]:
+        if self._loss._takes == "labels":
+            votes = self._votes
+            # The spread needs no correction for the number of replicates.
+            loss = KohaviWolpert() if isinstance(self._loss, KohaviWolpert) else self._loss
+            truth = Truth(votes.right, self._truth.classes)
+            main, terms = loss._split(votes.adjusted(*estimate[:2]), np.empty(0), truth)
+            return main[votes.pattern], {name: each[votes.pattern] for name, each in terms.items()}
+        n_used = 1 if self._is_direct else 2
+        splits = [self._split(each) for each in self._stages[:n_used]]
+        losses = [terms["loss"] for _, terms in splits]
+        bias = self._shared_out(
+            estimate.loss - estimate.spread, [terms["bias"] for _, terms in splits], losses
+        )
+        spreads = [each.spread_sums for each in self._parted[:n_used]] or [splits[0][1]["variance"]]
+        variance = self._shared_out(estimate.spread, spreads, losses)
+        terms = {"loss": bias + variance, "bias": bias, "variance": variance}
+        return splits[0][0], terms | {"net_variance": variance}
+
+    def _shared_out(self, total: float, profiles: list[Floats], otherwise: list[Floats]) -> Floats:
+        """Return values by case that have the mean `total`, and the mean shape of some profiles."""
+        for choice in (profiles, otherwise):
+            shapes = [each / self._mean(each) for each in choice if self._mean(each) > 0]
+            if shapes:
+                return np.asarray(total * np.mean(shapes, axis=0))
+        return np.full(len(self._weights), total)
+
+    @property
+    def _n_groups(self) -> int:
+        n_rounds = min(len(each.spreads) for each in self._parted or self._stages)
+        return min(n_rounds, _MOST_JACKKNIFE_GROUPS)
+
+    @functools.cached_property
+    def _jackknife(self) -> Floats:
+        """Return the replicates' covariance of the loss and the spread, by leaving out cycles."""
+        n_groups, estimates = self._n_groups, []
+        for group in range(n_groups):
+            stages = []
+            for each in self._scores:
+                kept = (np.arange(len(each.losses)) % n_groups != group) | each.is_anchor
+                stages.append(Scores(each.size, each.losses[kept], each.spreads[kept]))
+            estimates.append(Trend(stages, self._is_small).estimate[:2])
+        covariance: Floats = np.cov(np.transpose(estimates), ddof=0) * (n_groups - 1)
+        if not self._is_direct:
+            anchors = self._scores[0].losses
+            covariance[0, 0] += anchors.var(ddof=1) / anchors.size
+        return covariance
+
+    def _errors(self, totals: dict[str, float], estimate: Estimate, term: str) -> _Errors:
+        """Carry the errors of the loss and of the spread over to a term."""
+        # A pool that holds several training sets averages over them.
+        held = math.sqrt(self._trend.size / self._n_units)
+        scatter = of_loss = unsteadiness = 0.0
+        for largest in [each for each in self._scores if not each.is_anchor][:1]:
+            scatter = largest.scatter() * held
+            of_loss = largest.scatter() * math.sqrt(largest.size / self._n_units) * estimate.loss
+            # A spread that varies much between shuffles rests on few rows, and so varies between pools.
+            in_round = min(largest.losses.shape[1] * largest.size / self._n_units, 1)
+            unsteadiness = share(largest.spreads.std(ddof=1), largest.spreads.mean())
+            unsteadiness *= math.sqrt(in_round / 2)
+        of_loss = math.hypot(of_loss, estimate.loss_doubt)
+        of_spread = math.hypot(unsteadiness * estimate.spread, estimate.spread_doubt)
+
+        slope = self._slopes[term]
+        has_shape = isinstance(self._loss, ZeroOne | LogLoss) and term != "loss"
+        of_shape = _DOUBT_OF_SHAPE * has_shape * held * estimate.spread
+        follows_loss = term in ("loss", "bias")
+        of_level = of_loss if follows_loss else scatter * totals[term]
+        slopes = np.array([follows_loss, slope])
+        return _Errors(
+            math.hypot(of_level, slope * of_spread, of_shape),
+            math.sqrt(max(slopes @ self._jackknife @ slopes, 0)),
+        )
+
+    @functools.cached_property
+    def _slopes(self) -> dict[str, float]:
+        """How much each term moves with the spread, at the same loss."""
+        slopes = dict.fromkeys(self.totals, 1.0) | {"loss": 0.0, "bias": -1.0}
+        loss, spread = self._trend.estimate[:2]
+        if isinstance(self._loss, ZeroOne) and spread > 0 and not self.remark:
+            lower = self._by_case(Estimate(loss, 0.9 * spread))[1]
+            for term in slopes.keys() - {"loss", "variance"}:
+                slopes[term] = (self.totals[term] - self._mean(lower[term])) / (0.1 * spread)
+        return slopes
+
+    def _likeness(self, other: "Calibration") -> float:
+        """Return the correlation of two learners' losses over the same parts, or 0."""
+        ours, theirs = self._parted[:2], other._parted[:2]
+        layouts = [[(each.size, each.losses.shape) for each in side] for side in (ours, theirs)]
+        if layouts[0] != layouts[1] or not ours:
+            return 0.0
+        a, b = (
+            np.concatenate([(each.losses.T - each.losses.mean(axis=1)).ravel() for each in side])
+            for side in (ours, theirs)
+        )
+        return min(max(share(a @ b, math.sqrt((a @ a) * (b @ b))), 0), 1)
+
+    def _interval(
+        self, terms: Terms, estimate: Estimate, term: str, confidence: float
+    ) -> tuple[float, float]:
+        totals = {name: self._mean(terms[name]) for name in (term, "net_variance")}
+        is_vote = self._loss._takes == "labels"
+        is_at_an_end = is_vote and not 0 < totals[term] < 1
+        errors = self._errors(totals, estimate, term)
+        margin = self._margin(terms[term], errors, confidence, is_at_an_end)
+        lowest = -1.0 if isinstance(self._loss, ZeroOne) and term == "net_variance" else 0.0
+        low, high = totals[term] - margin, totals[term] + margin
+        return max(low, lowest), min(high, 1.0 if is_vote else np.inf)
+
+    def _margin(
+        self, by_case: Floats, errors: _Errors, confidence: float, is_at_an_end: bool = False
+    ) -> float:
+        """Add the test rows' error, widened for its skew as `_intervals` explains."""
+        units = np.arange(len(self._truth.observed))
+        units = units if self._truth.groups is None else self._truth.groups
+        units = np.repeat(units, len(by_case) // len(units))
+        shares = np.bincount(units, self._weights)
+        n_units = np.count_nonzero(shares)
+        if n_units < 2:
+            return np.inf
+        deviations = np.bincount(units, self._weights * (by_case - self._mean(by_case)))
+        of_rows = (deviations**2).sum() * n_units / (n_units - 1)
+        parts = np.array([of_rows, errors.replicates**2, errors.pool**2])
+        skew = (shares**2).sum() if is_at_an_end else share((deviations**3).sum(), parts.sum())
+        z = float(ndtri((1 + confidence) / 2))
+        for_skew = max(z**4 + 2 * z**2 - 3, 0) / 9 * skew**2
+        if not parts.sum() > 0:
+            return z * math.sqrt(for_skew)
+        # Satterthwaite's degrees of freedom. The pool's error comes from the rounds, and few units.
+        freedoms = [n_units - 1, self._n_groups - 1, min(2 * self._n_groups, self._n_units)]
+        freedom = 1 / ((parts / parts.sum()) ** 2 / freedoms).sum()
+        return float(stdtrit(freedom, (1 + confidence) / 2) * math.sqrt(parts.sum() + for_skew))
