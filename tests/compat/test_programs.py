@@ -67,8 +67,7 @@ def test_a_pages_commands_run_unchanged(page, tmp_path):
         assert {each.strip() for each in models} <= set(output.split())
 
 
-def test_examples_that_the_manual_has_since_rewritten_run_unchanged():
-    for page in REWRITTEN:
-        assert not re.search(
-            r"\bnan\b", "".join(programs.run_blocks(STORED["python"][page]["blocks"]))
-        )
+@pytest.mark.parametrize("page", REWRITTEN)
+def test_examples_that_the_manual_has_since_rewritten_run_unchanged(page):
+    outputs = programs.run_blocks(STORED["python"][page]["blocks"])
+    assert not re.search(r"\b(nan|inf)\b", "".join(outputs))
