@@ -24,13 +24,21 @@ def as_seed(random_state: Any) -> int:
 
 def stream_key(seed: int, *purpose: int | str) -> np.uint64:
     """Return the key of the stream that `seed` gives for one purpose, on any platform."""
-    text = "/".join(str(part) for part in (seed, *purpose))
+    text = "/".join(map(str, (seed, *purpose)))
     return np.uint64(int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()))
 
 
 def permutation(key: np.uint64, size: int) -> Ints:
     """Return `range(size)` shuffled. Unlike NumPy's generators, this is fixed across versions."""
-    return np.argsort(numbers_of(key, size), kind="stable")
+    # This is the `argsort` of the stream's numbers, but sorting words is many times quicker. The
+    # position takes the place of a number's last bits, so those that differ only there need more.
+    numbers, last_bits = numbers_of(key, size), np.uint64(2 ** int(size).bit_length() - 1)
+    words = numbers & ~last_bits | np.arange(size, dtype=np.uint64)
+    words.sort()
+    order = (words & last_bits).view(np.int64)
+    if ((words[1:] ^ words[:-1]) <= last_bits).any():
+        order = order[np.argsort(numbers[order], kind="stable")]
+    return order
 
 
 def numbers_of(key: np.uint64, size: int) -> Array:

@@ -66,6 +66,7 @@ class FilteredScan:
             norms / 4,
             bars=np.empty(len(norms), np.float32),
             ceilings=Heaps(np.empty(heaps.rows.shape), np.zeros(heaps.rows.shape, np.int64)),
+            n_entered=np.zeros((2, n_queries), np.int64),
             n_waiting=np.empty(n_queries, np.int64),
             waiting=np.empty(room, np.int64),
             floors=np.empty(room),

@@ -1,5 +1,6 @@
 """The search for neighbours. Every route finds the same ones, ordered by (distance, row)."""
 
+import copy
 import functools
 import math
 from typing import Any, Protocol
@@ -36,6 +37,10 @@ _PROBES = 24
 _TRIAL_STEP = 8
 _TRIAL_GROWTH = 2
 _MAX_TREE_FEATURES = 64
+# Up to this many queries are measured against every row sooner than a filter is built.
+_UNFILTERED_QUERIES = 32
+# A long list ends at the distance of this neighbour in a sample of the rows.
+_SAMPLED_NEIGHBORS = 12
 
 
 def require_enough_rows(
@@ -84,18 +89,43 @@ class Index:
         has_boxes = terms is not None and not isinstance(terms, Gower | Mismatches)
         return has_boxes and not sparse.issparse(self._rows) and self._algorithm != "brute"
 
-    def nearest(
-        self, X: Any, n_neighbors: int, n_jobs: int | None, *, spare: bool = False
-    ) -> Heaps:
-        """Return each row's nearest training rows. `spare` lets unneeded ones be infinitely far."""
+    def nearest(self, X: Any, n_neighbors: int, n_jobs: int | None) -> Heaps:
+        """Return each row's nearest training rows."""
         found = self._search(X, n_neighbors, np.full(X.shape[0], math.inf), n_jobs)
         if (found.rows[:, -1] == NO_ROW).any() and self.metric.name == "precomputed":
             raise ValueError(
                 f"{n_neighbors} neighbors per samples are required, but some samples have only "
                 f"{np.diff(X.indptr).min()} neighbors in precomputed graph matrix."
             )
-        require_finite(found.distances[found.rows == NO_ROW] if spare else found.distances[:, -1])
+        require_finite(found.distances[:, -1])
         return found
+
+    def nearest_among(self, rows: Ints, X: Any, n_neighbors: int, n_jobs: int | None) -> Heaps:
+        """Return the nearest of some ascending training rows, as positions among those."""
+        part = copy.copy(self)
+        vars(part).pop("_brute_force", None)
+        part.n_rows, part._tree, part._tree_is_cheaper, part._n_searched = len(rows), None, {}, 0
+        if self.metric.name == "precomputed":
+            X, part._rows = X[:, rows], self._rows[: len(rows)]  # whose values are never read
+        else:
+            part._rows = self._rows[rows]
+        if not sparse.issparse(part._rows):
+            part._rows = readonly(part._rows)
+            if X.shape[0] <= _UNFILTERED_QUERIES:
+                part._algorithm, part._brute_force = "brute", Scan(self.metric, part._rows)
+        return part._search(X, n_neighbors, np.full(X.shape[0], math.inf), n_jobs)
+
+    def lists(self, X: Any, length: int, n_jobs: int | None) -> Heaps:
+        """Return each row's nearest training rows: `length` of them, or fewer and then `NO_ROW`.
+
+        Most of the cost of a long list is in keeping rows that nearer ones then replace. A radius from
+        a sample of the rows spares that, and now and then cuts a list short.
+        """
+        radii, step = np.full(X.shape[0], math.inf), math.ceil(1.5 * length / _SAMPLED_NEIGHBORS)
+        if length > 4 * _SAMPLED_NEIGHBORS and self.n_rows > 32 * length:
+            sample = np.arange(0, self.n_rows, step)
+            radii = self.nearest_among(sample, X, _SAMPLED_NEIGHBORS, n_jobs).distances[:, -1]
+        return self._search(X, min(length, self.n_rows), radii, n_jobs)
 
     def within(self, X: Any, radii: Floats, n_jobs: int | None) -> tuple[list[Floats], list[Ints]]:
         """Return the distances and training rows within each row's radius."""
@@ -122,9 +152,14 @@ class Index:
         require_memory(
             16 * math.prod(shape), f"Listing {n_neighbors:,} neighbours of {shape[0]:,} rows"
         )
-        heaps = Heaps(np.repeat(radii, n_neighbors).reshape(shape), np.full(shape, NO_ROW))
+        heaps = Heaps(np.empty(shape), np.empty(shape, np.int64))
+
+        def emptied(part: slice) -> Heaps:
+            heaps.distances[part], heaps.rows[part] = radii[part, None], NO_ROW
+            return Heaps(heaps.distances[part], heaps.rows[part])
+
         if self.metric.name == "precomputed" and sparse.issparse(X):
-            search_graph(X, heaps)
+            search_graph(X, emptied(slice(None)))
             return heaps
 
         cells = self._rows.nnz if sparse.issparse(self._rows) else self._rows.size
@@ -134,7 +169,7 @@ class Index:
             route = self._choose_route(X, n_neighbors, workers)
 
             def search(part: slice) -> None:
-                own = Heaps(heaps.distances[part], heaps.rows[part])
+                own = emptied(part)
                 route.search(prepare_queries(self.metric, X[part], self._rows), own)
                 sort_heaps(own)
 

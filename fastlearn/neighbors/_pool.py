@@ -8,19 +8,20 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from fastlearn._parallel.threads import Workers, blocks, current_workers
+from fastlearn._parallel.threads import Workers, current_workers
 from fastlearn.metrics._metric import Metric
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._index import require_enough_rows, require_finite
 from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
-from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
-from fastlearn_kernels.neighbors.heaps import Heaps
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
+from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
 from fastlearn_kernels.neighbors.voting import walk_lists
 
-# Entries of the longer lists that are held at once, for the queries whose list ran out.
-_EXTENDED_ENTRIES = 2**21
 # Shared lists grow to this many entries in all, to suit replicates that hold few of the rows.
 _SHARED_ENTRIES = 2**26
+# What one query costs a replicate, in nanoseconds. An entry of its list is walked, and its making is
+# shared among some 100 replicates. A search of the replicate's own rows reads cells and keeps rows.
+_ENTRY_COST, _CELL_COST, _KEEPING_COST = 5, 0.03, 200
 
 
 def prepare_neighbors(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
@@ -57,69 +58,80 @@ class _Neighborhoods:
         self._queries = pool.read_queries(lambda each: fitted._check_rows(each, reset=False))
         self.by_weights = group_settings(settings, ignoring=("n_neighbors",))
         self._most = max(int(each.n_neighbors) for each in settings)
-        length = self._length(pool.train_share)
+        length = self._choose_length(pool.train_share)
         lists = {
-            name: self._search(each, length, workers.n_threads)
+            name: fitted._index.lists(each, length, workers.n_threads)
             for name, each in self._queries.items()
         }
         self._distances = {name: each.distances for name, each in lists.items()}
         self._rows = {name: each.rows for name, each in lists.items()}
-
-    def _length(self, share: float) -> int:
-        """Return a length of list at which about one walk in a million runs out.
-
-        A replicate has `share` times as many rows on a list as the list is long, give or take the
-        square root.
-        """
-        usual = self._most + math.ceil(5 * math.sqrt(self._most)) + 8
-        affordable = _SHARED_ENTRIES // max(
-            sum(each.shape[0] for each in self._queries.values()), 1
+        # Equal votes need no distances, unless one of those may be infinite, which is an error.
+        self._reads_distances = any(each.weights not in (None, "uniform") for each in settings) or (
+            any(np.isinf(each.distances[:, -1]).any() for each in lists.values())
         )
-        return max(min(math.ceil(usual / share), affordable), usual)
+
+    def _choose_length(self, share: float) -> int:
+        """Return the length of the lists, for replicates that have `share` of the rows or more.
+
+        A list holds that share of a replicate's rows, give or take the square root. One walk in a
+        million runs out for a bootstrap, and one in a few thousand for an eighth, which is quick to search.
+        """
+        k, n_cells = self._most, len(self.pool.y) * self.fitted.n_features_in_
+        n_queries = sum(each.shape[0] for each in self._queries.values())
+        while True:
+            length = math.ceil((k + 4 * math.sqrt(k)) / min(share, 1) + math.sqrt(k) + 8)
+            pays = _ENTRY_COST * length < _CELL_COST * share * n_cells + _KEEPING_COST * k
+            if share >= 1 or (pays and length * n_queries <= _SHARED_ENTRIES):
+                return length
+            share *= 2
 
     def fit(self, replicates: Sequence[Replicate]) -> list["_Voters"]:
         return [_Voters(self, replicate.counts) for replicate in replicates]
 
-    def neighbors(self, counts: Indices, query: Query) -> Heaps:
+    def neighbors(self, counts: Indices, n_rows: int, query: Query) -> Heaps:
+        """Walk the lists. Where one runs out, search the replicate's own rows, as a plain fit would."""
         lists = Heaps(query.of(self._distances), query.of(self._rows))
-        require_enough_rows(self._most, int(counts.sum()), len(lists.rows))
+        require_enough_rows(self._most, n_rows, len(lists.rows))
         found, short = self._walk(lists, counts)
-        length = lists.rows.shape[1]
-        while len(short):
-            length, still_short = 4 * length, []
-            for part in blocks(len(short), _EXTENDED_ENTRIES // length):
-                at = short[part]
-                queries = Query(query.name, at if query.positions is None else query.positions[at])
-                more, ran_out = self._walk(
-                    self._search(queries.of(self._queries), length, 1), counts
-                )
-                found.distances[at], found.rows[at] = more
-                still_short.append(at[ran_out])
-            short = np.concatenate(still_short)
-        require_finite(found.distances[:, -1])
+        if len(short):
+            (own,) = (counts > 0).nonzero()
+            queries, n_jobs = query.of(self._queries)[short], current_workers().n_threads
+            lists = self.fitted._index.nearest_among(
+                own, queries, min(self._most, len(own)), n_jobs
+            )
+            require_finite(lists.distances[lists.rows == NO_ROW])
+            more, _ = self._walk(lists, counts[own], with_distances=True)
+            require_finite(more.distances[:, -1])
+            found.rows[short] = own[more.rows]
+            found.distances[short] = more.distances[:, : found.distances.shape[1]]
+        require_finite(found.distances[:, -1:])
         return found
 
-    def _search(self, queries: Any, length: int, n_jobs: int) -> Heaps:
-        index = self.fitted._index
-        lists: Heaps = index.nearest(queries, min(length, index.n_rows), n_jobs, spare=True)
-        return lists
-
-    def _walk(self, lists: Heaps, counts: Indices) -> tuple[Heaps, Array]:
-        shape = (len(lists.rows), self._most)
-        found = Heaps(np.empty(shape), np.empty(shape, np.int64))
-        short = np.empty(shape[0], np.int64)
+    def _walk(
+        self, lists: Heaps, counts: Indices, *, with_distances: bool = False
+    ) -> tuple[Heaps, Ints]:
+        """Return the replicate's neighbours, and the queries whose lists ran out."""
+        n_queries = len(lists.rows)
+        n_distances = self._most if with_distances or self._reads_distances else 0
+        found = Heaps(
+            np.empty((n_queries, n_distances)), np.empty((n_queries, self._most), np.int64)
+        )
+        short = np.empty(n_queries, np.int64)
         return found, short[: walk_lists(lists, readonly(counts), found, short)]
 
 
 class _Voters:
     def __init__(self, shared_fit: _Neighborhoods, counts: Indices) -> None:
-        self._shared_fit, self._counts = shared_fit, counts
+        self._shared_fit, self._counts, self._n_rows = shared_fit, counts, int(counts.sum())
 
     def sizes(self) -> list[float]:
-        return [float(self._counts.sum())] * len(self._shared_fit.settings)
+        return [float(self._n_rows)] * len(self._shared_fit.settings)
+
+    def _neighbors(self, query: Query) -> Heaps:
+        return self._shared_fit.neighbors(self._counts, self._n_rows, query)
 
     def predict(self, query: Query) -> list[Array]:
-        shared_fit, found = self._shared_fit, self._shared_fit.neighbors(self._counts, query)
+        shared_fit, found = self._shared_fit, self._neighbors(query)
         targets, is_flat = shared_fit.fitted._targets, shared_fit.fitted._is_flat
         predictions: dict[int, Array] = {}
         for positions in shared_fit.by_weights:
@@ -130,7 +142,7 @@ class _Voters:
         return [predictions[at][:, 0] if is_flat else predictions[at] for at in sorted(predictions)]
 
     def predict_proba(self, query: Query) -> list[Floats]:
-        shared_fit, found = self._shared_fit, self._shared_fit.neighbors(self._counts, query)
+        shared_fit, found = self._shared_fit, self._neighbors(query)
         targets, classes = shared_fit.fitted._targets, shared_fit.outcomes
         return [
             shared_fit.pool.align(

@@ -61,21 +61,23 @@ def predict(
     """
     if callable(weights) and len(counts) > 1:  # it may weigh a neighbour by the others
         return [predict(found, [count], weights, targets, classes)[0] for count in counts]
-    ascending, places = np.unique(counts, return_inverse=True)
+    places = {count: at for at, count in enumerate(sorted(set(counts)))}
+    ascending = np.array(list(places))
     by_voter = weigh(found, ascending[-1], weights)
     outputs: list[Any] = []
     for output, values in enumerate(targets):
         if classes:
             known = classes[output]
             winners, _ = _vote(found, ascending, by_voter, values, len(known), keep=False)
-            is_same = known.dtype == np.int64 and np.array_equal(known, np.arange(len(known)))
+            # Classes ascend, so whole ones from 0 to their number less 1 are their own positions.
+            is_same = known.dtype == np.int64 and (known[0], known[-1]) == (0, len(known) - 1)
             outputs.append(winners if is_same else known.take(winners))
         else:
             means = np.empty((len(ascending), len(found.rows)))
             average_values(readonly(values), found.rows, *_turns(ascending, by_voter), means)
             outputs.append(means)
     stacked = outputs[0][..., None] if len(outputs) == 1 else np.stack(outputs, axis=-1)
-    return [stacked[at] for at in places]
+    return [stacked[places[count]] for count in counts]
 
 
 def shares(

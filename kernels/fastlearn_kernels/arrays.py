@@ -32,6 +32,7 @@ def readonly(array: Any, dtype: Any = None) -> Array:
     Numba compiles once per layout and writability. Any input can be made read-only without a copy,
     so that is the one form in which kernels see their callers' data.
     """
-    view: Array = np.require(array, dtype, ["C", "A", "E"]).view()
-    view.flags.writeable = False
+    view: Array = np.asarray(array, dtype, "C")
+    view = view.view() if view.flags.aligned else view.copy()
+    view.setflags(write=False)
     return view

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from fastlearn import bias_variance
 from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -83,7 +84,7 @@ def test_neighbors(cloud):
 
 
 @given(clouds())
-def test_neighbor_lists_that_run_out_are_extended(cloud):
+def test_neighbor_lists_that_run_out_give_way_to_a_search(cloud):
     X, X_test, rng = cloud
     y, counts = rng.normal(size=len(X)), np.zeros(len(X), np.uint32)
     np.add.at(counts, rng.integers(len(X), size=7), 1)
@@ -94,6 +95,42 @@ def test_neighbor_lists_that_run_out_are_extended(cloud):
     rows = np.repeat(np.arange(len(X)), counts)
     for setting, predicted in zip(sweep, predictions, strict=True):
         np.testing.assert_array_equal(predicted, setting.fit(X[rows], y[rows]).predict(X_test))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "precomputed"])
+@pytest.mark.parametrize("weights", ["uniform", "distance"])
+def test_neighbors_of_small_parts(metric, weights):
+    """Long lists end at a sampled radius. On a block of sorted rows, most of them run out."""
+    rng = np.random.default_rng(0)
+    X, X_test = np.sort(rng.integers(30, size=(2400, 3)), axis=0), rng.integers(30, size=(90, 3))
+    X, X_test, y = X * 1.0, X_test * 1.0, rng.normal(size=len(X))
+    if metric == "precomputed":
+        X, X_test = cdist(X, X), cdist(X_test, X)
+    setting = KNeighborsRegressor(2, metric=metric, weights=weights)
+    pool = Pool(X, y, None, {"test": X_test}, None, train_share=1 / 8)
+    (shared_fit,) = prepare_pool([setting], pool)
+    for rows in (np.arange(0, len(y), 8), np.arange(0, len(y), 31), np.arange(300, 600)):
+        counts = np.bincount(rows, minlength=len(y)).astype(np.uint32)
+        (predicted,) = shared_fit.fit([Replicate(counts, 0)])[0].predict(Query())
+        columns = rows if metric == "precomputed" else slice(None)
+        expected = setting.fit(X[rows][:, columns], y[rows]).predict(X_test[:, columns])
+        np.testing.assert_array_equal(predicted, expected)
+
+
+@pytest.mark.parametrize("estimator", [SVR(), SVC(), SVR(kernel="poly")])
+def test_an_svm_on_its_own_rows_has_the_bits_of_one_on_the_shared_cache(estimator, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, counts = rng.normal(size=(2000, 3)), (rng.random(2000) < 0.2).astype(np.uint32)
+    y, classes = np.digitize(X.prod(axis=1), [-0.1, 0.1]), np.arange(3)
+    pool = Pool(X, y, None, {"test": X}, classes if isinstance(estimator, SVC) else None)
+    (shared_fit,) = prepare_pool([estimator], pool)
+    caches = shared_fit.shared._caches.values()
+    (narrow,) = shared_fit.fit([Replicate(counts, 0)])
+    assert not any(each.values.any() for each in caches)
+    monkeypatch.setattr("fastlearn.svm._cache._SHORT_ROWS", len(X))
+    (wide,) = shared_fit.fit([Replicate(counts, 0)])
+    assert all(each.values.any() for each in caches)
+    np.testing.assert_equal(narrow.trained.machine, wide.trained.machine)
 
 
 @given(st.integers(0, 2**32))

@@ -17,7 +17,7 @@ from fastlearn._data.spelling import option
 from fastlearn.study.design._description import describe
 from fastlearn.study.design._truth import Truth
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
-from fastlearn_kernels.tallies import tally_votes
+from fastlearn_kernels.tallies import tally_offsets, tally_votes
 
 # Every term that some loss reports, in the order of display.
 TERMS = (
@@ -68,6 +68,11 @@ class Loss:
         raise NotImplementedError
 
 
+def _listed(cases: Cases) -> Ints:
+    """Return the cases as the kernels take them."""
+    return _ALL_CASES if isinstance(cases, slice) else readonly(cases, np.int64)
+
+
 def _summed_up(bias: Floats, variance: Floats, noise: Floats | None) -> Terms:
     terms = {"loss": bias + variance, "bias": bias, "variance": variance, "net_variance": variance}
     return terms if noise is None else terms | {"loss": bias + variance + noise, "noise": noise}
@@ -83,8 +88,7 @@ class _OfVotes(Loss):
     def _add(
         self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
     ) -> None:
-        listed = _ALL_CASES if isinstance(cases, slice) else readonly(cases, np.int64)
-        tally_votes(readonly(predicted.ravel(), np.int64), listed, sums)
+        tally_votes(readonly(predicted.ravel(), np.int64), _listed(cases), sums)
 
     def _count(self, sums: Array) -> Array:
         counts: Array = sums.sum(axis=0)
@@ -255,14 +259,7 @@ class SquaredError(Loss):
     def _add(
         self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
     ) -> None:
-        values, origins = predicted.ravel(), notes[cases]
-        if np.isnan(origins).any():
-            origins = notes[cases] = np.where(np.isnan(origins), values, origins)
-        offsets = values - origins
-        sums[0, cases] += 1
-        sums[1, cases] += offsets
-        offsets *= offsets
-        sums[2, cases] += offsets
+        tally_offsets(readonly(predicted.ravel(), np.float64), _listed(cases), notes, sums)
 
     def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
         offset = sums[1] / sums[0]

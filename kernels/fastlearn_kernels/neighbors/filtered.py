@@ -18,8 +18,8 @@ from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.distances.metrics import Squares, finish, reduce_pair, reduced_limit
 from fastlearn_kernels.distances.tiles import TILE_ROWS, multiply_tile
-from fastlearn_kernels.neighbors.heaps import Heaps, push
-from fastlearn_kernels.simd import bitmask, load, reinterpreted, store
+from fastlearn_kernels.neighbors.heaps import Heaps, push_counting
+from fastlearn_kernels.simd import bitmask, load, prefetch, reinterpreted, store
 
 LINE_ROWS = 16
 # Scaled rows are at most 1 in each feature. A query's squared norm must stay under this.
@@ -51,6 +51,7 @@ class Queries(NamedTuple):
     # Scratch.
     bars: Array  # float32 [query]: a row passes if the tile gives less than this
     ceilings: Heaps  # the least upper bounds so far
+    n_entered: Ints  # [(ceilings, neighbours), query]: zeros at first
     n_waiting: Ints
     waiting: Ints  # [query, :]: positions that passed, and have not had their second look
     floors: Floats  # [query, :]: their lower bounds
@@ -117,7 +118,8 @@ def _admit(index: Filter, queries: Queries, query: int, position: int, estimate:
     queries.waiting[query, at], queries.floors[query, at] = position, floor
     queries.n_waiting[query] = at + 1
     norms = norm + index.norms[position] / (1.0 - index.margin)
-    push(queries.ceilings, query, floor + 2.0 * (index.margin * norms + _TINY), 0)
+    ceiling = floor + 2.0 * (index.margin * norms + _TINY)
+    push_counting(queries.ceilings, queries.n_entered[0], query, ceiling, 0)
     _set_bar(index, queries, query)
 
 
@@ -130,13 +132,15 @@ def _set_bar(index: Filter, queries: Queries, query: int) -> None:
 
 @helper
 def _look_again(metric: Squares, index: Filter, queries: Queries, query: int, heaps: Heaps) -> None:
+    waiting, n_kept, width = queries.waiting[query], 0, index.X.shape[1]
     for at in range(queries.n_waiting[query]):
-        if queries.floors[query, at] <= queries.ceilings.distances[query, 0]:
-            row = index.rows[queries.waiting[query, at]]
-            push(
-                heaps,
-                query,
-                finish(metric, reduce_pair(metric, queries.X[query], index.X[row])),
-                row,
-            )
+        waiting[n_kept] = waiting[at]
+        n_kept += queries.floors[query, at] <= queries.ceilings.distances[query, 0]
+    for at in range(n_kept):
+        waiting[at] = index.rows[waiting[at]]
+        for line in range(3):
+            prefetch(index.X, waiting[at] * width + 8 * line)
+    for at in range(n_kept):
+        distance = finish(metric, reduce_pair(metric, queries.X[query], index.X[waiting[at]]))
+        push_counting(heaps, queries.n_entered[1], query, distance, waiting[at])
     queries.n_waiting[query] = 0

@@ -38,13 +38,21 @@ def would_enter(heaps: Heaps, query: int, distance: float, row: int) -> bool:
 @helper
 def push(heaps: Heaps, query: int, distance: float, row: int) -> None:
     if would_enter(heaps, query, distance, row):
-        _replace_top(heaps, query, heaps.rows.shape[1], distance, row)
+        _replace(heaps, query, 0, heaps.rows.shape[1], distance, row)
 
 
 @helper
-def _replace_top(heaps: Heaps, query: int, size: int, distance: float, row: int) -> None:
+def push_counting(heaps: Heaps, n_entered: Ints, query: int, distance: float, row: int) -> None:
+    """Like `push`, for a heap whose entries are all counted. It fills from the leaves, which is quicker."""
+    if would_enter(heaps, query, distance, row):
+        size = heaps.rows.shape[1]
+        n_entered[query] += 1
+        _replace(heaps, query, max(size - n_entered[query], 0), size, distance, row)
+
+
+@helper
+def _replace(heaps: Heaps, query: int, hole: int, size: int, distance: float, row: int) -> None:
     distances, rows = heaps.distances[query], heaps.rows[query]
-    hole = 0
     while 2 * hole + 1 < size:
         one, other = np.uint32(2 * hole + 1), np.uint32(min(2 * hole + 2, size - 1))
         child = np.uint32(one + _precedes(distances[one], rows[one], distances[other], rows[other]))
@@ -60,7 +68,7 @@ def sort_heaps(heaps: Heaps) -> None:
     for query in range(len(heaps.rows)):
         for last in range(heaps.rows.shape[1] - 1, 0, -1):
             distance, row = heaps.distances[query, 0], heaps.rows[query, 0]
-            _replace_top(heaps, query, last, heaps.distances[query, last], heaps.rows[query, last])
+            _replace(heaps, query, 0, last, heaps.distances[query, last], heaps.rows[query, last])
             heaps.distances[query, last], heaps.rows[query, last] = distance, row
 
 

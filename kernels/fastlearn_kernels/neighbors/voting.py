@@ -4,28 +4,40 @@ import numpy as np
 
 from fastlearn_kernels.arrays import Floats, Indices, Ints
 from fastlearn_kernels.compiler import kernel
-from fastlearn_kernels.neighbors.heaps import Heaps
+from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
+from fastlearn_kernels.simd import prefetch
+
+_QUERIES_AHEAD = 4
 
 
 @kernel
 def walk_lists(lists: Heaps, counts: Indices, chosen: Heaps, short: Ints) -> int:
     """Take each query's nearest rows from its list, each as often as its count.
 
-    Lists the queries whose list runs out first in `short`, and returns their number.
+    Lists the queries whose list runs out first in `short`, and returns their number. A list may end
+    early with `NO_ROW`. `chosen.distances` may have no columns, and then no distance is read.
     """
+    n_queries, length = lists.rows.shape
     n_wanted, n_short = chosen.rows.shape[1], 0
-    for query in range(len(lists.rows)):
+    for query in range(n_queries):
+        for line in range(4):
+            prefetch(lists.rows, (query + _QUERIES_AHEAD) * length + 8 * line)
+        listed, places = lists.rows[query], chosen.rows[query]
         n_chosen = 0
-        for place in range(lists.rows.shape[1]):
-            row = lists.rows[query, place]
-            n_repeats = min(counts[row], n_wanted - n_chosen)
-            # Writing one copy regardless saves most mispredicted branches; the next overwrites it.
-            for at in range(n_chosen, n_chosen + max(n_repeats, 1)):
-                chosen.rows[query, at] = row
-                chosen.distances[query, at] = lists.distances[query, place]
-            n_chosen += n_repeats
-            if n_chosen == n_wanted:
+        for place in range(length):
+            if n_chosen >= n_wanted or listed[place] == NO_ROW:
                 break
+            # Writing one copy regardless saves most mispredicted branches; the next overwrites it.
+            places[n_chosen], n_repeats = place, counts[listed[place]]
+            if n_repeats > 1:
+                for at in range(n_chosen + 1, min(n_chosen + n_repeats, n_wanted)):
+                    places[at] = place
+            n_chosen += n_repeats
+        if n_chosen >= n_wanted:
+            for at in range(chosen.distances.shape[1]):
+                chosen.distances[query, at] = lists.distances[query, places[at]]
+            for at in range(n_wanted):
+                places[at] = listed[places[at]]
         short[n_short] = query
         n_short += n_chosen < n_wanted
     return n_short
