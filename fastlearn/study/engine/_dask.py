@@ -99,7 +99,7 @@ class DaskExecutor:
     def run(self, stop: int) -> Iterator[int]:
         """Bring every configuration to `stop` replicates. Yield how many fits each task has made."""
         tasks = [task for index in range(len(self._jobs)) for task in self._tasks(index, stop)]
-        futures = self._client.map(_map, tasks, shipment=self._shipment, pure=False)
+        futures = self._start(tasks)
         unmerged = collections.deque(zip(tasks, futures, strict=True))
         n_fits = {future.key: self._count_fits(task) for task, future in unmerged}
         finishing, due = distributed.as_completed(futures), time.monotonic() + self._interval
@@ -131,6 +131,20 @@ class DaskExecutor:
         step = max(min(-(-len(numbers) // n_wanted), _TASK_CELLS // max(job.count_cells(), 1)), 1)
         for start, share in itertools.product(range(0, len(numbers), step), range(n_shares)):
             yield _Task(index, share, n_shares, numbers[start : start + step])
+
+    def _start(self, tasks: list[_Task]) -> list[Any]:
+        """Dask would put few tasks all where their data are. So each thread is dealt its first two."""
+        n_threads = self._client.nthreads()
+        turns = range(2 * max(n_threads.values(), default=0))
+        hands = [worker for turn in turns for worker, n in n_threads.items() if turn < 2 * n]
+        dealt = [
+            self._client.submit(
+                _map, task, self._shipment, workers=worker, allow_other_workers=True, pure=False
+            )
+            for task, worker in zip(tasks, hands, strict=False)
+        ]
+        others = tasks[len(dealt) :]
+        return [*dealt, *self._client.map(_map, others, shipment=self._shipment, pure=False)]
 
     def _count_fits(self, task: _Task) -> int:
         job = self._jobs[task.job]

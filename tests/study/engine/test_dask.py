@@ -7,9 +7,10 @@ import pickle
 import signal
 import time
 
+import dask
 import numpy as np
 import pytest
-from distributed import Client, Future, LocalCluster
+from distributed import Client, Future, LocalCluster, get_task_stream
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
@@ -150,3 +151,17 @@ def test_errors(client):
     assert_as_it_was(client)
     with pytest.raises(TypeError, match=r"dask\.distributed\.Client"):
         bias_variance(GaussianNB(), X, y, executor="tcp://127.0.0.1:1")
+
+
+def test_few_tasks_are_spread_over_the_workers_without_stealing():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(
+            n_workers=3, threads_per_worker=1, processes=False, protocol="tcp", **options
+        ) as cluster,
+        Client(cluster) as client,
+        get_task_stream(client) as stream,
+    ):
+        bias_variance(Sharing(), X, y, sampler="bootstrap", n_replicates=3, executor=client)
+    assert len({each["worker"] for each in stream.data if "map" in each["key"]}) == 3
