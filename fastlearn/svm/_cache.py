@@ -43,13 +43,17 @@ class RowCache:
         self._dtype = np.dtype(np.float32 if kernel == "rbf" else np.float64)
         self._X = X if kernel == "precomputed" or len(rows) == X.shape[0] else X[rows]
         self._products = None if kernel == "precomputed" else Products.for_kernel(kernel, self._X)
-        self._allocate(rows, n_bytes, least_rows)
+        self._allocate(rows, n_bytes, least_rows, {})
 
-    def _allocate(self, rows: Ints, n_bytes: float, least_rows: int) -> None:
+    def _allocate(
+        self, rows: Ints, n_bytes: float, least_rows: int, memory: dict[str, Array]
+    ) -> None:
         self.rows, self.size, self.width = rows, len(rows), -(-len(rows) // STRIDE) * STRIDE
         n_fitting = n_bytes / (self.width * self._dtype.itemsize)
         n_slots = int(min(max(n_fitting, least_rows), self.size))
-        self.values = np.zeros((n_slots, self.width), self._dtype)
+        if len(memory.get("values", ())) < n_slots * self.width:
+            memory["values"] = np.zeros(n_slots * self.width, self._dtype)
+        self.values = memory["values"][: n_slots * self.width].reshape(n_slots, self.width)
         self._slot_of = np.full(self.size, -1)
         self._row_in = np.full(n_slots, -1)
         self._is_ready = np.zeros(n_slots, bool)
@@ -58,8 +62,13 @@ class RowCache:
         self._clock = self._n_filled = 0
         self._lock = threading.Lock()
 
-    def narrowed(self, is_wanted: Array, n_bytes: float, least_rows: int) -> Self:
-        """Return a new cache of only some rows, if computing theirs is quicker than reading this one."""
+    def narrowed(
+        self, is_wanted: Array, n_bytes: float, least_rows: int, scratch: threading.local
+    ) -> Self:
+        """Return a new cache of only some rows, if computing theirs is quicker than reading this one.
+
+        It takes over the memory of this thread's last one in `scratch`, since fresh memory is slow.
+        """
         if self._products is None or self.size <= _SHORT_ROWS or sparse.issparse(self._X):
             return self
         (kept,) = is_wanted.nonzero()
@@ -68,7 +77,7 @@ class RowCache:
         narrow = copy.copy(self)
         narrow._X = self._X[kept]
         narrow._products = self._products.among(narrow._X)
-        narrow._allocate(self.rows[kept], n_bytes, least_rows)
+        narrow._allocate(self.rows[kept], n_bytes, least_rows, vars(scratch))
         return narrow
 
     def adapt(self, function: Any) -> Any:
@@ -132,8 +141,9 @@ class RowCache:
             out = (
                 self.values[first : first + n_rows]
                 if in_place
-                else np.zeros((n_rows, self.width), self._dtype)
+                else np.empty((n_rows, self.width), self._dtype)
             )
+            out[:, self.size :] = 0
             if self._products is None:
                 out[:, : self.size] = self._X[np.ix_(self.rows[rows[part]], self.rows)]
             else:

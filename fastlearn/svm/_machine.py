@@ -13,7 +13,7 @@ from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.distances.tiles import TILE_ROWS
 from fastlearn_kernels.svm.decisions import sum_by_group
 
-_BLOCK_ROWS = 16 * TILE_ROWS
+_BLOCK_ROWS = 64 * TILE_ROWS
 _BLOCK_VALUES = 2**19
 _THREADED_WORK = 2**23
 

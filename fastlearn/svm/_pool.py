@@ -2,6 +2,7 @@
 
 import copy
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -72,12 +73,12 @@ class _Shared:
                 for pair, each in rows.items()
             }
             budget -= packed + shared_bytes
-        self._private_bytes = budget / workers.n_threads
+        self._private_bytes, self._scratch = budget / workers.n_threads, threading.local()
 
     def cache_for(self, pair: tuple[int, ...], boxes: Floats) -> RowCache:
         training, n_bytes = self.training, self._private_bytes
         cache = self._caches.get(pair) or training.new_cache(training.rows_of(pair), n_bytes)
-        return cache.narrowed(boxes[cache.rows] > 0, n_bytes, WORKING_SET)
+        return cache.narrowed(boxes[cache.rows] > 0, n_bytes, WORKING_SET, self._scratch)
 
 
 @dataclass(frozen=True)
