@@ -12,10 +12,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from fastlearn._compat.scikit_learn import check_sample_weight
+from fastlearn._parallel.threads import blocks, current_workers
 from fastlearn_kernels.arrays import Array, Floats, Indices
 
 # Kernels hold row numbers and ranks in 32 bits.
 MAX_ROWS = 2**31 - 2
+_TASK_CELLS = 2**20
 
 
 def check_features(
@@ -72,6 +74,13 @@ def _is_clean_matrix(X: Any) -> bool:
         return False
     if X.dtype != np.float64 and X.dtype != np.float32:
         return False
+    if X.size <= _TASK_CELLS:
+        return _is_finite(X)
+    parts = (X[rows] for rows in blocks(len(X), _TASK_CELLS // X.shape[1]))
+    return all(current_workers().map(_is_finite, parts if X.flags.c_contiguous else [X]))
+
+
+def _is_finite(X: Array) -> bool:
     with np.errstate(all="ignore"):
         return bool(np.isfinite(X.sum()))
 
@@ -133,6 +142,13 @@ def encode_labels(labels: Array) -> tuple[Array, Indices]:
         classes = np.array(sorted(distinct), object)
         code_of = {label: code for code, label in enumerate(classes)}
         codes = np.fromiter(map(code_of.__getitem__, labels), np.uint32, len(labels))
+    elif (
+        labels.dtype.kind == "i" and len(labels) and 0 <= labels.min() <= labels.max() < len(labels)
+    ):
+        # Small whole numbers are counted far sooner than they are sorted and searched.
+        is_class = np.bincount(labels) > 0
+        classes = np.flatnonzero(is_class).astype(labels.dtype)
+        codes = (is_class.cumsum() - 1).astype(np.uint32).take(labels)
     else:
         classes = np.unique(labels)
         codes = np.searchsorted(classes, labels).astype(np.uint32)

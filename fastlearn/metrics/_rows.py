@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fastlearn._data.layouts import as_sparse_rows
+from fastlearn._parallel.threads import blocks, current_workers
 from fastlearn.metrics._metric import Metric
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.distances.matrices import TRUSTED_SHARE, fill_direct, fill_sparse
@@ -16,6 +17,7 @@ from fastlearn_kernels.distances.tiles import allocate_groups, pack_groups
 _DENSE_SHARE = 0.1
 _FEW_CELLS = 2**20
 _SAMPLED_ROWS = 255
+_TASK_CELLS = 2**18
 
 
 def densified(X: Any) -> Any:
@@ -67,7 +69,16 @@ def pack(
     factors = np.ones(X.shape[1]) if factors is None else factors
     groups = allocate_groups(len(rows), X.shape[1], group_rows, dtype)
     norms = np.empty(len(groups) * group_rows)
-    pack_groups(readonly(X, np.float64), rows, centre, factors, groups, norms)
+    X = readonly(X, np.float64)
+
+    def pack_some(some: slice) -> None:
+        at = slice(some.start * group_rows, some.stop * group_rows)
+        pack_groups(X, rows[at], centre, factors, groups[some], norms[at])
+
+    if groups.size <= 2 * _TASK_CELLS:
+        pack_groups(X, rows, centre, factors, groups, norms)
+    else:
+        current_workers().map(pack_some, blocks(len(groups), _TASK_CELLS // groups[0].size))
     return groups, norms
 
 

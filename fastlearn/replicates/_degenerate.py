@@ -44,7 +44,7 @@ def only_class(labels: Array, replicate: Replicate, sample_weight: Floats | None
         seen = labels[rows][is_present]
         if (seen != seen[:1]).any():
             return None
-    return np.asarray(seen[0]) if len(seen) else None
+    return seen[:1].reshape(seen.shape[1:]) if len(seen) else None
 
 
 class Fallback:
@@ -52,14 +52,14 @@ class Fallback:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._labels = None if pool.classes is None else pool.encode(pool.y)
 
     def for_one_class(self, replicate: Replicate) -> Constant | None:
         """Return the model of a replicate that holds a single class, or None if it holds more."""
-        if self._labels is None:
+        pool = self._pool
+        label = None if pool.classes is None else only_class(pool.y, replicate, pool.sample_weight)
+        if label is None:
             return None
-        label = only_class(self._labels, replicate, self._pool.sample_weight)
-        return None if label is None else Constant(self._pool, label)
+        return Constant(pool, pool.encode(label.reshape(-1)).reshape(label.shape))
 
     def for_error(self, error: Exception, replicate: Replicate) -> Constant:
         """Return the model of a replicate whose fit raised `error`, if it is degenerate; or raise."""
@@ -70,10 +70,10 @@ class Fallback:
             or "is worse than random" in str(error)  # scikit-learn's AdaBoost has no class for it
             or (blames_data and self.for_one_class(replicate) is not None)
         )
-        if self._labels is None or not is_degenerate:
+        if self._pool.classes is None or not is_degenerate:
             raise error
         weights = replicate.totals(self._pool.sample_weight)
         commonest = np.apply_along_axis(
-            lambda codes: np.bincount(codes, weights).argmax(), 0, self._labels
+            lambda codes: np.bincount(codes, weights).argmax(), 0, self._pool.encode(self._pool.y)
         )
         return Constant(self._pool, commonest)

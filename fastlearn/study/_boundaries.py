@@ -165,7 +165,8 @@ def _study_with_grid(
     else:
         truth = plan.data.truth_of(grid, np.resize(plan.data.y_test, n_points))
     on_grid = Predictions("grid", loss._takes, (n_points,), n_replicates, "grid")
-    state.totals = [collect(plan, [on_grid, *state.collectors()], n_replicates, options)[0]]
+    with plan.fingerprinting():
+        state.totals = [collect(plan, [on_grid, *state.collectors()], n_replicates, options)[0]]
     on_rows = Decomposition(state, 0, loss)
     warn_of_degenerate(on_rows.n_degenerate, f"{n_replicates} replicates")
     return on_rows, decompose_encoded(state.totals[0].sums["grid"]["kept"], truth, loss)

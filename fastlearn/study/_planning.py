@@ -1,8 +1,9 @@
 """From a study's options to its empty state and its jobs. All is checked here, before any fit."""
 
+import contextlib
 import functools
 import platform
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from importlib import metadata
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from fastlearn._data.spelling import option
 from fastlearn._parallel.memory import require_memory
+from fastlearn._parallel.threads import Workers
 from fastlearn._version import __version__
 from fastlearn.replicates import Pool
 from fastlearn.replicates._refit import is_pairwise
@@ -41,6 +43,9 @@ from fastlearn.study.engine._jobs import Job, PoolJob, SourceJob
 from fastlearn.study.engine._merging import Totals
 from fastlearn.study.storage._fingerprint import fingerprint
 
+# Fewer rows than this are hashed before a thread has started.
+_LARGE_ROWS = 5000
+
 
 class StudyPlan:
     """A study that is ready to run. `data` is its pool or its source, and `state` has no replicate yet."""
@@ -58,6 +63,18 @@ class StudyPlan:
         self.data: Pool | FreshSamples
         self._preprocessed: dict[str, Pool] = {}  # by model
         self.state = self._on_rows() if options.source is None else self._on_source()
+
+    @contextlib.contextmanager
+    def fingerprinting(self) -> Iterator[None]:
+        """Hash the data beside the block's work, or before it if a checkpoint needs the hash."""
+        settings, options = self.state.settings, self._options
+        overlaps = options.checkpoint is None and (settings["n_rows"] or 0) >= _LARGE_ROWS
+        with Workers(options.n_jobs, worthwhile=overlaps) as workers:
+            hashing = workers.submit(
+                lambda: settings.update(fingerprint=fingerprint(*self._tables))
+            )
+            yield
+            hashing.result()
 
     def _on_rows(self) -> StudyState:
         options, sampler, seed = self._options, self._sampler, self._seed
@@ -90,7 +107,8 @@ class StudyPlan:
             train_share=design.train_share(sizes),
         )
         self._preprocess(self.data)
-        data = [options.X, np.asarray(options.y), options.X_test, split.truth.observed]
+        self._tables = [options.X, np.asarray(options.y), options.X_test, split.truth.observed]
+        self._tables += [pool.sample_weight, split.truth.weights, split.pool_groups]
         facts = {
             "sampler": sampler.name
             if sampler is self._sampler
@@ -100,9 +118,6 @@ class StudyPlan:
             "ordered": split.is_ordered,
             "remarks": split.remarks,
             "n_groups": None if split.pool_groups is None else int(split.pool_groups.max()) + 1,
-            "fingerprint": fingerprint(
-                *data, pool.sample_weight, split.truth.weights, split.pool_groups
-            ),
         }
         where = {"design": design, "test_indices": split.test_indices}
         return self._start_state(facts, n_replicates, sizes, split.truth, **where)
@@ -136,10 +151,8 @@ class StudyPlan:
         data.queries |= self._more_queries
         require_memory(data.row_bytes * max(sizes), f"A sample of {max(sizes):,} rows")
         X_test = data.queries["test"]
-        facts = {
-            "source": describe(options.source)["repr"],
-            "fingerprint": fingerprint(X_test, data.truth.observed),
-        }
+        self._tables = [X_test, data.truth.observed]
+        facts = {"source": describe(options.source)["repr"]}
         n_replicates = options.n_replicates or DEFAULT_REPLICATES
         return self._start_state(facts, n_replicates, sizes, data.truth, test_features=X_test)
 
@@ -199,6 +212,7 @@ class StudyPlan:
             "guards_leaks": options._guards_leaks,
             "remarks": [],
             **facts,
+            "fingerprint": None,  # until `fingerprinting` has ended
             "identity": describe([used, splitter]),
             "versions": _versions(),
         }

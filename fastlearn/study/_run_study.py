@@ -67,24 +67,26 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
     checkpoint = Checkpoint(given.checkpoint)
     chosen = checkpoint.adopt(given, names_sampler="sampler" in options)
     plan = StudyPlan(estimators, chosen, as_seed(chosen.random_state))
-    state, slow_refits = plan.state, SlowRefits(plan.state)
-    warn_of_repeats(state)
-    checkpoint.resume(state, lambda wanted: collect(plan, state.predictions(1), 1, chosen, wanted))
-
-    merger, n_replicates = (
-        Merger(state.collectors(), dict(enumerate(state.totals))),
-        state.settings["n_replicates"],
-    )
-    unfinished = [at for at, each in merger.totals.items() if each.n_replicates < n_replicates]
-    counts = _execute(plan.jobs(merger.collectors, unfinished), merger, stops_of(state), chosen)
-    with checkpoint.keeping(state, merger), contextlib.closing(counts):
-        for _ in with_progress(counts, state.n_missing, chosen.progress):
-            checkpoint.write_if_due()
-            slow_refits.warn_if_due()
-
-    study = Study(state)
+    warn_of_repeats(plan.state)
+    with plan.fingerprinting():
+        _complete(plan, checkpoint, chosen)
+    study = Study(plan.state)
     warn_of_results(study)
     return study
+
+
+def _complete(plan: StudyPlan, checkpoint: Checkpoint, options: StudyOptions) -> None:
+    """Add to the plan's state the checkpoint's replicates, and then those that are still missing."""
+    state, slow_refits = plan.state, SlowRefits(plan.state)
+    checkpoint.resume(state, lambda wanted: collect(plan, state.predictions(1), 1, options, wanted))
+    merger = Merger(state.collectors(), dict(enumerate(state.totals)))
+    n_replicates = state.settings["n_replicates"]
+    unfinished = [at for at, each in merger.totals.items() if each.n_replicates < n_replicates]
+    counts = _execute(plan.jobs(merger.collectors, unfinished), merger, stops_of(state), options)
+    with checkpoint.keeping(state, merger), contextlib.closing(counts):
+        for _ in with_progress(counts, state.n_missing, options.progress):
+            checkpoint.write_if_due()
+            slow_refits.warn_if_due()
 
 
 def collect(

@@ -51,13 +51,20 @@ def spread_of(loss: Loss, predictions: Array) -> Floats:
         return spread
     if loss._takes == "labels":
         for fit in range(1, n_fits):
-            spread += (values[:fit] != values[fit]).sum(axis=(0, 2))
+            differs = (values[:fit, :, 0] != values[fit, :, 0]).view(np.uint8)
+            spread += differs.sum(axis=0, dtype=np.min_scalar_type(fit))
         return spread / (n_fits * (n_fits - 1))
     values = values.astype(np.float64, copy=False)
-    # Under the log loss, a quarter of the symmetric divergence between two fits.
-    others = loss._logarithms(values) / 2 if isinstance(loss, LogLoss) else values
-    values, others = values - values[0], others - others[0]  # equal fits give exactly 0
-    spread += np.einsum("fcs,fcs->c", values - values.mean(axis=0), others)
+    # Offsets from the first fit lose nothing to a large mean, and give equal fits exactly 0.
+    others = offsets = values[1:] - values[0]
+    if isinstance(loss, LogLoss):  # a quarter of the symmetric divergence between two fits
+        logarithms = loss._logarithms(values) / 2
+        others = logarithms[1:] - logarithms[0]
+    totals = offsets.sum(axis=0)
+    spread += np.einsum("fcs,fcs->c", offsets, others)
+    spread -= (
+        np.einsum("cs,cs->c", totals, totals if others is offsets else others.sum(axis=0)) / n_fits
+    )
     return np.maximum(spread, 0) / (n_fits - 1)
 
 

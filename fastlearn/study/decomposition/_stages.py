@@ -69,7 +69,8 @@ class StageSums:
 
     def _mean(self, by_case: Array) -> float:
         if self.truth.weights is None:
-            return float(by_case.mean())
+            total = np.count_nonzero(by_case) if by_case.dtype == bool else by_case.sum()
+            return float(total / by_case.size)
         by_row = by_case.reshape(len(self.truth.weights), -1).mean(axis=1)
         return float(np.average(by_row, weights=self.truth.weights))
 

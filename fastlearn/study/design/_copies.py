@@ -25,6 +25,9 @@ def number_copies(tables: Sequence[tuple[Any, Array]], least_share: float) -> In
     Return None if under `least_share` of the rows repeat an earlier one, or if chance explains them.
     """
     n_rows = sum(len(y) for _, y in tables)
+    leading = [next(_columns(X), np.zeros(len(y), np.uint64)) for X, y in tables]
+    if _count_repeats(np.concatenate(leading)) < least_share * n_rows:
+        return None  # the first column tells the rows apart
     halves = np.zeros((2, n_rows), np.uint64)  # hashes of the even and of the odd columns
     by_table = (itertools.chain(_columns(y), _columns(X)) for X, y in tables)
     for at, parts in enumerate(zip(*by_table, strict=False)):

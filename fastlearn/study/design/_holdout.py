@@ -176,7 +176,10 @@ def _remarks_on_test_set(
         and (seen := np.isin(copies[n_rows:], copies[:n_rows]).mean()) >= _FEW_COPIES
     ):
         yield f"{seen:.0%} of the test rows are copies of training rows, so their terms are in-sample."
-    if classes is not None and len(unseen := classes[np.setdiff1d(test[1], train[1])]):
+    if classes is None:
+        return
+    # Every class is in one of the two.
+    if len(unseen := classes[np.bincount(train[1].ravel(), minlength=len(classes)) == 0]):
         yield f"Only the test set has these labels, so they are always missed: {show_labels(unseen)}."
 
 

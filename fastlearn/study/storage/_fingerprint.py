@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlearn._parallel.threads import blocks
+from fastlearn._parallel.threads import blocks, stop_if_abandoned
 from fastlearn.study.design._description import identity_of
 
 _HASHED_CELLS = 2**18
@@ -42,6 +42,7 @@ def _feed(digest: Any, table: Any) -> None:
     elif isinstance(table, np.ndarray) and not table.dtype.hasobject and table.ndim:
         digest.update(repr((table.shape, table.dtype.str)).encode())
         for rows in blocks(len(table), _HASHED_CELLS * len(table) // max(table.size, 1)):
+            stop_if_abandoned()
             digest.update(np.ascontiguousarray(table[rows]).view(np.uint8))
     else:
         rows = table.tolist() if hasattr(table, "tolist") else table
