@@ -14,8 +14,9 @@ from fastlearn import bias_variance
 
 OURS = "fastlearn"
 REPLICATES = 200
-# Beyond its targets, a whole study aims to cost what one replicate costs in scikit-learn.
-ONE_FIT, AIM = "one scikit-learn fit", "aim: 1×"
+# What the price of the default study is counted in.
+ONE_FIT = "one scikit-learn fit"
+LAST_RELEASE = "the last release"
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,12 @@ def fit_and_predict(make):
     return enter
 
 
-def study(make, n_jobs=None):
+def study(make, sampler="bootstrap", **options):
+    """The bootstrap is what the peers draw, so that both sides do the same work."""
+    options |= {"sampler": sampler, "n_replicates": REPLICATES, "random_state": 0}
+
     def enter(data):
-        model = make(data)
-        options = {"n_replicates": REPLICATES, "n_jobs": n_jobs, "random_state": 0}
-        test_set = {"X_test": data.X_test, "y_test": data.y_test}
+        model, test_set = make(data), {"X_test": data.X_test, "y_test": data.y_test}
         return Entry(lambda: bias_variance(model, data.X, data.y, **test_set, **options).loss)
 
     return enter

@@ -1,6 +1,7 @@
 """Write pytest-benchmark's JSON into the manual: `python -m bench.report FILE [PAGE]`.
 
-A run of some benchmarks replaces only their rows, unless the machine or the versions have changed.
+A run of some benchmarks replaces only their rows. All rows of a table are from the machine and the
+versions that stand above it, so a run on others drops the old rows of each table that it writes to.
 """
 
 import collections
@@ -11,16 +12,22 @@ import sys
 from pathlib import Path
 
 from bench.chart import draw_ratios
-from bench.contenders import AIM, ONE_FIT, OURS
+from bench.contenders import LAST_RELEASE, ONE_FIT, OURS
 from bench.races import RACES
 from bench.workloads import FLOAT32
 
 HEADING = "## Results\n"
 CHART = "figures/performance.png"
-TOPICS = ("Studies", "The price of a study", "Single models", "float32", "Small data", "Sweeps")
+PRICES, LARGE = "The price of the default study", "The default study of 1,000,000 rows"
+CORES, RELEASE = "More cores than this machine has", "Against the last release"
+TOPICS = (
+    *("Studies", PRICES, LARGE, CORES, RELEASE),
+    *("Single models", "float32", "Small data", "Sweeps", "Costs"),
+)
 VECTORS = {"avx2": "AVX2", "avx512f": "AVX-512"}
 CHARTED = ("Studies", "Single models")
 COLUMNS = ["Work", "Data", OURS, "Peer", "Its time", "Ratio", "Target", "Answers"]
+COST_COLUMNS = ["Cost", "Measured", "Limit"]
 
 
 def table(header, rows):
@@ -40,10 +47,12 @@ def times(ratio):
 
 
 def topic_of(race, peers, workload):
+    if peers == (LAST_RELEASE,):
+        return RELEASE
     if workload in ("iris", FLOAT32):
         return "Small data" if workload == "iris" else "float32"
     if peers == (ONE_FIT,):
-        return "The price of a study"
+        return PRICES
     if race.work.startswith("Sweep"):
         return "Sweeps"
     return "Studies" if "study" in race.work else "Single models"
@@ -56,7 +65,8 @@ def race_row(race, peers, workload, entries):
     if not (ours and rivals):
         return None
     rival = min(rivals, key=lambda entry: entry["seconds"])
-    ratio = times(rival["seconds"] / ours["seconds"])
+    speed_up = rival["seconds"] / ours["seconds"]
+    ratio = times(1 / speed_up if peers == (ONE_FIT,) else speed_up)
     answers = f"{race.answer} {ours['answer']:.4g} / {rival['answer']:.4g}"
     return [
         race.work,
@@ -111,19 +121,37 @@ def setting_of(results):
     # Virtual machines give several generations of a processor the same name.
     vectors = "".join(f", {name}" for flag, name in VECTORS.items() if flag in cpu.get("flags", ()))
     return (
-        f"From `make bench` on {cpu['count']} cores of {cpu['brand_raw']}{vectors}; "
-        f"Python {machine['python_version']}, {versions}. "
-        "A * marks a time scaled up from fewer replicates."
+        f"On {cpu['count']} cores of {cpu['brand_raw']}{vectors}; "
+        f"Python {machine['python_version']}, {versions}."
     )
 
 
-def cost_table(infos, earlier):
-    rows = {row[0]: row for row in earlier if len(row) == 3}
+def cost_rows(infos, earlier):
+    rows = {row[0]: row for row in earlier}
     for info in infos:
-        if "cost" in info:
-            limit = f"{info['limit']} {info['unit']}" if info["limit"] else ""
-            rows[info["cost"]] = [info["cost"], f"{info['figure']:.3g} {info['unit']}", limit]
-    return table(["Cost", "Measured", "Limit"], rows.values())
+        limit = f"{info['limit']} {info['unit']}" if info["limit"] else ""
+        rows[info["cost"]] = [info["cost"], f"{info['figure']:.3g} {info['unit']}", limit]
+    return list(rows.values())
+
+
+def race_rows(topic, infos, earlier):
+    rows = []
+    for found, race, peers, group in race_groups(infos, earlier):
+        if found == topic:
+            target = {"Small data": "1×", "float32": ""}.get(topic, race.targets[peers])
+            rows += with_target(group, target)
+    return rows
+
+
+def ratios_of(topic, section):
+    """Return the ratios of each race in a section, by the race's title in the chart."""
+    return {
+        f"{race.work}, against {peers[0] if len(peers) == 1 else 'the fastest peer'}": [
+            ratio_of(row) for row in rows
+        ]
+        for found, race, peers, rows in race_groups([], rows_of(section))
+        if found == topic
+    }
 
 
 def rows_of(text):
@@ -135,26 +163,27 @@ def rows_of(text):
 def update(page, results):
     """Rewrite the page from its "Results" heading on, and draw the chart beside it."""
     prose, _, old = page.read_text(encoding="utf-8").partition(HEADING)
+    sections = dict(each.strip().split("\n\n", 1) for each in old.split("\n### ")[1:])
     setting = setting_of(results)
-    earlier = rows_of(old) if setting in old else []
     infos = [
         each["extra_info"]
         | {"fastest": min(each["stats"]["min"], each["extra_info"].get("first", math.inf))}
         for each in results["benchmarks"]
     ]
-    by_topic, ratios = {topic: [] for topic in TOPICS}, collections.defaultdict(dict)
-    for topic, race, peers, rows in race_groups(infos, earlier):
-        target = {"Small data": "1×", "float32": ""}.get(topic, race.targets[peers])
-        target = AIM if peers == (ONE_FIT,) else target
-        by_topic[topic] += with_target(rows, target)
-        against = peers[0] if len(peers) == 1 else "the fastest peer"
-        ratios[topic][f"{race.work}, against {against}"] = [ratio_of(row) for row in rows]
-    draw_ratios({topic: ratios[topic] for topic in CHARTED if ratios[topic]}, page.parent / CHART)
-    sections = {topic: table(COLUMNS, rows) for topic, rows in by_topic.items() if rows}
-    sections["Costs"] = cost_table(infos, earlier)
-    tables = "".join(f"\n### {title}\n\n{body}\n" for title, body in sections.items())
+    for topic in TOPICS:
+        section = sections.get(topic, "")
+        earlier = rows_of(section) if section.startswith(setting) else []
+        if costs := [info for info in infos if info.get("topic") == topic]:
+            sections[topic] = f"{setting}\n\n{table(COST_COLUMNS, cost_rows(costs, earlier))}"
+        elif race_rows(topic, infos, []):
+            sections[topic] = f"{setting}\n\n{table(COLUMNS, race_rows(topic, infos, earlier))}"
+    charted = {topic: ratios_of(topic, sections[topic]) for topic in CHARTED if topic in sections}
+    draw_ratios(charted, page.parent / CHART)
+    tables = "".join(
+        f"\n### {topic}\n\n{sections[topic]}\n" for topic in TOPICS if topic in sections
+    )
     chart = f"![How many times faster fastlearn is than its peer in each race]({CHART})"
-    page.write_text(f"{prose}{HEADING}\n{setting}\n\n{chart}\n{tables}", encoding="utf-8")
+    page.write_text(f"{prose}{HEADING}\n{chart}\n{tables}", encoding="utf-8")
 
 
 if __name__ == "__main__":

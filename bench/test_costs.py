@@ -7,6 +7,7 @@ import timeit
 import numpy as np
 import pytest
 
+from bench.report import LARGE
 from bench.workloads import synth
 from fastlearn.neighbors import NearestNeighbors
 from tests.processes import run_python
@@ -17,11 +18,11 @@ STUDY = """
     from fastlearn import bias_variance
     from fastlearn.{module} import {learner}
 
-    def study(data, n_replicates):
+    def study(data, n_replicates, sampler="bootstrap"):
         start = time.perf_counter()
         bias_variance(
             {learner}(), data.X, data.y, X_test=data.X_test, y_test=data.y_test,
-            n_replicates=n_replicates, random_state=0,
+            sampler=sampler, n_replicates=n_replicates, random_state=0,
         )
         return time.perf_counter() - start
 
@@ -43,10 +44,10 @@ def tree_study(figure, **environment):
     return float(run_python(code, **environment))
 
 
-def record(benchmark, cost, unit, limit, measure):
+def record(benchmark, cost, unit, limit, measure, topic="Costs"):
     figure = benchmark.pedantic(measure, rounds=1)
-    benchmark.group = "Costs"
-    benchmark.extra_info.update(cost=cost, figure=figure, unit=unit, limit=limit)
+    benchmark.group = topic
+    benchmark.extra_info.update(topic=topic, cost=cost, figure=figure, unit=unit, limit=limit)
     assert math.isfinite(figure)
 
 
@@ -65,10 +66,10 @@ def test_start_up(benchmark):
 
 
 @functools.cache
-def large_study(module, learner, n_rows, n_replicates):
+def large_study(module, learner, n_rows, n_replicates, sampler="bootstrap"):
     # The whole process, with the data and its generation. Linux counts in KiB.
     peak = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9"
-    timed = f"study(synth({n_rows}, {n_rows // 4}), {n_replicates})"
+    timed = f"study(synth({n_rows}, {n_rows // 4}), {n_replicates}, {sampler!r})"
     figure = f"study(synth(4000, 4000), 2) and {timed}, {peak}"
     output = run_python(STUDY.format(module=module, learner=learner, figure=figure))
     return dict(zip(["s", "GB"], map(float, output.split()), strict=True))
@@ -96,6 +97,19 @@ def test_large_studies(benchmark, module, learner, n_rows, n_replicates, unit):
         unit,
         limit,
         lambda: large_study(module, learner, n_rows, n_replicates)[unit],
+    )
+
+
+@pytest.mark.parametrize("unit", ["s", "GB"])
+@pytest.mark.parametrize("n_replicates", [30, 200])
+def test_large_default_study(benchmark, n_replicates, unit):
+    record(
+        benchmark,
+        f"{MEASURES[unit]}, tree, B={n_replicates}",
+        unit,
+        1.5 if unit == "GB" else None,
+        lambda: large_study("tree", "DecisionTreeClassifier", 10**6, n_replicates, "auto")[unit],
+        LARGE,
     )
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bench.contenders import ONE_FIT
 from bench.report import HEADING, rows_of, update
 
 
@@ -43,7 +44,7 @@ def test_a_lost_race_stays_in_the_table_and_the_mean(page):
     }
     text = page.read_text(encoding="utf-8")
     assert text.startswith("The method.")
-    assert "`make bench` on 2 cores of Some CPU, AVX2; Python 3.11.7, numba 0.68.1" in text
+    assert "On 2 cores of Some CPU, AVX2; Python 3.11.7, numba 0.68.1" in text
     assert (page.parent / "figures/performance.png").stat().st_size > 0
 
 
@@ -55,6 +56,16 @@ def test_a_partial_run_replaces_only_its_rows(page):
 def test_rows_of_another_machine_are_dropped(page):
     update(page, run_of(tree_fit("adult", 1, 2), flags=("avx2", "avx512f")))
     assert ratios(page) == {("Tree fit", "adult"): "2.0×"}
+
+
+def test_other_tables_keep_their_rows_and_their_machine(page):
+    work = "Default tree study"
+    timings = [timing(work, "synth", "fastlearn", 3), timing(work, "synth", ONE_FIT, 2)]
+    update(page, run_of(timings, flags=("avx2", "avx512f")))
+    _, prices, fits = page.read_text(encoding="utf-8").split("\n### ")
+    assert [row[5] for row in rows_of(prices)] == ["1.50×"]  # a price is our time over theirs
+    assert [row[5] for row in rows_of(fits)] == ["18.0×", "0.50×", "**3.0×**"]
+    assert ("AVX-512" in prices, "AVX-512" in fits) == (True, False)
 
 
 def test_the_fastest_peer_counts_after_scaling(page):

@@ -5,8 +5,6 @@ from dataclasses import replace
 from threadpoolctl import threadpool_limits
 
 from bench.contenders import (
-    AIM,
-    ONE_FIT,
     OURS,
     Race,
     fit_and_predict,
@@ -64,10 +62,9 @@ RACES = [
                 "mlxtend": mlxtend_study(theirs, 20),
                 "weighted loop": on_one_blas_thread(weighted_loop(theirs, 40)),
                 "intelex loop": refit_loop(intel, 40),
-                ONE_FIT: fit_and_predict(theirs),
             }
         ),
-        {("mlxtend",): "20×", ("weighted loop", "intelex loop"): "10×", (ONE_FIT,): AIM},
+        {("mlxtend",): "20×", ("weighted loop", "intelex loop"): "10×"},
     ),
     single_fit(
         "LinearRegression",

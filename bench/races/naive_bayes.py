@@ -3,8 +3,6 @@
 import numpy as np
 
 from bench.contenders import (
-    AIM,
-    ONE_FIT,
     OURS,
     Race,
     fit_and_predict,
@@ -52,9 +50,8 @@ RACES = [
             OURS: study(ours),
             "mlxtend": mlxtend_study(theirs, 20),
             "weighted loop": weighted_loop(theirs, 20),
-            ONE_FIT: fit_and_predict(theirs),
         },
-        {("mlxtend",): "30×", ("weighted loop",): "10×", (ONE_FIT,): AIM},
+        {("mlxtend",): "30×", ("weighted loop",): "10×"},
     ),
     Race(
         "GaussianNB fit + predict",

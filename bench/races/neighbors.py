@@ -5,8 +5,6 @@ import pytest
 from scipy.stats import mode
 
 from bench.contenders import (
-    AIM,
-    ONE_FIT,
     OURS,
     Entry,
     Race,
@@ -70,9 +68,8 @@ RACES = [
             OURS: study(our_knn),
             "mlxtend": mlxtend_study(their_knn, 2),
             "intelex loop": refit_loop(intel_knn, 2),
-            ONE_FIT: fit_and_predict(their_knn),
         },
-        {("mlxtend",): "300×", ("intelex loop",): "10×", (ONE_FIT,): AIM},
+        {("mlxtend",): "300×", ("intelex loop",): "10×"},
     ),
     Race(
         "5-NN fit + predict",

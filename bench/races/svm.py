@@ -5,8 +5,6 @@ import importlib
 import numpy as np
 
 from bench.contenders import (
-    AIM,
-    ONE_FIT,
     OURS,
     Entry,
     Race,
@@ -51,9 +49,8 @@ RACES = [
             OURS: on_first(20_000, study(our_svm)),
             "mlxtend": on_first(20_000, mlxtend_study(their_svm, 2)),
             "intelex loop": on_first(20_000, refit_loop(intel_svm, 4)),
-            ONE_FIT: on_first(20_000, fit_and_predict(their_svm)),
         },
-        {("mlxtend",): "50×", ("intelex loop",): "10×", (ONE_FIT,): AIM},
+        {("mlxtend",): "50×", ("intelex loop",): "10×"},
     ),
     Race(
         "SVM fit + predict",

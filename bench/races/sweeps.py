@@ -8,14 +8,9 @@ from fastlearn import run_study
 def sweep(make, grid, n_replicates):
     def enter(data):
         options = {"X_test": data.X_test, "y_test": data.y_test, "n_replicates": n_replicates}
+        options |= {"sampler": "bootstrap", "random_state": 0}
         model = make(data)
-        return Entry(
-            lambda: (
-                run_study(model, data.X, data.y, param_grid=grid, random_state=0, **options)[
-                    -1
-                ].loss
-            )
-        )
+        return Entry(lambda: run_study(model, data.X, data.y, param_grid=grid, **options)[-1].loss)
 
     return enter
 

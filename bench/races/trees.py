@@ -1,8 +1,6 @@
 """Decision trees."""
 
 from bench.contenders import (
-    AIM,
-    ONE_FIT,
     OURS,
     Race,
     fit,
@@ -27,20 +25,11 @@ RACES = [
             OURS: study(our_tree),
             "mlxtend": mlxtend_study(their_tree, 4),
             "weighted loop": weighted_loop(their_tree, 8),
-            ONE_FIT: fit_and_predict(their_tree),
         },
         {
             ("mlxtend",): "60× on synth, 20× on each",
             ("weighted loop",): "10× on synth",
-            (ONE_FIT,): AIM,
         },
-    ),
-    Race(
-        "Tree study, two threads",
-        "loss",
-        ("synth",),
-        {OURS: study(our_tree, n_jobs=2), "one thread": study(our_tree, n_jobs=1)},
-        {("one thread",): "1.8×"},
     ),
     Race(
         "Tree fit",

@@ -1,0 +1,31 @@
+"""The price of the default study, in scikit-learn's fits and predictions of the same learner."""
+
+from bench.contenders import ONE_FIT, OURS, Race, fit_and_predict, study
+from bench.races.neighbors import our_knn, their_knn
+from bench.races.svm import on_first, our_svm, their_svm
+from bench.races.trees import our_tree, their_tree
+from bench.workloads import THE_SIX
+
+SYNTH, REAL = THE_SIX[:1], THE_SIX[1:]
+
+
+def price(work, workloads, ours, theirs, most, limit=lambda enter: enter, **options):
+    contenders = {OURS: study(ours, "auto", **options), ONE_FIT: fit_and_predict(theirs)}
+    limited = {name: limit(enter) for name, enter in contenders.items()}
+    return Race(work, "loss", workloads, limited, {(ONE_FIT,): most})
+
+
+RACES = [
+    price("Default tree study", SYNTH, our_tree, their_tree, "at most 1×"),
+    price("Default 5-NN study", SYNTH, our_knn, their_knn, "at most 0.3×"),
+    price(
+        "Default SVC study, 20,000 rows",
+        SYNTH,
+        our_svm,
+        their_svm,
+        "at most 2×",
+        lambda enter: on_first(20_000, enter),
+    ),
+    price("Default tree study, real data", REAL, our_tree, their_tree, "at most 3×"),
+    price("The same, precision=0.02", REAL, our_tree, their_tree, "at most 1.5×", precision=0.02),
+]
