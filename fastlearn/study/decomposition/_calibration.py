@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from fastlearn.study.decomposition._losses import KohaviWolpert, LogLoss, Loss, Terms, ZeroOne
+from fastlearn.study.decomposition._margins import Error, Rows
 from fastlearn.study.decomposition._trend import Estimate, Scores, Trend, share
 from fastlearn.study.decomposition._votes import Votes
 from fastlearn.study.design._truth import Truth
@@ -76,17 +77,9 @@ class _Errors(NamedTuple):
 
 
 class Calibration:
-    """The terms of one configuration, from a `Measurement` for each of `Rounds.stages`.
+    """The terms of one configuration, from a `Measurement` of some stages, largest first.
 
-    Attributes
-    ----------
-    terms : dict of ndarray
-        Each term by case. They add up, and their weighted means are the totals.
-    totals : dict of float
-    main : ndarray
-        The main prediction by case.
-    remark : str or None
-        Why the split of the loss is uncertain.
+    The first has the size that the terms are for. Any of the others may be missing.
     """
 
     def __init__(
@@ -95,7 +88,8 @@ class Calibration:
         self._loss, self._truth, self._stages, self._n_units = loss, truth, stages, n_units
         by_row = np.ones(len(truth.observed)) if truth.weights is None else truth.weights
         n_outputs = truth.observed.size // len(by_row)
-        self._weights = np.repeat(by_row / by_row.sum() / n_outputs, n_outputs)
+        self._rows = Rows(by_row, truth.groups)
+        self._weights = np.repeat(self._rows.shares / n_outputs, n_outputs)
         self._parted = [each for each in stages if each.losses.shape[1] > 1]
         self._is_direct = len(self._parted) == len(stages)
         self._is_small = not self._is_direct and (len(self._parted) < 2 or n_units < _FEW_UNITS)
@@ -107,11 +101,28 @@ class Calibration:
             by_seed = self._mean(terms["variance"])
             self._scores[0] = self._scores[0]._replace(spreads=stages[0].spreads + by_seed)
         self._trend = Trend(self._scores, self._is_small)
-        self.main, self.terms = self._by_case(self._trend.estimate)
-        self.totals = {name: self._mean(values) for name, values in self.terms.items()}
+
+    @functools.cached_property
+    def _cases(self) -> tuple[Array, Terms]:
+        return self._by_case(self._trend.estimate)
+
+    @property
+    def main(self) -> Array:
+        """The main prediction by case."""
+        return self._cases[0]
+
+    @property
+    def terms(self) -> Terms:
+        """Each term by case. They add up, and their weighted means are the totals."""
+        return self._cases[1]
+
+    @functools.cached_property
+    def totals(self) -> dict[str, float]:
+        return {name: self._mean(values) for name, values in self.terms.items()}
 
     @property
     def remark(self) -> str | None:
+        """Why the split of the loss is uncertain, if it is."""
         if self._is_small:
             cause = "The pool is too small to show a trend over its parts"
         elif not self._trend.is_smooth:
@@ -128,8 +139,8 @@ class Calibration:
 
     def difference(self, other: "Calibration", term: str, confidence: float) -> tuple[float, float]:
         """Return an interval for this term less another's, on the same test rows and draws."""
-        ours = self._errors(self.totals, self._trend.estimate, term)
-        theirs = other._errors(other.totals, other._trend.estimate, term)
+        ours = self._errors(term, self.totals[term], self._trend.estimate)
+        theirs = other._errors(term, other.totals[term], other._trend.estimate)
         # Errors cancel as far as the two learners do well and badly on the same parts.
         likeness = self._likeness(other) ** (1 if term == "loss" else 2)
         errors = [
@@ -140,11 +151,18 @@ class Calibration:
         difference = self.totals[term] - other.totals[term]
         return difference - margin, difference + margin
 
-    def unsettled(self, confidence: float = 0.95) -> float:
-        """Return the most that more replicates might move any term, as a share of the loss."""
-        estimate = self._trend.estimate
-        most = max(self._errors(self.totals, estimate, term).replicates for term in self.totals)
-        return share(stdtrit(self._n_groups - 1, (1 + confidence) / 2) * most, estimate.loss)
+    def unsettled(self) -> float:
+        """Return the largest standard error that more replicates would remove, as a share of the loss.
+
+        Few cycles measure it poorly, so it is raised as a 95% interval would be. A study waits for
+        this, so it needs no terms by case: the 0/1 bias is taken to move with the spread by the ratio
+        of the loss to its shared part, which is close to what `_slopes` finds.
+        """
+        loss, spread = self._trend.estimate[:2]
+        slope = 1 / max(1 - share(spread, loss), 0.25) if isinstance(self._loss, ZeroOne) else 1
+        slopes = np.array([[1, 0], [0, slope], [1, -slope]])  # of the loss, net variance and bias
+        most = math.sqrt(max(np.diag(slopes @ self._jackknife @ slopes.T).max(), 0))
+        return share(most * stdtrit(self._n_groups - 1, 0.975) / ndtri(0.975), loss)
 
     def forecast(self, size: float, confidence: float) -> dict[str, tuple[float, float, float]]:
         """Return each term's value, low and high for `size` units: one to four times the study's."""
@@ -234,18 +252,19 @@ class Calibration:
             covariance[0, 0] += anchors.var(ddof=1) / anchors.size
         return covariance
 
-    def _errors(self, totals: dict[str, float], estimate: Estimate, term: str) -> _Errors:
+    def _errors(self, term: str, value: float, estimate: Estimate) -> _Errors:
         """Carry the errors of the loss and of the spread over to a term."""
         # A pool that holds several training sets averages over them.
         held = math.sqrt(self._trend.size / self._n_units)
         scatter = of_loss = unsteadiness = 0.0
-        for largest in [each for each in self._scores if not each.is_anchor][:1]:
+        if self._parted:
+            largest = self._scores[0 if self._is_direct else 1]
+            in_fit, n_parts = largest.size / self._n_units, largest.losses.shape[1]
             scatter = largest.scatter() * held
-            of_loss = largest.scatter() * math.sqrt(largest.size / self._n_units) * estimate.loss
+            of_loss = largest.scatter() * math.sqrt(in_fit) * estimate.loss
             # A spread that varies much between shuffles rests on few rows, and so varies between pools.
-            in_round = min(largest.losses.shape[1] * largest.size / self._n_units, 1)
             unsteadiness = share(largest.spreads.std(ddof=1), largest.spreads.mean())
-            unsteadiness *= math.sqrt(in_round / 2)
+            unsteadiness *= math.sqrt(min(n_parts * in_fit, 1) / 2)
         of_loss = math.hypot(of_loss, estimate.loss_doubt)
         of_spread = math.hypot(unsteadiness * estimate.spread, estimate.spread_doubt)
 
@@ -253,7 +272,8 @@ class Calibration:
         has_shape = isinstance(self._loss, ZeroOne | LogLoss) and term != "loss"
         of_shape = _DOUBT_OF_SHAPE * has_shape * held * estimate.spread
         follows_loss = term in ("loss", "bias")
-        of_level = of_loss if follows_loss else scatter * totals[term]
+        # A pool that raises the loss raises the spread by more than its share, and less than all.
+        of_level = of_loss if follows_loss else scatter * math.sqrt(abs(value) * estimate.loss)
         slopes = np.array([follows_loss, slope])
         return _Errors(
             math.hypot(of_level, slope * of_spread, of_shape),
@@ -281,40 +301,23 @@ class Calibration:
             np.concatenate([(each.losses.T - each.losses.mean(axis=1)).ravel() for each in side])
             for side in (ours, theirs)
         )
-        return min(max(share(a @ b, math.sqrt((a @ a) * (b @ b))), 0), 1)
+        return min(max(share(a @ b, math.sqrt(a @ a) * math.sqrt(b @ b)), 0), 1)
 
     def _interval(
         self, terms: Terms, estimate: Estimate, term: str, confidence: float
     ) -> tuple[float, float]:
-        totals = {name: self._mean(terms[name]) for name in (term, "net_variance")}
-        is_vote = self._loss._takes == "labels"
-        is_at_an_end = is_vote and not 0 < totals[term] < 1
-        errors = self._errors(totals, estimate, term)
-        margin = self._margin(terms[term], errors, confidence, is_at_an_end)
+        value, is_vote = self._mean(terms[term]), self._loss._takes == "labels"
+        margin = self._margin(terms[term], self._errors(term, value, estimate), confidence, is_vote)
         lowest = -1.0 if isinstance(self._loss, ZeroOne) and term == "net_variance" else 0.0
-        low, high = totals[term] - margin, totals[term] + margin
-        return max(low, lowest), min(high, 1.0 if is_vote else np.inf)
+        return max(value - margin, lowest), min(value + margin, 1.0 if is_vote else np.inf)
 
     def _margin(
-        self, by_case: Floats, errors: _Errors, confidence: float, is_at_an_end: bool = False
+        self, by_case: Floats, errors: _Errors, confidence: float, is_share: bool = False
     ) -> float:
-        """Add the test rows' error, widened for its skew as `_intervals` explains."""
-        units = np.arange(len(self._truth.observed))
-        units = units if self._truth.groups is None else self._truth.groups
-        units = np.repeat(units, len(by_case) // len(units))
-        shares = np.bincount(units, self._weights)
-        n_units = np.count_nonzero(shares)
-        if n_units < 2:
-            return np.inf
-        deviations = np.bincount(units, self._weights * (by_case - self._mean(by_case)))
-        of_rows = (deviations**2).sum() * n_units / (n_units - 1)
-        parts = np.array([of_rows, errors.replicates**2, errors.pool**2])
-        skew = (shares**2).sum() if is_at_an_end else share((deviations**3).sum(), parts.sum())
-        z = float(ndtri((1 + confidence) / 2))
-        for_skew = max(z**4 + 2 * z**2 - 3, 0) / 9 * skew**2
-        if not parts.sum() > 0:
-            return z * math.sqrt(for_skew)
-        # Satterthwaite's degrees of freedom. The pool's error comes from the rounds, and few units.
-        freedoms = [n_units - 1, self._n_groups - 1, min(2 * self._n_groups, self._n_units)]
-        freedom = 1 / ((parts / parts.sum()) ** 2 / freedoms).sum()
-        return float(stdtrit(freedom, (1 + confidence) / 2) * math.sqrt(parts.sum() + for_skew))
+        # The pool's error is measured on the rounds too, and cannot be surer than its units allow.
+        others = [
+            Error(errors.replicates**2, self._n_groups - 1),
+            Error(errors.pool**2, min(2 * self._n_groups, self._n_units)),
+        ]
+        by_row = by_case.reshape(len(self._rows.shares), -1).mean(axis=1)
+        return self._rows.margin(by_row, others, confidence, is_share)

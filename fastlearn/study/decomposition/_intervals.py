@@ -4,10 +4,6 @@ The estimate is a mean over test rows of a function of the replicates, and both 
 give the usual variance of a mean. The replicates give a delete-half jackknife over the tally's groups;
 deleting one group at a time would overstate the variance of the 0/1 bias, which is not smooth. Both
 include the part that varies by row and by replicate independently, so that is taken off once.
-
-A term that comes from a few rows, as a small 0/1 bias does, is skewed: a test set that lacks those rows
-understates both the term and its variance. The Edgeworth expansion of a studentised mean says how much
-wider a symmetric interval must then be. With no such row at all, that comes to the rule of three.
 """
 
 import itertools
@@ -16,9 +12,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.linalg import hadamard
-from scipy.special import ndtri, stdtrit
 
 from fastlearn.study.decomposition._losses import KohaviWolpert
+from fastlearn.study.decomposition._margins import Error, Rows
 from fastlearn.study.decomposition._tally import N_GROUPS, Tally
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -37,38 +33,17 @@ class Uncertainty:
             raise ValueError("An interval needs at least 2 replicates.")
         truth, (is_tested, whole) = tallies[0].truth, _by_row(tallies, range(N_GROUPS))
         weights = is_tested * (1.0 if truth.weights is None else truth.weights)
-        self._shares, self._clusters = weights / weights.sum(), truth.groups
-        self._n_units = np.count_nonzero(self._by_unit(self._shares))
-        self._terms = list(whole)
-        values = np.where(is_tested, list(whole.values()), 0.0)
-        self._estimates = (values * self._shares).sum(axis=1)
-
-        deviations = self._shared_out(values - self._estimates[:, None])
-        self._of_rows = (deviations**2).sum(axis=1) * self._n_units / max(self._n_units - 1, 1)
-        self._of_replicates = self._jackknife(tallies, values, is_tested)
-
-        # The skewness times the standard error. For a count of rare rows, that is one row's share.
-        variance = self._of_rows + self._of_replicates
-        self._skew = (deviations**3).sum(axis=1) / np.where(variance > 0, variance, np.inf)
-        if len(tallies) == 1 and tallies[0].loss._takes == "labels":
-            counted = values[:, weights > 0]
-            is_at_an_end = (counted == 0).all(axis=1) | (counted == 1).all(axis=1)
-            self._skew[is_at_an_end] = (self._by_unit(self._shares) ** 2).sum()
-
-    def _by_unit(self, by_row: Floats) -> Array:
-        """Rows of one group are not independent, so the group is the unit."""
-        return by_row if self._clusters is None else np.bincount(self._clusters, by_row)
-
-    def _shared_out(self, by_term: Floats) -> Floats:
-        return np.array([self._by_unit(each * self._shares) for each in by_term])
+        self._rows, self._terms = Rows(weights, truth.groups), list(whole)
+        self._values = np.where(is_tested, list(whole.values()), 0.0)
+        self._of_replicates = self._jackknife(tallies, self._values, is_tested)
+        self._is_share = len(tallies) == 1 and tallies[0].loss._takes == "labels"
 
     def _jackknife(self, tallies: Sequence[Tally], values: Floats, is_tested: Array) -> Floats:
         totals, sums, squares = [], np.zeros(1), np.zeros(1)
         for half in _halves(self._n_groups):
             in_half, terms = _by_row(tallies, half)
-            shifts = self._shared_out(
-                np.where(in_half & is_tested, list(terms.values()) - values, 0)
-            )
+            by_row = np.where(in_half & is_tested, list(terms.values()) - values, 0)
+            shifts = np.array([self._rows.by_unit(each) for each in by_row])
             totals.append(shifts.sum(axis=1))
             sums, squares = sums + shifts, squares + (shifts**2).sum(axis=1)
         independent = squares / len(totals) - (np.square(sums) / len(totals) ** 2).sum(axis=1)
@@ -81,20 +56,8 @@ class Uncertainty:
     def margin(self, term: str, confidence: float) -> float:
         """Return half the width of the term's interval."""
         at = self._terms.index(term)
-        of_rows, of_replicates = self._of_rows[at], self._of_replicates[at]
-        variance = of_rows + of_replicates
-        if self._n_units < 2:
-            return np.inf
-        z = float(ndtri((1 + confidence) / 2))
-        for_skew = max(z**4 + 2 * z**2 - 3, 0) / 9 * self._skew[at] ** 2
-        if not variance > 0:
-            return z * float(np.sqrt(for_skew))
-        # Satterthwaite's degrees of freedom.
-        freedom = 1 / (
-            (of_rows / variance) ** 2 / (self._n_units - 1)
-            + (of_replicates / variance) ** 2 / (self._n_groups - 1)
-        )
-        return float(stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance + for_skew))
+        of_replicates = Error(self._of_replicates[at], self._n_groups - 1)
+        return self._rows.margin(self._values[at], [of_replicates], confidence, self._is_share)
 
 
 def _by_row(tallies: Sequence[Tally], groups: Sequence[int]) -> tuple[Array, dict[str, Floats]]:

@@ -4,13 +4,15 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from fastlearn.study.decomposition._result import Result
-from fastlearn.study.decomposition._results import Results
+from fastlearn.study.decomposition._calibration import Calibration
+from fastlearn.study.decomposition._intervals import PoolTerms
+from fastlearn.study.decomposition._stages import measurements_of
 from fastlearn.study.decomposition._state import StudyState
+from fastlearn.study.decomposition._tally import Tally
 from fastlearn.study.design._rounds import MIN_REPLICATES
 
 # A look makes all threads wait, so each comes after this many times the replicates of the last.
-_GROWTH = 1.4
+_GROWTH = 1.15
 
 
 def stops_of(state: StudyState) -> Iterator[int]:
@@ -28,11 +30,7 @@ def stops_of(state: StudyState) -> Iterator[int]:
     for stop in [*itertools.takewhile(lambda each: each < most, _looks(state)), most]:
         if stop >= n_done:
             yield stop
-            unsettled = (
-                max(each._estimate.unsettled() for each in Results[Result](state))
-                if stop > 1
-                else 1
-            )
+            unsettled = max(_unsettled(state)) if stop > 1 else 1
             if unsettled <= precision:
                 settings["n_replicates"] = stop
                 return
@@ -40,6 +38,19 @@ def stops_of(state: StudyState) -> Iterator[int]:
         f"More than these {most:,} replicates might still move a term by {unsettled:.1%} of the loss, "
         f"so the precision of {precision:g} was not reached."
     )
+
+
+def _unsettled(state: StudyState) -> Iterator[float]:
+    """Yield how far more replicates might move a term, for each configuration under each loss."""
+    for configuration, totals in zip(state.configurations, state.totals, strict=True):
+        rounds = state.rounds(configuration.train_size)
+        for loss in state.losses:
+            sums, n_replicates = totals.sums[loss.name], totals.n_replicates
+            if rounds is None:
+                yield PoolTerms(Tally(loss, state.truth, n_replicates, **sums)).unsettled()
+            else:
+                stages = list(measurements_of(sums, rounds, n_replicates).values())
+                yield Calibration(loss, state.truth, stages, rounds.n_units).unsettled()
 
 
 def _looks(state: StudyState) -> Iterator[int]:

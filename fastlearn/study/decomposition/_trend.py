@@ -59,36 +59,30 @@ class Trend:
         sizes = [each.size for each in parted]
         spreads = [float(each.spreads.mean()) for each in parted]
         shared = [max(float(each.losses.mean() - each.spreads.mean()), 0) for each in parted]
-        self._factors = _factor(sizes, spreads), _slowing_factor(sizes, shared)
+        factor = _factor(sizes, spreads)
+        # A spread that collapses comes down from a peak, beside which the shared part cannot be told.
+        self._factors = factor, _slowing_factor(sizes, shared) if factor > _LEAST_FACTOR else 1.0
         self.is_smooth = bool(parted)
-        if not parted:
-            anchor, by_seed = float(stages[0].losses.mean()), float(stages[0].spreads.mean())
-            self.estimate = Estimate(anchor, min(by_seed, anchor), anchor / 8, anchor / 2)
-            return
-        self.estimate = Estimate(spreads[0] + shared[0], spreads[0])
+        anchor = float(stages[0].losses.mean())
         if not stages[0].is_anchor:
-            return
-
-        doublings = math.log2(self.size / sizes[0])
-        spread = _carried(spreads[0], self._factors[0], doublings)
-        rest = _carried(shared[0], self._factors[1], doublings)
-        anchor, expected = float(stages[0].losses.mean()), spread.value + rest.value
-        # Near a peak of the loss the scatter is huge, and would excuse any gap.
-        scatter = min(each.scatter() for each in parted)
-        gap = anchor - expected
-        allowed = 3 * math.hypot(scatter, _DOUBT_OF_LEVEL) * max(anchor, expected)
-        self.is_smooth = abs(gap) <= allowed and not is_small
-        if self.is_smooth:
-            self.estimate = _reconciled(
-                spread, rest, _Guess(anchor, min(scatter, _MOST_PULL) * anchor)
+            self.estimate = Estimate(anchor, min(spreads[0], anchor))
+        elif not parted:
+            by_seed = float(stages[0].spreads.mean())
+            self.estimate = Estimate(anchor, min(by_seed, anchor), anchor / 8, anchor / 2)
+        else:
+            doublings = math.log2(self.size / sizes[0])
+            spread = _carried(spreads[0], self._factors[0], doublings)
+            rest = _carried(shared[0], self._factors[1], doublings)
+            # Near a peak of the loss the scatter is huge, and would excuse any gap.
+            scatter = min(each.scatter() for each in parted)
+            expected = spread.value + rest.value
+            allowed = 3 * math.hypot(scatter, _DOUBT_OF_LEVEL) * (anchor + expected) / 2
+            self.is_smooth = abs(anchor - expected) <= allowed and not is_small
+            self.estimate = (
+                _reconciled(spread, rest, _Guess(anchor, min(scatter, _MOST_PULL) * anchor))
+                if self.is_smooth
+                else _without_trend(spread.value, rest.value, min(shared), anchor)
             )
-            return
-        # Only the spread can grow or collapse suddenly, so the shared part is still a guide.
-        guess = (min(shared) + min(rest.value, *shared)) / 2
-        # A loss that rises with the rows is near a peak, where it varies widely between pools.
-        loss_doubt = min(gap, anchor) / 2 if gap > 0 else min(-gap, anchor) / 4
-        spread_now = anchor - guess if guess <= anchor else anchor * share(spread.value, expected)
-        self.estimate = Estimate(anchor, spread_now, loss_doubt, max(anchor / 4, loss_doubt))
 
     def forecast(self, size: float) -> Estimate:
         """Return the estimate for a larger size. Neither part of the loss is expected to rise."""
@@ -96,14 +90,33 @@ class Trend:
         factors = self._factors if self.is_smooth else (0.5, 1.0)
         spread = _carried(now.spread, min(factors[0], 1), doublings)
         rest = _carried(now.loss - now.spread, min(factors[1], 1), doublings)
-        loss = spread.value + rest.value
-        doubt = spread.doubt + rest.doubt if self.is_smooth else loss * doublings / 2
+        loss, of_loss, of_spread = (
+            spread.value + rest.value,
+            spread.doubt + rest.doubt,
+            spread.doubt,
+        )
+        # A spread that has been rising may be on its way to a peak.
+        if not self.is_smooth or factors[0] >= _MOST_FACTOR:
+            of_loss = of_spread = doublings * (spread.value if self.is_smooth else loss / 2)
+            of_loss += rest.doubt
         return Estimate(
             loss,
             spread.value,
-            math.hypot(now.loss_doubt, doubt),
-            math.hypot(now.spread_doubt, spread.doubt if self.is_smooth else doubt),
+            math.hypot(now.loss_doubt, of_loss),
+            math.hypot(now.spread_doubt, of_spread),
         )
+
+
+def _without_trend(spread: float, shared: float, least_shared: float, anchor: float) -> Estimate:
+    """The anchors give the loss. The trend, which expected `spread` and `shared`, gives a guess.
+
+    Only the spread can grow or collapse suddenly, so the shared part is the better guide.
+    """
+    guess, gap = (least_shared + min(shared, least_shared)) / 2, anchor - spread - shared
+    found = anchor - guess if guess <= anchor else anchor * share(spread, spread + shared)
+    # A loss that rises with the rows is near a peak, where it varies widely between pools.
+    doubt = min(abs(gap), anchor) / (2 if gap > 0 else 4)
+    return Estimate(anchor, found, doubt, max(anchor / 4, doubt))
 
 
 def _reconciled(spread: _Guess, shared: _Guess, anchor: _Guess) -> Estimate:
