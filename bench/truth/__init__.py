@@ -1,0 +1,1 @@
+"""How far a study's terms are from those of fresh training sets. Run `python -m bench.truth`."""
