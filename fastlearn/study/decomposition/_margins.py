@@ -37,7 +37,7 @@ class Rows:
     ) -> float:
         """`is_share` says that the values lie between 0 and 1, so that either end is a count of 0."""
         unit_shares = self.by_unit(1.0)
-        n_units = np.count_nonzero(unit_shares)
+        n_units = int(np.count_nonzero(unit_shares))
         if n_units < 2:
             return np.inf
         deviations = self.by_unit(by_row - (by_row * self.shares).sum())

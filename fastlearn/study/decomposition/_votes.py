@@ -87,7 +87,7 @@ class Votes:
         reach = np.abs(odds[np.isfinite(odds)]).max(initial=0) + 40
         return _root(lambda x: loss - (self._weights * expit(-odds - x)).sum(), reach, 1e-10)
 
-    def _class_favours(self, losses: Floats, n_cases: Ints) -> Floats:
+    def _class_favours(self, losses: Array, n_cases: Ints) -> Floats:
         """Return how much more than the others each class must be favoured to have its part of the loss.
 
         A class with few cases stays near the others: each unit of log odds must put a case right.
