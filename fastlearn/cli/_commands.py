@@ -82,7 +82,7 @@ def main() -> None:
 @_flag(
     "--precision",
     "SHARE",
-    "Stop once more replicates would move no term by this share of the loss.",
+    "Stop once the replicates have settled every term to this share of the loss.",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
 )
 @_flag(

@@ -43,7 +43,8 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
     n_replicates : int, default=None
         The number of fits; by default 200, or as many as the sampler gives. "auto" makes at least 30.
     precision : float, default=None
-        Stop before `n_replicates`, once more would move no term by this share of the loss.
+        Stop before `n_replicates`, once more would not matter: when the standard error that the
+        replicates leave in every term is under this share of the loss.
     loss : str or loss, default="auto"
         "zero_one", "kohavi_wolpert", "brier", "log_loss", "squared_error", or one of the loss objects
         in `fastlearn.study`. "auto" is the first for a classifier and the last for a regressor.

@@ -4,6 +4,7 @@ import socket
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -56,7 +57,8 @@ def test_losses(run, loss):
 @pytest.mark.parametrize("sampler", SAMPLERS)
 def test_samplers(run, sampler):
     size = ("--train-size", "9") if sampler == "disjoint" else ()
-    assert f"10 {sampler} replicates" in run(CLEAN, "--sampler", sampler, *size).stdout
+    expected = "over 30 replicates" if sampler == "auto" else f"10 {sampler} replicates"
+    assert expected in run(CLEAN, "--sampler", sampler, *size).stdout
 
 
 def test_out_saves_the_study_and_keeps_text_as_text(run):
@@ -117,10 +119,34 @@ def test_ctrl_c(run, monkeypatch):
 
 
 def test_a_checkpoint_is_extended(run):
-    run(MIXED, "--checkpoint", "progress", "--replicates", "4", model=None)
-    assert load_study("progress")[0].n_replicates == 4
-    resumed = run(MIXED, "--json", "--checkpoint", "progress", model=None)
-    assert results(resumed) == results(run(MIXED, "--json", model=None))
+    run(MIXED, "--checkpoint", "progress", "--replicates", "31", model=None)
+    assert load_study("progress")[0].n_replicates == 31
+    resumed = run(MIXED, "--json", "--checkpoint", "progress", "--replicates", "40", model=None)
+    assert results(resumed) == results(run(MIXED, "--json", "--replicates", "40", model=None))
+
+
+def test_a_file_sorted_by_date_is_tested_on_its_latest_rows(run):
+    walk = np.random.default_rng(0).normal(size=(200, 2)).cumsum(axis=0)
+    days = pd.date_range("2021-03-01", periods=200)
+    content = pd.DataFrame({"day": days, "x": walk[:, 0], "y": walk[:, 1]}).to_csv(index=False)
+    ordered, shuffled = (
+        run(content, "--json", "--out", "out"),
+        run(content, "--json", "--no-ordered"),
+    )
+    assert pd.read_csv("out/examples.csv")["row"].tolist() == [*range(151, 201)]
+    assert ordered.stderr.count("--no-ordered treats them as independent") == 1
+    assert "time order" in " ".join(json.loads(ordered.stdout)["notes"])
+    assert "time order" in Path("out/report.html").read_text(encoding="utf-8")
+    assert results(ordered)[0]["loss"] > 3 * results(shuffled)[0]["loss"]
+
+
+def test_precision_stops_the_command_early(run):
+    assert (
+        results(run(MIXED, "--json", "--replicates", "200", "--precision", "0.5"))[0][
+            "n_replicates"
+        ]
+        < 200
+    )
 
 
 def test_a_cluster_gives_the_local_result(run):

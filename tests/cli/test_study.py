@@ -122,6 +122,7 @@ def test_help_does_not_import_the_heavy_libraries():
 )
 def test_real_data(name, rows, features, task, loss):
     arguments = ["study", str(data_file(name)), "--replicates", "10", "--seed", "0", "--json"]
+    arguments += ["--sampler", "bootstrap"]
     document = json.loads(CliRunner().invoke(main, [*arguments, "--model", "tree"]).stdout)
     assert [document["data"][key] for key in ("rows", "features", "task")] == [rows, features, task]
     assert document["results"][0]["loss"] == pytest.approx(loss, rel=0.06)

@@ -17,7 +17,7 @@ from tests.problems import CLASS_CRITERIA, problems, tree_parameters
 from tests.replicates.test_law import assert_law
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(one class|fractional value|recommended to use)")
-OPTIONS = {"n_replicates": 2, "keep_predictions": True, "random_state": 0}
+OPTIONS = {"sampler": "bootstrap", "n_replicates": 2, "keep_predictions": True, "random_state": 0}
 X, y = load_wine(return_X_y=True)
 X = X / X.std(axis=0)
 
@@ -96,7 +96,14 @@ def test_a_first_learner_at_chance_is_counted(estimator):
     rows, labels = np.zeros((4, 1)), np.array([0, 1, 0, 1])
     with pytest.warns(UserWarning, match="no better than chance"):
         result = bias_variance(
-            estimator, rows, labels, X_test=rows, y_test=labels, n_replicates=30, random_state=0
+            estimator,
+            rows,
+            labels,
+            X_test=rows,
+            y_test=labels,
+            sampler="bootstrap",
+            n_replicates=30,
+            random_state=0,
         )
     n_balanced = sum(labels[result.train_indices(b)].sum() == 2 for b in range(30))
     n_pure = sum(np.ptp(labels[result.train_indices(b)]) == 0 for b in range(30))

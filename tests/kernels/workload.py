@@ -46,7 +46,9 @@ def fitted(estimator, X, y, **fit_parameters):
 
 
 def studied(estimator, X, y):
-    result = bias_variance(estimator, X, y, n_replicates=9, keep_predictions=True, random_state=0)
+    result = bias_variance(
+        estimator, X, y, sampler="bootstrap", n_replicates=9, keep_predictions=True, random_state=0
+    )
     return f"study of {estimator!r}", [result.predictions, result.variance]
 
 

@@ -16,7 +16,7 @@ from tests.replicates.test_law import assert_law
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-OPTIONS = {"n_replicates": 4, "keep_predictions": True, "random_state": 0}
+OPTIONS = {"sampler": "bootstrap", "n_replicates": 4, "keep_predictions": True, "random_state": 0}
 
 
 def study_and_law(estimator, X, y, X_test, tolerance, weights=None):

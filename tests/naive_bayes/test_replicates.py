@@ -18,7 +18,7 @@ from tests.replicates.test_law import assert_law
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*only one class")
 KINDS = ["GaussianNB", "CategoricalNB", *data.NUMERIC]
-OPTIONS = {"n_replicates": 10, "keep_predictions": True, "random_state": 0}
+OPTIONS = {"sampler": "bootstrap", "n_replicates": 10, "keep_predictions": True, "random_state": 0}
 
 
 def sweep_and_rows(kind, rng, y):

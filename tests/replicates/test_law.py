@@ -41,6 +41,7 @@ def test_trees(data, problem, random_state):
         problem.X,
         problem.y,
         sample_weight=problem.weights,
+        sampler="bootstrap",
         n_replicates=3,
         keep_predictions=True,
         random_state=0,
@@ -54,7 +55,9 @@ def test_sparse_input_and_class_weights_by_label():
     X = sparse.random_array((400, 60), density=0.05, format="csr", rng=rng)
     y = rng.choice(["a", "b", "c"], 400)
     estimator = DecisionTreeClassifier(class_weight={"a": 0.1, "b": 1, "c": 7}, min_samples_leaf=3)
-    result = bias_variance(estimator, X, y, n_replicates=5, keep_predictions=True, random_state=0)
+    result = bias_variance(
+        estimator, X, y, sampler="bootstrap", n_replicates=5, keep_predictions=True, random_state=0
+    )
     assert_law(result, X, y)
 
 
@@ -75,6 +78,7 @@ def test_neighbors(cloud):
         y,
         X_test=X_test,
         y_test=y_test,
+        sampler="bootstrap",
         n_replicates=3,
         keep_predictions=True,
         random_state=0,
@@ -151,6 +155,7 @@ def test_support_vector_machines(seed):
     weights = rng.choice([0, 1, 2.5], len(X), p=[0.1, 0.6, 0.3])
     options = {
         "sample_weight": weights,
+        "sampler": "bootstrap",
         "n_replicates": 3,
         "keep_predictions": True,
         "random_state": 0,
@@ -163,7 +168,13 @@ def test_support_vector_machines(seed):
 @pytest.mark.parametrize("memory_limit", [1, 12_000_000])
 def test_a_small_memory_limit_changes_nothing(memory_limit):
     X = np.random.default_rng(0).normal(size=(3000, 3))
-    options = {"n_replicates": 4, "keep_predictions": True, "n_jobs": 2, "random_state": 0}
+    options = {
+        "sampler": "bootstrap",
+        "n_replicates": 4,
+        "keep_predictions": True,
+        "n_jobs": 2,
+        "random_state": 0,
+    }
     free, limited = (
         bias_variance(SVR(), X, np.sin(X).prod(axis=1), memory_limit=limit, **options)
         for limit in (None, memory_limit)
@@ -184,7 +195,13 @@ def test_a_small_memory_limit_changes_nothing(memory_limit):
 def test_an_svm_declines_where_repeats_would_differ_from_counts(params):
     X = np.random.default_rng(0).normal(size=(80, 2))
     result = bias_variance(
-        SVC(**params), X, X[:, 0] > 0, n_replicates=2, keep_predictions=True, random_state=0
+        SVC(**params),
+        X,
+        X[:, 0] > 0,
+        sampler="bootstrap",
+        n_replicates=2,
+        keep_predictions=True,
+        random_state=0,
     )
     assert result.path == "refit"
     assert_law(result, X, X[:, 0] > 0)
@@ -193,7 +210,7 @@ def test_an_svm_declines_where_repeats_would_differ_from_counts(params):
 def test_a_sparse_graph_is_refitted():
     X = np.random.default_rng(0).normal(size=(300, 4))
     graph = KNeighborsClassifier(22).fit(X, X[:, 0] > 0).kneighbors_graph(X, mode="distance")
-    options = {"n_replicates": 3, "random_state": 0}
+    options = {"sampler": "bootstrap", "n_replicates": 3, "random_state": 0}
     result = bias_variance(
         KNeighborsClassifier(1, metric="precomputed"), graph, X[:, 0] > 0, **options
     )
@@ -206,6 +223,8 @@ def test_a_subclass_is_refitted():
             return 1 - super().predict(X)
 
     X = np.arange(40.0)[:, None]
-    result = bias_variance(Contrary(), X, X[:, 0] > 20, n_replicates=5, random_state=0)
+    result = bias_variance(
+        Contrary(), X, X[:, 0] > 20, sampler="bootstrap", n_replicates=5, random_state=0
+    )
     assert result.path == "refit"
     assert result.loss > 0.9

@@ -26,7 +26,12 @@ X_REAL, Y_REAL = load_diabetes(return_X_y=True)
 
 
 def study(estimator=None, X=X, y=Y, **options):
-    options = {"n_replicates": 12, "keep_predictions": True, "random_state": 0} | options
+    options = {
+        "sampler": "bootstrap",
+        "n_replicates": 12,
+        "keep_predictions": True,
+        "random_state": 0,
+    } | options
     return bias_variance(
         DecisionTreeClassifier() if estimator is None else estimator, X, y, **options
     )

@@ -17,6 +17,7 @@ from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, Multiw
 X, y = load_wine(return_X_y=True)
 SCALED = StandardScaler().fit_transform(X)
 OPTIONS = {
+    "sampler": "bootstrap",
     "n_replicates": 3,
     "keep_predictions": True,
     "return_train_loss": True,
@@ -102,13 +103,16 @@ def test_a_parameter_named_like_a_term_keeps_its_own_column():
     ]
 
 
-def test_a_comparison_is_paired():
+@pytest.mark.parametrize(("sampler", "narrower"), [("bootstrap", 4), ("auto", 2)])
+def test_a_comparison_is_paired(sampler, narrower):
     rows, labels = load_breast_cancer(return_X_y=True)
     grid = {"max_depth": [4, 5, 5, 1]}
-    study = run_study(DecisionTreeClassifier(), rows, labels, param_grid=grid, random_state=0)
+    study = run_study(
+        DecisionTreeClassifier(), rows, labels, param_grid=grid, sampler=sampler, random_state=0
+    )
     difference, low, high = study.compare(0, "DecisionTreeClassifier(max_depth=5)").loc["loss"]
     assert low < difference == study[0].loss - study[1].loss < high
-    assert high - low < np.ptp(study[0].interval("loss")) / 4
+    assert high - low < np.ptp(study[0].interval("loss")) / narrower
     assert not study.compare(1, 2).to_numpy().any()
 
 

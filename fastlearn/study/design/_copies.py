@@ -37,7 +37,7 @@ def number_copies(tables: Sequence[tuple[Any, Array]], least_share: float) -> In
             return None
     _, firsts, numbers = np.unique(_joined(halves), return_index=True, return_inverse=True)
     n_copies, n_near = n_rows - len(firsts), min(map(_count_repeats, halves[:, firsts]))
-    is_chance = 2 * n_near > min(n_copies, len(firsts)) or n_rows > _MOST_REPEATS * len(firsts)
+    is_chance = 4 * n_near > min(n_copies, len(firsts)) or n_rows > _MOST_REPEATS * len(firsts)
     if is_chance or n_copies < least_share * n_rows:
         return None
     # By first appearance, since the hashes of text differ from one process to the next.

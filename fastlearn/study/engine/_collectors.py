@@ -19,6 +19,9 @@ from fastlearn_kernels.arrays import Array
 
 Sums = dict[str, Array]
 
+# An interval of a squared error takes the sixth power of a prediction, which must stay finite.
+_LARGEST = 1e48
+
 
 class FittedReplicate:
     """A replicate's model for some settings, as collectors see it. They share its predictions."""
@@ -49,11 +52,17 @@ class FittedReplicate:
         predictions = (
             model.predict_proba(query) if kind == "probabilities" else model.predict(query)
         )
-        if kind != "labels" and not all(np.isfinite(each).all() for each in predictions):
-            raise ValueError("The estimator predicted NaN or infinity.")
+        if kind != "labels" and not all(_is_moderate(each) for each in predictions):
+            raise ValueError(
+                "The estimator predicted NaN, infinity or a number too large to square."
+            )
         if kind == "probabilities" and not all(map(are_probabilities, predictions)):
             raise ValueError("The estimator's probabilities are negative, or do not sum to 1.")
         return predictions * self.n_settings if self.is_degenerate else predictions
+
+
+def _is_moderate(numbers: Array) -> bool:
+    return bool(-_LARGEST <= numbers.min() <= numbers.max() <= _LARGEST)
 
 
 class Collector(Protocol):

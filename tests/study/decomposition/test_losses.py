@@ -54,7 +54,12 @@ def test_the_correction_moves_the_excess_of_few_replicates_into_the_variance():
 
 @pytest.mark.parametrize(("name", "metric"), [("brier", brier_score_loss), ("log_loss", log_loss)])
 def test_losses_of_probabilities_are_scikit_learns(name, metric):
-    options = {"n_replicates": 5, "keep_predictions": True, "random_state": 0}
+    options = {
+        "sampler": "bootstrap",
+        "n_replicates": 5,
+        "keep_predictions": True,
+        "random_state": 0,
+    }
     result = bias_variance(GaussianNB(var_smoothing=1e-3), X, y, loss=name, **options)
     truth = y[result.test_indices]
     assert result.loss == pytest.approx(
@@ -65,7 +70,7 @@ def test_losses_of_probabilities_are_scikit_learns(name, metric):
 
 
 def test_a_clip_that_matters_is_named():
-    options = {"n_replicates": 5, "random_state": 0}
+    options = {"sampler": "bootstrap", "n_replicates": 5, "random_state": 0}
     with pytest.warns(UserWarning, match="clip=1e-15"):
         fine = bias_variance(DecisionTreeClassifier(), X, y, loss="log_loss", **options)
     with pytest.warns(UserWarning, match="clip=0.001"):

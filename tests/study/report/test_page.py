@@ -189,7 +189,9 @@ def test_the_larger_part_is_named_only_where_the_intervals_are_apart():
 
 def test_a_trend_is_claimed_only_where_the_paired_interval_shows_one():
     data = make_classification(800, n_informative=10, flip_y=0.1, random_state=0)
-    study = study_of(DecisionTreeRegressor(), {"max_depth": [20, 1]}, data, n_replicates=30)
+    study = study_of(
+        DecisionTreeRegressor(), {"max_depth": [20, 1]}, data, n_replicates=30, sampler="bootstrap"
+    )
     change = study.compare(0, 1)["difference"]
     assert f"from 1 to 20, the bias with noise falls by {-change['bias']:#.3g}" in reading(study)
     assert f"the variance rises by {change['variance']:#.3g}" in reading(study)
@@ -197,7 +199,9 @@ def test_a_trend_is_claimed_only_where_the_paired_interval_shows_one():
 
 
 def test_one_replicate_claims_nothing(tmp_path):
-    page = page_of(study_of(grid={"max_depth": [1, 3]}, n_replicates=1), tmp_path)
+    page = page_of(
+        study_of(grid={"max_depth": [1, 3]}, n_replicates=1, sampler="bootstrap"), tmp_path
+    )
     assert "may be chance" in page.text["what-it-shows"]
     assert not re.search(r"ahead|larger|\brises|falls|95%", page.text["what-it-shows"])
     assert "differences" not in page.text

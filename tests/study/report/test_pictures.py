@@ -78,7 +78,9 @@ def test_curves_show_the_terms_and_intervals_also_after_loading(tmp_path):
 
 
 def test_no_bands_for_one_replicate_or_no_confidence():
-    assert not study_of(grid=DEPTHS, n_replicates=1).plot(ax=Figure()).collections
+    assert (
+        not study_of(grid=DEPTHS, n_replicates=1, sampler="bootstrap").plot(ax=Figure()).collections
+    )
     assert not study_of(grid=DEPTHS).plot(confidence=None, ax=Figure()).collections
 
 

@@ -23,7 +23,7 @@ from fastlearn import bias_variance, load_study, run_study
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier
 from fastlearn.study import LogLoss, RepeatedCV
-from fastlearn.study.decomposition._tally import LossSums
+from fastlearn.study.decomposition._stages import StageSums
 from fastlearn.study.storage import _checkpoint
 from fastlearn.study.storage._contents import FORMAT
 from fastlearn.study.storage._fingerprint import fingerprint
@@ -42,7 +42,7 @@ def small_study(**options):
         "knn": make_pipeline(StandardScaler(), KNeighborsClassifier()),
     }
     defaults = {
-        "n_replicates": 9,
+        "n_replicates": 9 if "sampler" in options else 33,
         "keep_predictions": True,
         "return_train_loss": True,
         "random_state": 1,
@@ -66,6 +66,7 @@ def assert_same(one, other):
     "options",
     [
         {},
+        {"sampler": "bootstrap"},
         {"y": y == 0, "sampler": "stratified", "train_sizes": [20, 0.5]},
         {"sampler": RepeatedCV(3), "groups": np.arange(178) // 3, "loss": LogLoss(1e-4)},
         {"sampler": ShuffleSplit(9), "loss": "kohavi_wolpert"},
@@ -126,12 +127,12 @@ def test_a_newer_format_is_named(tmp_path):
         load_study(tmp_path / "study")
 
 
-@pytest.mark.parametrize("n_added", [0, 4, 20])
+@pytest.mark.parametrize("n_added", [0, 10, 70])
 @pytest.mark.parametrize("loss", ["zero_one", "brier"])
 def test_a_resumed_study_adopts_the_seed_and_gives_the_same_bits(
     tmp_path, monkeypatch, n_added, loss
 ):
-    path, add, added = tmp_path / "study", LossSums.merge, []
+    path, add, added = tmp_path / "study", StageSums.merge, []
 
     def add_until_interrupted(collector, sums, *arguments):
         add(collector, sums, *arguments)
@@ -140,13 +141,13 @@ def test_a_resumed_study_adopts_the_seed_and_gives_the_same_bits(
             sums["sums"] += 1  # as if halfway through
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(LossSums, "merge", add_until_interrupted)
+    monkeypatch.setattr(StageSums, "merge", add_until_interrupted)
     monkeypatch.setattr(_checkpoint, "SECONDS_BETWEEN_WRITES", 0)
     monkeypatch.setattr(_checkpoint, "_WRITING_SHARE", np.inf)
     with pytest.raises(KeyboardInterrupt):
         small_study(checkpoint=path, loss=loss, random_state=None, n_jobs=1)
     n_missing = read_state(path).n_missing
-    assert 27 - n_added <= n_missing <= 27 - n_added + 1  # two depths are cut from one tree
+    assert 99 - n_added <= n_missing <= 99 - n_added + 1  # two depths are cut from one tree
     with pytest.raises(ValueError, match=f"lacks {n_missing} fits"):
         load_study(path)
     added.clear()
@@ -156,10 +157,11 @@ def test_a_resumed_study_adopts_the_seed_and_gives_the_same_bits(
     assert_same(resumed, small_study(loss=loss, random_state=resumed[0].random_state))
 
 
-def test_more_replicates_extend_a_checkpoint(tmp_path):
-    small_study(checkpoint=tmp_path / "study", n_replicates=4)
-    extended = small_study(checkpoint=tmp_path / "study")
-    assert_same(extended, small_study())
+@pytest.mark.parametrize("options", [{"loss": "brier"}, {"sampler": "bootstrap"}])
+def test_more_replicates_extend_a_checkpoint(tmp_path, options):
+    small_study(checkpoint=tmp_path / "study", n_replicates=31, **options)
+    extended = small_study(checkpoint=tmp_path / "study", n_replicates=47, **options)
+    assert_same(extended, small_study(n_replicates=47, **options))
     assert_same(extended, load_study(tmp_path / "study"))
 
 
@@ -172,19 +174,19 @@ def test_more_replicates_extend_a_checkpoint(tmp_path):
         ({"test_size": 0.3}, "another study"),
         ({"random_state": 2}, "seed is 1"),
         ({"loss": "brier"}, "loss is 'zero_one'"),
-        ({"sampler": "subsample"}, "sampler is 'bootstrap'"),
+        ({"sampler": "subsample"}, "sampler is 'auto'"),
         ({"train_size": 50}, "another study"),
         ({"preprocess": StandardScaler()}, "preprocess"),
         (
             {"estimator": KNeighborsClassifier(weights=lambda distances: distances + 2)},
             "KNeighbors",
         ),
-        ({"n_replicates": 2}, "already holds 3"),
+        ({"n_replicates": 30}, "already holds 31"),
     ],
 )
 def test_another_study_is_refused(tmp_path, change, message):
     path = tmp_path / "study"
-    options = {"X": X, "y": y, "n_replicates": 3, "checkpoint": path, "random_state": 1}
+    options = {"X": X, "y": y, "n_replicates": 31, "checkpoint": path, "random_state": 1}
     bias_variance(KNeighborsClassifier(weights=lambda distances: distances + 1), **options)
     options["estimator"] = KNeighborsClassifier(weights=lambda distances: distances + 1, n_jobs=1)
     saved = path.read_bytes()
@@ -250,7 +252,7 @@ def test_any_container_has_a_fingerprint():
 
 def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch):
     path = tmp_path / "study"
-    small_study(checkpoint=path, n_replicates=4)
+    small_study(checkpoint=path, n_replicates=31)
     saved = path.read_bytes()
 
     def fail(_):

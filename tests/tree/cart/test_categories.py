@@ -89,7 +89,12 @@ def test_rows_reach_the_nodes_that_counted_them_on_any_threads(problem, params):
 @given(categorical_problems(most=40), st.sampled_from(VARIANTS))
 def test_the_law_of_replicates(problem, params):
     X, y, weights, model = problem
-    options = {"n_replicates": 2, "keep_predictions": True, "random_state": 0}
+    options = {
+        "sampler": "bootstrap",
+        "n_replicates": 2,
+        "keep_predictions": True,
+        "random_state": 0,
+    }
     result = bias_variance(model.set_params(**params), X, y, sample_weight=weights, **options)
     assert result.path == "shared"
     assert_law(result, X, y, weights)

@@ -214,7 +214,12 @@ def test_bad_input_names_its_cause():
 def test_the_law_in_a_study(rng):
     X, y, is_categorical = coded_table(rng, rng.choice([30, 200]))
     X, weights = as_frame(X, is_categorical), row_weights(rng, len(y))
-    options = {"n_replicates": 2, "keep_predictions": True, "random_state": 0}
+    options = {
+        "sampler": "bootstrap",
+        "n_replicates": 2,
+        "keep_predictions": True,
+        "random_state": 0,
+    }
     model = MultiwayTreeClassifier(**multiway_parameters(rng))
     result = bias_variance(model, X, y, sample_weight=weights, **options)
     assert result.path == "shared"
@@ -258,7 +263,9 @@ def test_the_law_in_sweeps_and_ensembles(rng, kind):
 def test_the_law_for_ensembles_in_a_study(ensemble, seed):
     X, y, is_categorical = coded_table(np.random.default_rng(seed), 300)
     X, model = as_frame(X, is_categorical), ensemble(MultiwayTreeClassifier(), n_estimators=12)
-    result = bias_variance(model, X, y, n_replicates=2, keep_predictions=True, random_state=0)
+    result = bias_variance(
+        model, X, y, sampler="bootstrap", n_replicates=2, keep_predictions=True, random_state=0
+    )
     assert result.path == "shared"
     assert_law(result, X.iloc, y)
 
@@ -266,6 +273,11 @@ def test_the_law_for_ensembles_in_a_study(ensemble, seed):
 def test_a_column_that_mixes_text_and_numbers_is_refitted():
     X = [[1], [2], ["many"]] * 20
     result = bias_variance(
-        MultiwayTreeClassifier(), X, [0, 1, 1] * 20, n_replicates=2, random_state=0
+        MultiwayTreeClassifier(),
+        X,
+        [0, 1, 1] * 20,
+        sampler="bootstrap",
+        n_replicates=2,
+        random_state=0,
     )
     assert (result.path, result.loss) == ("refit", 0)
