@@ -157,6 +157,16 @@ def test_a_cluster_gives_the_local_result(run):
     assert results(remote) == results(run(MIXED, "--json", model=None))
 
 
+def test_a_cluster_with_no_worker_yet_is_waited_for(run):
+    distributed = pytest.importorskip("distributed")
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=0, processes=False, **settings) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms")
+        remote = run(CLEAN, "--json", "--scheduler", cluster.scheduler_address)
+    assert "has no worker yet" in remote.stderr
+    assert results(remote) == results(run(CLEAN, "--json"))
+
+
 def test_no_scheduler_and_no_dask(run, monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr("fastlearn.cli._scheduler._CONNECT_SECONDS", 0.2)

@@ -210,16 +210,20 @@ def test_progress(capsys):
 
 
 class PredictsNaN(RegressorMixin, BaseEstimator):
+    def __init__(self, value=np.nan):
+        self.value = value
+
     def fit(self, X, y):
         return self
 
     def predict(self, X):
-        return np.full(len(X), np.nan)
+        return np.full(len(X), self.value)
 
 
-def test_an_estimators_error_names_the_replicate():
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e200])
+def test_an_estimators_error_names_the_replicate(value):
     with pytest.raises(ValueError, match=r"(?s)predicted NaN.*replicate 0 .* PredictsNaN"):
-        study(PredictsNaN())
+        study(PredictsNaN(value))
 
 
 @pytest.mark.parametrize(

@@ -1,29 +1,21 @@
 """The collector of the default sampler, which keeps each stage apart and measures each round's spread."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastlearn.study.decomposition._calibration import Measurement, spread_of
-from fastlearn.study.decomposition._losses import Loss
+from fastlearn.study.decomposition._tally import LossSums
 from fastlearn.study.design._rounds import Rounds
-from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
 from fastlearn_kernels.arrays import Array, Ints
 
 MOST_STAGES = 4
 
 
-@dataclass(frozen=True)
-class StageSums:
-    loss: Loss
-    truth: Truth
-
-    @property
-    def name(self) -> str:
-        return self.loss.name
+class StageSums(LossSums):
+    """Its groups of replicates are the stages."""
 
     def start(self) -> Sums:
         sums, notes = self.loss._start(MOST_STAGES, self.truth)

@@ -98,12 +98,15 @@ class Checkpoint:
                     self._write()
             raise
         self._write()
+        if self._path is not None and self._n_missing != state.n_missing:
+            warn(
+                f"The checkpoint {self._path} lacks the last replicates: it could not be replaced, "
+                "perhaps because another program has it open. Keep this result with Study.save."
+            )
 
     def write_if_due(self) -> None:
         if self._path is not None and time.monotonic() >= self._due:
-            # Windows refuses while another program has the file open. The next write tries again.
-            with contextlib.suppress(PermissionError):
-                self._write()
+            self._write()
 
     def _write(self) -> None:
         if self._path is None:
@@ -113,7 +116,15 @@ class Checkpoint:
             if not is_whole or self._state.n_missing == self._n_missing:
                 return
             self._due = start + SECONDS_BETWEEN_WRITES
-            write_state(self._state, self._path, compress=False)
+            try:
+                write_state(self._state, self._path, compress=False)
+            except PermissionError:
+                # Windows refuses while another program has the file open. The next write tries again.
+                if os.path.exists(self._path) and os.access(
+                    os.path.dirname(self._path) or ".", os.W_OK
+                ):
+                    return
+                raise
             self._n_missing = self._state.n_missing
         self._write_seconds = time.monotonic() - start
         self._due = max(self._due, start + self._write_seconds / _WRITING_SHARE)

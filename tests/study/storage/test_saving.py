@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 import zipfile
 
 import numpy as np
@@ -264,6 +265,27 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch):
             small_study(checkpoint=path)
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], saved)
     assert_same(small_study(checkpoint=path), small_study())
+
+
+@pytest.mark.parametrize("n_refusals", [3, 10**6])
+def test_a_checkpoint_that_another_program_has_open_ends_no_study(
+    tmp_path, monkeypatch, n_refusals
+):
+    path, replace, refusals = tmp_path / "study", os.replace, iter(range(n_refusals))
+    small_study(checkpoint=path, n_replicates=31)
+
+    def replace_as_on_windows(*paths):
+        if next(refusals, None) is not None:
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", replace_as_on_windows)
+    monkeypatch.setattr(_checkpoint, "SECONDS_BETWEEN_WRITES", 0)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert_same(small_study(checkpoint=path, n_jobs=1), small_study())
+    is_stuck = n_refusals > 3
+    assert load_study(path)[0].n_replicates == (31 if is_stuck else 33)
+    assert any("lacks the last replicates" in str(each.message) for each in caught) == is_stuck
 
 
 LONG_STUDY = """
