@@ -22,20 +22,22 @@ class _SharedLimit:
         self.reset()
 
     def reset(self) -> None:
-        self._lock, self._n_holders = threading.Lock(), 0
+        self._lock, self._holders = threading.Lock(), list[int]()  # a thread for each hold
         self._limit: Any = None
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[None]:
+        thread = threading.get_ident()
         with self._lock:
-            self._lower()
-            self._n_holders += 1
+            if thread not in self._holders:
+                self._lower()
+            self._holders.append(thread)
         try:
             yield
         finally:
             with self._lock:
-                self._n_holders -= 1
-                if self._n_holders == 0 and self._limit is not None:
+                self._holders.remove(thread)
+                if not self._holders and self._limit is not None:
                     with self._limit:  # leaving it restores the earlier numbers
                         self._limit = None
 

@@ -25,6 +25,8 @@ from fastlearn.study.engine._merging import Merger, Totals
 from fastlearn_kernels.arrays import Ints
 
 _KERAS_MODELS = ("Sequential", "Functional")
+# Small samples are drawn several at a time, which gives the same numbers.
+_ROWS_PER_CALL = 2**12
 
 
 def run_rounds(
@@ -82,8 +84,9 @@ class _Draws:
     def draw(self, number: int, _size: int | None) -> Draw:
         with self._lock:
             while self._n_drawn <= number:
-                self._unclaimed[self._n_drawn] = self._rng.randint(0, self._n_rows, self._n_rows)
-                self._n_drawn += 1
+                shape = max(_ROWS_PER_CALL // self._n_rows, 1), self._n_rows
+                self._unclaimed |= enumerate(self._rng.randint(0, shape[1], shape), self._n_drawn)
+                self._n_drawn += shape[0]
             self.latest_rows = rows = self._unclaimed.pop(number)
         counts = np.bincount(rows, minlength=self._n_rows).astype(np.uint32)
         return Draw(number, Replicate(counts, int(stream_key(self._seed, "round", number))), None)

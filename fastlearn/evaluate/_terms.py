@@ -8,10 +8,12 @@ import numpy as np
 
 from fastlearn._data.targets import as_numbers
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
-from fastlearn_kernels.arrays import Array
+from fastlearn_kernels.arrays import Array, readonly
+from fastlearn_kernels.tallies import tally_votes
 
 # Squared errors are summed over this many predictions at a time, which bounds the memory.
 _BLOCK_PREDICTIONS = 2**22
+_ALL_CASES = readonly([], np.int64)
 
 
 @dataclass(frozen=True)
@@ -22,20 +24,20 @@ class VoteTerms:
     name = "terms"
 
     def start(self) -> Sums:
-        votes = np.zeros((len(self.truth), len(self.classes)), np.uint32)
+        votes = np.zeros((len(self.classes), len(self.truth)), np.uint32)
         return {"votes": votes, "losses": np.zeros(self.n_rounds)}
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
-        labels = fitted.on_test_rows("labels")[0].ravel()
-        return [(labels, np.mean(labels != self.truth))]
+        labels = readonly(fitted.on_test_rows("labels")[0].ravel(), np.int64)
+        return [(labels, np.count_nonzero(labels != self.truth) / len(labels))]
 
     def merge(self, sums: Sums, number: int, part: Any) -> None:
         labels, sums["losses"][number] = part
-        sums["votes"][np.arange(len(labels)), labels] += 1
+        tally_votes(labels, _ALL_CASES, sums["votes"])
 
     def finalise(self, sums: Sums) -> tuple[float, float, float]:
-        dissent = (self.n_rounds - sums["votes"].max(axis=1)) / self.n_rounds
-        bias = np.mean(sums["votes"].argmax(axis=1) != self.truth)
+        dissent = (self.n_rounds - sums["votes"].max(axis=0)) / self.n_rounds
+        bias = np.mean(sums["votes"].argmax(axis=0) != self.truth)
         return float(sums["losses"].mean()), float(bias), float(dissent.mean())
 
 
@@ -59,7 +61,7 @@ class SquaredTerms:
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
         values = fitted.on_test_rows("numbers")[0].ravel()
         values = values if self.classes is None else as_numbers(self.classes, "y_train")[values]
-        return [(values, np.mean((values - self.truth) ** 2))]
+        return [(values, np.add.reduce(np.square(values - self.truth)) / len(values))]
 
     def merge(self, sums: Sums, number: int, part: Any) -> None:
         place, main = number % len(sums["block"]), sums["main"]

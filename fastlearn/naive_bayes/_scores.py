@@ -104,6 +104,8 @@ class Scorer:
         least = min(_FEW_ROWS, _MOST_COST // self._row_cost + 1)
         n_rows = max(min(_BLOCK_COST // self._row_cost, _BLOCK_SCORES // n_classes), least)
         parts = blocks(len(X), padded(n_rows, LANES)) or [slice(0)]
+        if len(parts) == 1:
+            return np.ascontiguousarray(score(parts[0]))
         with Workers(n_jobs, worthwhile=len(parts) > 2) as workers:
             answers = workers.map(score, parts)
         whole = np.empty((len(X), *answers[0].shape[1:]), answers[0].dtype)

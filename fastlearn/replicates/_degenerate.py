@@ -34,15 +34,14 @@ class Constant:
 
 def only_class(labels: Array, replicate: Replicate, sample_weight: Floats | None) -> Array | None:
     """Return the label of a replicate that has just one. Many learners refuse to fit that."""
-    factors = [replicate.counts, sample_weight, replicate.weights]
-    factors.append(replicate.bag and replicate.bag.draws)
-    first, *others = (each for each in factors if each is not None)
+    weights = sample_weight, replicate.weights, replicate.bag and replicate.bag.draws
     for rows in (slice(_GLANCE_ROWS), slice(None)):
-        is_present = first[rows] > 0
-        for factor in others:
-            is_present &= factor[rows] > 0
+        is_present = replicate.counts[rows].astype(bool)
+        for each in weights:
+            if each is not None:
+                is_present &= each[rows] > 0
         seen = labels[rows][is_present]
-        if (seen != seen[:1]).any():
+        if np.count_nonzero(seen != seen[:1]):
             return None
     return seen[:1].reshape(seen.shape[1:]) if len(seen) else None
 
