@@ -16,7 +16,7 @@ OURS = "fastlearn"
 REPLICATES = 200
 # What the price of the default study is counted in.
 ONE_FIT = "one scikit-learn fit"
-LAST_RELEASE = "the last release"
+PRICES, RELEASE = "The price of the default study", "Against the last release"
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Race:
     workloads: tuple[str, ...]
     contenders: dict[str, Callable[[Workload], Entry]]
     targets: dict[tuple[str, ...], str]
+    topic: str | None = None  # its table, if its work and its data do not decide that
 
 
 def peer(module):

@@ -12,18 +12,16 @@ import sys
 from pathlib import Path
 
 from bench.chart import draw_ratios
-from bench.contenders import LAST_RELEASE, ONE_FIT, OURS
+from bench.contenders import ONE_FIT, OURS, PRICES, RELEASE
 from bench.races import RACES
 from bench.workloads import FLOAT32
 
 HEADING = "## Results\n"
 CHART = "figures/performance.png"
-PRICES, LARGE = "The price of the default study", "The default study of 1,000,000 rows"
-CORES, RELEASE = "More cores than this machine has", "Against the last release"
-TOPICS = (
-    *("Studies", PRICES, LARGE, CORES, RELEASE),
-    *("Single models", "float32", "Small data", "Sweeps", "Costs"),
-)
+LARGE, CORES = "The default study of 1,000,000 rows", "More cores than this machine has"
+FIRST_TOPICS = ("Studies", PRICES, LARGE, CORES, RELEASE, "Single models")
+LAST_TOPICS = ("float32", "Small data", "Sweeps", "Costs")
+TOPICS = [*dict.fromkeys([*FIRST_TOPICS, *filter(None, (r.topic for r in RACES)), *LAST_TOPICS])]
 VECTORS = {"avx2": "AVX2", "avx512f": "AVX-512"}
 CHARTED = ("Studies", "Single models")
 COLUMNS = ["Work", "Data", OURS, "Peer", "Its time", "Ratio", "Target", "Answers"]
@@ -46,13 +44,11 @@ def times(ratio):
     return f"{ratio:,.{0 if ratio >= 100 else 1 if ratio >= 2 else 2}f}×"
 
 
-def topic_of(race, peers, workload):
-    if peers == (LAST_RELEASE,):
-        return RELEASE
+def topic_of(race, workload):
+    if race.topic:
+        return race.topic
     if workload in ("iris", FLOAT32):
         return "Small data" if workload == "iris" else "float32"
-    if peers == (ONE_FIT,):
-        return PRICES
     if race.work.startswith("Sweep"):
         return "Sweeps"
     return "Studies" if "study" in race.work else "Single models"
@@ -99,7 +95,7 @@ def race_groups(infos, earlier):
             for workload in race.workloads:
                 old = (kept.get((race.work, workload, name)) for name in peers)
                 if row := race_row(race, peers, workload, entries) or next(filter(None, old), None):
-                    by_topic[topic_of(race, peers, workload)].append(row)
+                    by_topic[topic_of(race, workload)].append(row)
             yield from ((topic, race, peers, rows) for topic, rows in by_topic.items())
 
 

@@ -1,6 +1,6 @@
 """The price of the default study, in scikit-learn's fits and predictions of the same learner."""
 
-from bench.contenders import ONE_FIT, OURS, Race, fit_and_predict, study
+from bench.contenders import ONE_FIT, OURS, PRICES, Race, fit_and_predict, study
 from bench.races.neighbors import our_knn, their_knn
 from bench.races.svm import on_first, our_svm, their_svm
 from bench.races.trees import our_tree, their_tree
@@ -12,7 +12,7 @@ SYNTH, REAL = THE_SIX[:1], THE_SIX[1:]
 def price(work, workloads, ours, theirs, most, limit=lambda enter: enter, **options):
     contenders = {OURS: study(ours, "auto", **options), ONE_FIT: fit_and_predict(theirs)}
     limited = {name: limit(enter) for name, enter in contenders.items()}
-    return Race(work, "loss", workloads, limited, {(ONE_FIT,): most})
+    return Race(work, "loss", workloads, limited, {(ONE_FIT,): most}, PRICES)
 
 
 RACES = [

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from bench.contenders import LAST_RELEASE, OURS, Entry, Race
+from bench.contenders import OURS, RELEASE, Entry, Race
 from bench.workloads import THE_SIX
 
+LAST_RELEASE = "the last release"
 BENCH = Path(__file__).resolve().parents[1]
 
 
@@ -51,7 +52,7 @@ def served(side, call, learner, n_rows):
 
 def race(work, learner, workloads=("synth", "iris"), call="bias_variance", n_rows=None):
     contenders = {side: served(side, call, learner, n_rows) for side in (OURS, LAST_RELEASE)}
-    return Race(work, "loss", workloads, contenders, {(LAST_RELEASE,): "1×"})
+    return Race(work, "loss", workloads, contenders, {(LAST_RELEASE,): "1×"}, RELEASE)
 
 
 RACES = [

@@ -85,7 +85,7 @@ class LocalExecutor:
 
     def _tasks(
         self, index: int, stop: int, processes: Processes
-    ) -> Iterator[tuple[list[_Task], bool]]:
+    ) -> Iterator[tuple[Iterator[_Task], bool]]:
         """Yield a job's shared tasks and then its refits, with whether they should run in parallel."""
         job, prepared = self._jobs[index], {} if self._prepared is None else self._prepared
         if index not in prepared:
@@ -93,20 +93,20 @@ class LocalExecutor:
         mappers, n_cells, n_jobs_left = prepared[index], job.count_cells(), len(self._jobs) - index
         if sharing := [each for each in mappers if not each.refits]:
             pays = self._threads_pay(job, sharing, n_cells)
-            tasks = self._cut(functools.partial(_map, job, sharing), job, sharing, stop)
+            starts = self._starts(job, sharing, stop)
             # The last tasks may be too few for all the threads, so each is lent a share of them.
-            if pays and (n_last := len(tasks) % self._n_threads):
-                n_lent = max(self._n_threads // (n_last * n_jobs_left), 1)
-                tasks[-n_last:] = [_Task(each.map, n_lent) for each in tasks[-n_last:]]
-            yield tasks, pays
+            n_last = sum(len(each) for _, _, each in starts) % self._n_threads if pays else 0
+            n_lent = max(self._n_threads // (n_last * n_jobs_left), 1) if n_last else 1
+            yield _cut(functools.partial(_map, job, sharing), starts, n_last, n_lent), pays
         if refitting := [each for each in mappers if each.refits]:
+            starts = self._starts(job, refitting, stop)
             n_passes = sum(
-                len(starts) * count_passes(job.estimators[refitting[at].settings[0]])
-                for at, _, starts in self._starts(job, refitting, stop)
+                len(each) * count_passes(job.estimators[refitting[at].settings[0]])
+                for at, _, each in starts
             )
             pays = self._n_threads > 1 and processes_pay(self._n_jobs, n_passes, n_cells)
             refit = functools.partial(_map, job, refitting)
-            yield self._cut(processes.remote(refit) if pays else refit, job, refitting, stop), pays
+            yield _cut(processes.remote(refit) if pays else refit, starts), pays
 
     def _starts(
         self, job: Job, mappers: Sequence[Mapper], stop: int
@@ -119,19 +119,6 @@ class LocalExecutor:
             step = min(mapper.block_size, (stop - first) // self._n_threads)
             starts.append((at, size, range(first, stop, max(step, 1))))
         return starts
-
-    def _cut(
-        self,
-        map_block: Callable[..., list[PartialSums]],
-        job: Job,
-        mappers: Sequence[Mapper],
-        stop: int,
-    ) -> list[_Task]:
-        return [
-            _Task(functools.partial(map_block, at, size, range(start, stop)[: starts.step]))
-            for at, size, starts in self._starts(job, mappers, stop)
-            for start in starts
-        ]
 
     def _threads_pay(self, job: Job, mappers: Sequence[Mapper], n_cells: int) -> bool:
         estimators = [job.estimators[at] for mapper in mappers for at in mapper.settings]
@@ -161,27 +148,31 @@ class _Queue:
         self._counts: collections.deque[int] = collections.deque()
         self._takers: list[concurrent.futures.Future[None]] = []
 
-    def hand_out(self, tasks: list[_Task]) -> Iterator[int]:
+    def hand_out(self, tasks: Iterator[_Task]) -> Iterator[int]:
         """Yield counts of finished fits, until every task has been taken."""
-        n_threads, all_taken = self._workers.n_threads, threading.Event()
+        n_threads, lock, all_taken = self._workers.n_threads, threading.Lock(), threading.Event()
         # A task holds a ticket while it runs, so the next one with that ticket has to wait for it.
-        tickets = [threading.Semaphore() for _ in tasks[: _TASKS_AHEAD * n_threads]]
-        queued = enumerate(zip(tasks, itertools.cycle(tickets)), start=1)
+        tickets = itertools.cycle(threading.Semaphore() for _ in range(_TASKS_AHEAD * n_threads))
+        queued = zip(tasks, tickets, strict=False)
+
+        def following() -> tuple[_Task, threading.Semaphore] | None:
+            with lock:
+                return next(queued, None)
 
         def take() -> None:
             try:
-                for n_taken, (task, ticket) in queued:
-                    if n_taken == len(tasks):
-                        all_taken.set()
+                for task, ticket in iter(following, None):
                     with ticket:
                         self._counts.append(self._run(task))
             except BaseException as error:
                 self.errors.append(error)
                 self._failed.set()
+            all_taken.set()
 
-        self._takers += [self._workers.submit(take) for _ in tasks[:n_threads]]
-        while tasks and not all_taken.wait(_SECONDS_BETWEEN_REPORTS):
+        self._takers += [self._workers.submit(take) for _ in range(n_threads)]
+        while not all_taken.wait(_SECONDS_BETWEEN_REPORTS):
             yield self._report()
+        yield self._report()
 
     def finish(self) -> Iterator[int]:
         """Yield counts of finished fits, until every task has ended."""
@@ -193,6 +184,22 @@ class _Queue:
     def _report(self) -> int:
         stop_if_abandoned()
         return sum(self._counts.popleft() for _ in range(len(self._counts)))
+
+
+def _cut(
+    map_block: Callable[..., list[PartialSums]],
+    starts: list[tuple[int, int, range]],
+    n_last: int = 0,
+    n_lent: int = 1,
+) -> Iterator[_Task]:
+    """Yield a task for each block. Each of the `n_last` is lent `n_lent` threads."""
+    n_left = sum(len(each) for _, _, each in starts)
+    for at, size, firsts in starts:
+        for first in firsts:
+            numbers = range(first, min(first + firsts.step, firsts.stop))
+            n_threads = n_lent if n_left <= n_last else 1
+            yield _Task(functools.partial(map_block, at, size, numbers), n_threads)
+            n_left -= 1
 
 
 def _map(

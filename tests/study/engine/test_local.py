@@ -37,6 +37,22 @@ def test_all_configurations_are_in_one_queue():
     assert len(study(learners, param_grid={"variant": [0, 1, 2]}, n_replicates=2, n_jobs=12)) == 6
 
 
+def test_the_queue_runs_only_so_far_ahead_of_a_slow_task(monkeypatch):
+    monkeypatch.setattr("fastlearn.study.engine._local._TASKS_AHEAD", 3)
+    fitted, window_is_full = [], threading.Event()
+
+    def fit(replicate):
+        if replicate.seed == learner_seed(0, 0):
+            assert window_is_full.wait(60)
+            time.sleep(0.1)
+        fitted.append(replicate.seed)
+        if len(fitted) == 5:
+            window_is_full.set()
+
+    study(Sharing(fit), n_replicates=20, n_jobs=2)
+    assert fitted.index(learner_seed(0, 0)) == 5
+
+
 def test_the_order_in_which_tasks_end_changes_no_bit():
     shuffling = Sharing(lambda replicate: time.sleep(replicate.seed % 7 / 500))
     alone, shuffled = (study(shuffling, n_replicates=40, n_jobs=each)[0] for each in (1, 9))
