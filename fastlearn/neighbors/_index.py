@@ -31,6 +31,8 @@ _SCANNED_PANEL_COST = 0.3
 # Keeping a neighbour costs the same with any number of features, while a visit costs 12 + that many.
 _NEIGHBOR_COST = 130
 _VISIT_COST = 12
+# Within a radius that holds little more than the neighbours, keeping costs only this share of that.
+_BOUNDED_KEEPING = 0.15
 _BUILD_COST_PER_ROW = 2
 _PROBES = 24
 # The tree is first tried on every eighth row. Where it fails to pay, all rows cost about this much more.
@@ -107,10 +109,10 @@ class Index:
         part.n_rows, part._tree, part._tree_is_cheaper, part._n_searched = len(rows), None, {}, 0
         if self.metric.name == "precomputed":
             X, part._rows = X[:, rows], self._rows[: len(rows)]  # whose values are never read
-        else:
+        elif sparse.issparse(self._rows):
             part._rows = self._rows[rows]
-        if not sparse.issparse(part._rows):
-            part._rows = readonly(part._rows)
+        else:
+            part._rows = readonly(self._rows.take(rows, axis=0))
             if X.shape[0] <= _UNFILTERED_QUERIES:
                 part._algorithm, part._brute_force = "brute", Scan(self.metric, part._rows)
         return part._search(X, n_neighbors, np.full(X.shape[0], math.inf), n_jobs)
@@ -121,11 +123,11 @@ class Index:
         Most of the cost of a long list is in keeping rows that nearer ones then replace. A radius from
         a sample of the rows spares that, and now and then cuts a list short.
         """
-        radii, step = np.full(X.shape[0], math.inf), math.ceil(1.5 * length / _SAMPLED_NEIGHBORS)
-        if length > 4 * _SAMPLED_NEIGHBORS and self.n_rows > 32 * length:
-            sample = np.arange(0, self.n_rows, step)
-            radii = self.nearest_among(sample, X, _SAMPLED_NEIGHBORS, n_jobs).distances[:, -1]
-        return self._search(X, min(length, self.n_rows), radii, n_jobs)
+        if length <= 4 * _SAMPLED_NEIGHBORS or self.n_rows <= 32 * length:
+            return self._search(X, min(length, self.n_rows), np.full(X.shape[0], math.inf), n_jobs)
+        sample = np.arange(0, self.n_rows, math.ceil(1.5 * length / _SAMPLED_NEIGHBORS))
+        radii = self.nearest_among(sample, X, _SAMPLED_NEIGHBORS, n_jobs).distances[:, -1]
+        return self._search(X, length, radii, n_jobs, _BOUNDED_KEEPING)
 
     def within(self, X: Any, radii: Floats, n_jobs: int | None) -> tuple[list[Floats], list[Ints]]:
         """Return the distances and training rows within each row's radius."""
@@ -147,7 +149,9 @@ class Index:
             open_queries, room = np.array(still_open, np.int64), 8 * room
         return distances, rows
 
-    def _search(self, X: Any, n_neighbors: int, radii: Floats, n_jobs: int | None) -> Heaps:
+    def _search(
+        self, X: Any, n_neighbors: int, radii: Floats, n_jobs: int | None, keeping: float = 1
+    ) -> Heaps:
         shape = (X.shape[0], n_neighbors)
         require_memory(
             16 * math.prod(shape), f"Listing {n_neighbors:,} neighbours of {shape[0]:,} rows"
@@ -166,7 +170,7 @@ class Index:
         # A callable holds the GIL, and need not be safe to call from two threads.
         worthwhile = self.metric.name is not None and shape[0] * cells > _THREADED_WORK
         with Workers(n_jobs, worthwhile=worthwhile) as workers:
-            route = self._choose_route(X, n_neighbors, workers)
+            route = self._choose_route(X, n_neighbors, workers, keeping)
 
             def search(part: slice) -> None:
                 own = emptied(part)
@@ -178,7 +182,9 @@ class Index:
             workers.map(search, blocks(shape[0], min(n_tasks * fewest, most)))
         return heaps
 
-    def _choose_route(self, X: Any, n_neighbors: int, workers: Workers) -> _Route:
+    def _choose_route(
+        self, X: Any, n_neighbors: int, workers: Workers, keeping: float = 1
+    ) -> _Route:
         if not self._allows_tree:
             return self._brute_force
         if self._algorithm != "auto":
@@ -186,7 +192,7 @@ class Index:
 
         is_squares = isinstance(self.metric.terms, Squares)
         panel_cost = _FILTERED_PANEL_COST if is_squares else _SCANNED_PANEL_COST
-        neighbor_cost = _NEIGHBOR_COST / (_VISIT_COST + self._rows.shape[1])
+        neighbor_cost = keeping * _NEIGHBOR_COST / (_VISIT_COST + self._rows.shape[1])
         brute_cost = panel_cost * self.n_rows / PANEL_ROWS + neighbor_cost * n_neighbors
         self._n_searched += X.shape[0]
         if n_neighbors not in self._tree_is_cheaper:
