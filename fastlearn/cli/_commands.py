@@ -157,7 +157,8 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
         check_checkpoint(study_flags.checkpoint, out)
     with connect(study_flags.scheduler) as executor:
         data = read_dataset([file, test] if test else [file], layout, roles)
-        models = models or default_models(data.task, len(data.train.y), study_flags)
+        n_rows, is_weighted = len(data.train.y), data.train.weights is not None
+        models = models or default_models(data.task, n_rows, study_flags, is_weighted=is_weighted)
         _study(data, models, study_flags, executor, json, out)
 
 

@@ -115,11 +115,13 @@ def parse_models(specification: str) -> list[ModelSpec]:
     ]
 
 
-def default_models(task: str, n_rows: int, study_flags: StudyFlags) -> list[ModelSpec]:
-    """Return quick learners that differ much in bias and variance."""
+def default_models(
+    task: str, n_rows: int, study_flags: StudyFlags, *, is_weighted: bool = False
+) -> list[ModelSpec]:
+    """Return quick learners that differ much in bias and variance. k-NN takes no row weights."""
     sizes = [each * n_rows if isinstance(each, float) else each for each in study_flags.train_size]
     has_knn = all(int(each) in _DEFAULT_KNN_ROWS for each in (n_rows, *sizes))
-    names = ["tree", "knn"] if has_knn else ["tree"]
+    names = ["tree", "knn"] if has_knn and not is_weighted else ["tree"]
     names.append("naive-bayes" if task == "classification" else "ridge")
     return [ModelSpec(name, {}) for name in names]
 

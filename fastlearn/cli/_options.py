@@ -14,6 +14,7 @@ TASK_OF_LOSS = {
 }
 MISSING: tuple[str, ...] = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 MISSING += ("#DIV/0!", "#VALUE!", "#NUM!", "#REF!")  # a spreadsheet's errors
+MISSING += ("<NA>", "NaT", "\\N")  # as pandas and SQL dumps write a gap
 
 
 class Layout(NamedTuple):

@@ -82,6 +82,7 @@ def run(
         data.train.X,
         data.train.y,
         param_grid=grids,
+        sample_weight=data.train.weights,
         preprocess=preprocess or None,
         train_sizes=study_flags.train_size or None,
         test_size=study_flags.test_size,

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from fastlearn import Study, load_study
 from fastlearn.cli import main
+from fastlearn.cli._encoding import table_encoder
 from fastlearn.cli._models import models_for
 from fastlearn.cli._options import SAMPLERS, TASK_OF_LOSS
 from tests.cli.files import CLEAN
@@ -47,6 +48,28 @@ def test_results_keep_their_order_and_do_not_depend_on_their_company(run):
 def test_the_default_models(run):
     found = results(run(CLEAN, "--json", model=None))
     assert [row["model"] for row in found] == ["tree", "knn", "naive-bayes"]
+
+
+def test_row_weights_weigh_the_fits_and_the_loss(run):
+    top = "@relation r\n@attribute x real\n@attribute y {p,q}\n@data\n"
+    rows = "".join(f"{n % 2},{'q,{1000}' if n % 5 == 0 else 'p'}\n" for n in range(200))
+    found = results(run(top + rows, "--json", "--sampler", "bootstrap", name="a.arff", model=None))
+    assert [row["model"] for row in found] == ["tree", "naive-bayes"]
+    assert all(row["loss"] < 0.01 for row in found)  # without the weights, it is 0.2
+
+
+def test_the_rarest_of_many_categories_share_a_column():
+    X = pd.DataFrame({"c": pd.Categorical([*map(str, range(1100)), *["1099"] * 5, None])})
+    encoded = table_encoder(X, "one-hot").fit_transform(X)
+    assert encoded.shape == (1106, 1001)
+    assert sorted(encoded.sum(axis=0))[-3:] == [1, 6, 100]
+
+
+def test_a_test_file_with_other_labels_is_refused(run):
+    Path("test.csv").write_text("size,colour,y\n1,r,elm\n2,g,elm\n")
+    outcome = run(MIXED, "--test", "test.csv", "--task", "classification")
+    assert outcome.exit_code == 1
+    assert "'elm'" in outcome.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize("loss", TASK_OF_LOSS)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +12,7 @@ from fastlearn.cli.io._table import Table, grid_of
 
 # Commas, spaces and tabs all part tokens, and % starts a comment.
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
+_WEIGHT = re.compile(r"\{(\d*\.?\d+(?:[eE][-+]?\d+)?)\}")
 _NUMERIC = ("numeric", "real", "integer")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*")
@@ -34,12 +36,12 @@ def read_arff(name: str, lines: Iterator[str]) -> Table:
         elif keyword.lower() != "@relation":
             raise _refusal(name, f"line {number} is no numeric, nominal, string or date attribute")
     zeros = [each[1] if each[0] == "{" and each[1:] else "0" for each in kinds.values()]
-    weights = set()
+    weights = []
 
     def cells(number: int, row: list[str]) -> list[str]:
-        is_weighted = len(row) > 3 and row[-3] == "{" and row[-1] == "}"
-        weights.add(row[-2] if is_weighted else "1")
-        row = row[:-3] if is_weighted else row
+        weight = _WEIGHT.fullmatch("".join(row[-3:])) if row[3:] and row[-3] == "{" else None
+        weights.append(float(weight[1]) if weight else 1.0)
+        row = row[:-3] if weight else row
         if row[0] == "{":  # a sparse row lists places and values
             given = dict(zip(row[1:-1:2], row[2:-1:2], strict=False))
             is_whole = row[-1] == "}" and len(row) % 2 == 0
@@ -57,9 +59,9 @@ def read_arff(name: str, lines: Iterator[str]) -> Table:
             columns[attribute] = _typed(pc.if_else(pc.equal(column, ""), None, column), *kind)
         except ValueError as error:
             raise _refusal(name, f"attribute {attribute!r}: {error}") from error
-    notes = [f"The row weights of {name} are not used: each row counts once."] * (len(weights) > 1)
+    uneven = np.array(weights) if len(set(weights)) > 1 else None
     nominal = [attribute for attribute, kind in kinds.items() if kind[0] == "{"]
-    return Table(name, columns, notes, categorical=nominal, has_own_gaps=True)
+    return Table(name, columns, categorical=nominal, has_own_gaps=True, weights=uneven)
 
 
 def _typed(cells: pa.Array, kind: str, *details: str) -> pa.Array:

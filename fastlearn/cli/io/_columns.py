@@ -19,11 +19,13 @@ import pyarrow.compute as pc
 from fastlearn.cli._options import Layout
 from fastlearn.cli.io import _notations as notations
 from fastlearn.cli.io._notations import FEW_VALUES, as_floats, kind_of
+from fastlearn.cli.io._roles import IDENTIFIER_NAME, words_of
 from fastlearn.cli.io._table import UNCALCULATED, Table
 from fastlearn_kernels.arrays import Floats
 
-# Cells that are not read may be codes such as A11 or 4th, amounts such as <5 kg, or fractions.
-_STRAYS = (r"^[\pL#].*\d|^\d+\pL+\d*$|^\d+-\w", r"^\D{0,4}\d[\d.,' ]*\D{0,5}$", r"^-?\d+[.,]\d+$")
+# Cells that are not read may be codes such as A11, K or 4th, amounts such as <5 kg, or fractions.
+_CODE = r"^[\pL#].*\d|^\p{Lu}$|^\d+\pL+\d*$|^\d+-\w"
+_STRAYS = (_CODE, r"^\D{0,4}\d[\d.,' ]*\D{0,5}$", r"^-?\d+[.,]\d+$")
 # Unicode's compatibility form would make 102 of 10².
 _RAISED_DIGITS = re.compile("[0-9][⁰¹²³⁴-⁾₀-₎¼-¾⅐-⅞]")
 _STORED_NUMBER = re.compile("u?int|float|double|halffloat|decimal")
@@ -77,8 +79,8 @@ def read_columns(
             continue
         chosen[name] = notation = _choose(column, readings, proven, layout)
         # --missing=-999 means the number, however it is written.
-        if (is_gap := np.isin(numbers := readings[notation], marks.get(notation, []))).any():
-            numbers = np.where(is_gap, np.nan, numbers)
+        numbers = readings[notation]
+        numbers[np.isin(numbers, marks.get(notation, []))] = np.nan
         if (is_infinite := np.isinf(numbers)).any():
             advice = f"Add --missing={numbers[is_infinite][0]} if that marks a gap, or --drop COL."
             raise column.error("is infinite", is_infinite.argmax(), advice)
@@ -141,7 +143,7 @@ def _readings(column: Column, asked: str, layout: Layout) -> dict[str, Floats]:
     fitting = [notation for notation, n in n_unread.items() if n == min(n_unread.values())]
     if not n_unread[fitting[0]] or asked == "number":
         return {notation: np.append(tried[notation], np.nan)[codes] for notation in fitting}
-    if asked == "any":
+    if asked == "any" and not IDENTIFIER_NAME.search(words_of(column.name)):
         _refuse_strays(column, coded, np.isnan(tried[fitting[0]]), kind_of(fitting[0]))
     return {}
 
@@ -165,8 +167,11 @@ def _refuse_strays(column: Column, coded: pa.DictionaryArray, is_stray: Any, kin
         f"If that marks a gap, add --missing={shlex.quote(cell)}; --numeric COL makes a gap of every "
         f"such cell. Otherwise, write all the {kind}s alike, or add --categorical COL or --drop COL."
     )
-    names = "If that row holds names, add --header or --skip. " if row == 0 else ""
-    raise column.error(f"is mostly {kind}s, but has {cell!r}", row, names + advice)
+    if is_other_notation:
+        advice = "Write all the numbers alike, with one decimal mark, or check --decimal."
+    elif row == 0 and counts[0] == 1:
+        advice = f"If that row holds names, add --header or --skip. {advice}"
+    raise column.error(f"is mostly {kind}s, but has {cell!r}", row, advice)
 
 
 def _choose(column: Column, readings: dict[str, Floats], proven: set[str], layout: Layout) -> str:

@@ -17,10 +17,11 @@ from fastlearn.cli.io._columns import Column, read_columns
 from fastlearn.cli.io._formats import read_tables
 from fastlearn.cli.io._notations import kind_of, read_dates
 from fastlearn.cli.io._table import ROW_NAMES, Table, listed
-from fastlearn_kernels.arrays import Array, Ints
+from fastlearn_kernels.arrays import Array, Floats, Ints
 
-_KINDS = {"number": "Numbers", "date": "Dates, as days since 1970", "time": "Times, as seconds"}
+_KINDS = {"date": "Dates, as days since 1970", "time": "Times, as seconds"}
 _GAP_WORDS = ("NA", "N/A", "n/a", "NULL", "null")
+_DATE_NAME = re.compile("(?i)date|time|^day$")
 _Columns = dict[str, Any]  # of float64, or categorical
 _KEEPING = "(--numeric or --categorical keeps a column)"
 
@@ -29,6 +30,7 @@ class Examples(NamedTuple):
     X: pd.DataFrame  # columns of float64, or categorical with the categories of both files
     y: Array
     rows: Ints  # in the file, counted from 1 below the header
+    weights: Floats | None = None
 
 
 class Dataset(NamedTuple):
@@ -73,24 +75,31 @@ def _dataset(tables: list[Table], layout: Layout, roles: Roles) -> Dataset:
     if time_column:
         notes.append(f"The rows are {'put in' if order[0] else 'in'} the order of {time_column!r}.")
         rows[0] = rows[0][order]
+    weights = None if first.weights is None else first.weights[rows[0]]
+    if any(table.weights is not None for table in tables):
+        notes.append("Row weights are used, except those of a --test file.")
     files, n_rows, n_train = [table.name for table in tables], first.n_rows, len(rows[0])
     n_features = sum(not name.startswith((ROW_NAMES, "__index_")) for name in first.columns) - 1
     del first, tables[:]  # the text is as large as the frame that is about to be made
     pa.default_memory_pool().release_unused()
 
     used = np.concatenate(rows)
-    for name, cells in columns.items():
-        columns[name] = cells[used] if notations[name] else cells[used].remove_unused_categories()
-    y = _without_full_stops(pd.Series(columns.pop(target), name=target), notes)
+    for name in columns:
+        columns[name] = columns[name][used]
+        if not notations[name]:
+            columns[name] = _respelled(name, columns[name], name == target, asked[name], notes)
+    y = pd.Series(columns.pop(target), name=target)
     task, reason = rules.choose_task(y[:n_train], roles)
     values = rules.as_labels(y) if task == "classification" else y.to_numpy(np.float64)
     judged = [n for n in columns if asked[n] == "any" and kinds[n] in ("number", "category")]
-    if identifiers := [n for n in judged if rules.is_identifier(n, columns[n][:n_train])]:
-        notes.append(f"Left out, as each is like an identifier: {listed(identifiers)} {_KEEPING}.")
-    if (X := pd.DataFrame({n: columns[n] for n in columns if n not in identifiers})).empty:
-        raise ValueError(f"{files[0]} has no column left beside the target. {notes[-1]}")
-    notes += _describe(X, y, notations)
-    train, test = Examples(X[:n_train], values[:n_train], rows[0] + 1), None
+    n_runs = np.count_nonzero(values[1:n_train] != values[: n_train - 1]) + 1
+    by_class = n_runs == y[:n_train].nunique() <= n_train / 3 and len(columns) > 1
+    if ids := [n for n in judged if rules.is_identifier(n, columns[n][:n_train], by_class)]:
+        notes.append(f"Left out, as each is like an identifier: {listed(ids)} {_KEEPING}.")
+    if (X := pd.DataFrame({n: columns[n] for n in columns if n not in ids})).empty:
+        raise ValueError(" ".join([f"{files[0]} has no column left beside the target.", *notes]))
+    notes += _describe(X, notations)
+    train, test = Examples(X[:n_train], values[:n_train], rows[0] + 1, weights), None
     if files[1:]:
         test = Examples(X[n_train:].reset_index(drop=True), values[n_train:], rows[1] + 1 - n_rows)
         notes += _compare(train, test, target, task, files[1])
@@ -137,8 +146,6 @@ def _choose_columns(table: Table, roles: Roles, notes: list[str]) -> tuple[str, 
     if roles.task == "regression" or (roles.task and kinds[target] == "any"):
         kinds[target] = "any" if roles.task == "regression" else "label"
     unwanted = {*dropped, *index} - {target}
-    if len(kinds) - len(unwanted) < 2:
-        raise ValueError(f"{table.name} has no column left beside the target {target!r}.")
     return target, {name: kind for name, kind in (kinds | given).items() if name not in unwanted}
 
 
@@ -149,18 +156,14 @@ def _aligned(test: Table, train: Table, needed: list[str], notes: list[str]) -> 
         columns = dict.fromkeys(names, pa.array(np.zeros(test.n_rows))) | columns
     elif not (test.has_header and train.has_header):
         if len(columns) != len(names):
-            raise ValueError(
-                f"--test {test.name} has {len(columns)} columns, and {train.name} has "
-                f"{len(names)}. Unless both have a header, they need the same ones, in order."
-            )
+            sizes = f"{test.name} has {len(columns)} columns, and {train.name} has {len(names)}"
+            raise ValueError(f"--test {sizes}. Without headers, they need the same ones, in order.")
         columns = dict(zip(names, columns.values(), strict=True))
     by_folded = {name.casefold(): name for name in names if name not in columns}
     columns = {by_folded.get(name.casefold(), name): cells for name, cells in columns.items()}
     if absent := [name for name in needed if name not in columns]:
-        raise ValueError(
-            f"--test {test.name} lacks columns of {train.name}: {listed(absent)}. It needs the "
-            "target, and each feature that --drop does not name."
-        )
+        lack = f"--test {test.name} lacks columns of {train.name}: {listed(absent)}."
+        raise ValueError(f"{lack} It needs the target, and each feature that --drop does not name.")
     if extra := [name for name in columns if name not in train.columns]:
         notes.append(f"Columns that only the test file has are left out: {listed(extra)}.")
     return test._replace(columns=columns)
@@ -187,30 +190,31 @@ def _check_gaps(table: Table, y: pd.Series, kinds: dict[str, str], layout: Layou
         is_common = n_rows > min(0.05, 0.5 / (y.nunique() + 1)) * table.n_rows
         is_code = n_rows and word == "NA" and y.cat.categories.str.fullmatch("[A-Z]{2,5}").all()
         if is_code or (is_common and not any(pc.equal(each, word).true_count for each in numeric)):
-            raise ValueError(
-                f"The target {y.name!r} is {word} in {n_rows:,} rows. Add --not-missing {word} if that "
-                f"is a class, or --missing {word} to leave those rows out."
-            )
+            advice = f"Add --not-missing {word} if that is a class, or --missing {word} if a gap."
+            raise ValueError(f"The target {y.name!r} is {word} in {n_rows:,} rows. {advice}")
 
 
 def _usable_rows(
     tables: list[Table], columns: _Columns, target: str, kinds: dict[str, str], notes: list[str]
 ) -> list[Ints]:
-    """Return each file's rows, without a last row of sums and those that lack a target."""
+    """Return each file's rows, without those of totals and those that lack a target."""
     numbers = [cells for name, cells in columns.items() if kinds[name] == "number"]
     usable, end = [], 0
     for table in tables:
         start, end = end, end + table.n_rows
-        if has_sums := rules.ends_in_sums(each[start:end] for each in numbers):
-            notes.append(f"The last row of {table.name} holds totals, and is left out.")
-        is_labelled = pd.notna(columns[target])[start : end - has_sums]
+        if totals := rules.rows_of_totals([each[start:end] for each in numbers], table.n_rows):
+            notes.append(
+                f"Rows of {table.name} with totals are left out: {listed(np.add(totals, 1))}."
+            )
+        rows = np.delete(np.arange(start, end), totals)
+        is_labelled = pd.notna(columns[target])[rows]
         if not is_labelled.any():
             raise ValueError(f"The target {target!r} is empty in {table.name}. Check --target.")
         if n_lacking := (~is_labelled).sum():
             notes.append(f"Rows of {table.name} without a target are left out: {n_lacking:,}.")
         if is_labelled.mean() < 0.5:
             notes.append(f"Warning: most rows lack the target {target!r} (--target names another).")
-        usable.append(start + np.flatnonzero(is_labelled))
+        usable.append(rows[is_labelled])
     return usable
 
 
@@ -218,38 +222,38 @@ def _find_time(
     table: Table, columns: _Columns, target: str, kinds: dict[str, str], rows: Ints, layout: Layout
 ) -> tuple[str | None, Ints]:
     """Return the column of dates that the rows are sorted by, and their rising order."""
-    found = []
+    clock = next((columns[name][rows] for name in kinds if kinds[name] == "time"), 0)
     for name in [each for each in table.columns if each != target]:
-        kind = kinds.get(name, "category")
+        kind, readings = kinds.get(name, "category"), []
         if kind == "category":  # dates that are dropped or kept as text still show the order
             cells = Column(name, [table]).cells(layout)
             dates = read_dates(cells, layout) if cells.type == pa.large_string() else {}
-            for notation, values in dates.items():
-                if np.isnan(values).sum() == cells.null_count:
-                    found.append((kind_of(notation), name, values[rows]))
-        elif kind != "number":
-            found.append((kind, name, columns[name][rows]))
-        elif re.search("(?i)date|time|^day$", name) and (columns[name] > 1e7).all():
-            found.append(("date", name, columns[name][rows]))  # 20240131, or seconds since 1970
-    clock = next((values for kind, _, values in found if kind == "time"), None)
-    for kind, name, days in found:
-        if kind == "date" and (order := rules.order_in_time(days, clock)) is not None:
-            return name, order
+            whole = [n for n, days in dates.items() if np.isnan(days).sum() == cells.null_count]
+            readings = [dates[each] for each in whole if kind_of(each) == "date"]
+        elif kind == "date" or (_DATE_NAME.search(name) and (columns[name] > 1e7).all()):
+            readings = [columns[name]]  # 20240131 and seconds since 1970 count by their name
+        for days in readings:
+            if (order := rules.order_in_time(days[rows], clock)) is not None:
+                return name, order
     return None, rows
 
 
-def _without_full_stops(y: pd.Series, notes: list[str]) -> pd.Series:
-    """Join labels that differ in a final full stop, as those of UCI's test files do."""
-    seen: dict[str, str] = {}
-    labels = y.unique() if y.dtype == "category" else []
-    same = {each: seen.setdefault(each.removesuffix("."), each) for each in labels}
-    if changed := [old for old, new in same.items() if old != new]:
-        notes.append(f"Labels are matched without a final full stop: {listed(changed)}.")
-    return y.map(same).astype("category") if changed else y
+def _respelled(name: str, cells: Any, is_target: bool, asked: str, notes: list[str]) -> Any:
+    """Join texts that differ in case, and labels that differ in a final full stop, as UCI's do."""
+    keys = cells.categories.str.removesuffix(".") if is_target else cells.categories
+    # Case tells apart letters and short codes, such as the genotypes AA and Aa.
+    if asked != "category" and (keys[keys.str.lower().duplicated()].str.len() > 2).any():
+        keys = keys.str.lower()
+    if not keys.is_unique:
+        groups = np.append(keys.factorize()[0], -1)[cells.codes]
+        same = pd.Series(cells).groupby(groups).transform("first").array
+        others = listed(cells[same != cells].dropna().unique())
+        notes.append(f"In {name!r}, these count as the spelling that comes first: {others}.")
+    return (cells if keys.is_unique else same).remove_unused_categories()
 
 
-def _describe(X: pd.DataFrame, y: pd.Series, notations: dict[str, str]) -> Iterator[str]:
-    for kind, title in (_KINDS | {"category": "Categories"}).items():
+def _describe(X: pd.DataFrame, notations: dict[str, str]) -> Iterator[str]:
+    for kind, title in {"number": "Numbers", **_KINDS, "category": "Categories"}.items():
         if names := [name for name in X if kind_of(notations[name]) == kind]:
             yield f"{title}: {listed(names)}."
     for notation in dict.fromkeys(each for each in notations.values() if each not in ("", ".")):
@@ -258,11 +262,6 @@ def _describe(X: pd.DataFrame, y: pd.Series, notations: dict[str, str]) -> Itera
         yield f"Read {form}: {listed(names)}."
     if (n_gaps := X.isna().sum()).any():
         yield f"Gaps: {n_gaps.sum():,}, in {listed(X.columns[n_gaps > 0])}."
-    for name, cells in [*X.select_dtypes("category").items(), (y.name, y)]:
-        texts = cells.cat.categories if cells.dtype == "category" else pd.Index([], dtype=str)
-        if len(alike := texts[texts.str.casefold().str.rstrip(".").duplicated(keep=False)]):
-            spellings = listed(map(repr, sorted(alike, key=str.casefold)), 4)
-            yield f"Warning: column {name!r} has spellings that count as different: {spellings}."
 
 
 def _compare(train: Examples, test: Examples, target: str, task: str, name: str) -> Iterator[str]:
@@ -272,15 +271,6 @@ def _compare(train: Examples, test: Examples, target: str, task: str, name: str)
     if len(known) == len(tested) and np.array_equal(next(hashes), next(hashes)):
         raise ValueError(f"--test {name} has the very rows of the training file. Leave --test out.")
     for column in [*test.X.select_dtypes("category"), *[target] * (task == "classification")]:
-        cells, usual = tested[column].dropna(), known[column].dropna().unique()
-        unseen = cells[~cells.isin(usual)]
-        if column == target and len(unseen) == len(cells):
-            raise ValueError(
-                f"The labels of --test {name} ({listed(unseen.unique(), 4)}) are not those to learn "
-                f"({listed(usual, 4)}). Spell them alike, or check --target."
-            )
-        if len(unseen):
-            yield (
-                f"Warning: column {column!r} has values that only the test file has, in "
-                f"{len(unseen):,} of its {len(tested):,} rows: {listed(unseen.unique(), 4)}."
-            )
+        if len(unseen := tested[column][~tested[column].isin(known[column])].dropna()):
+            where = f"{len(unseen):,} of its {len(tested):,} rows: {listed(unseen.unique(), 4)}"
+            yield f"Warning: column {column!r} has values that only the test file has, in {where}."

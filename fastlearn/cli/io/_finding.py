@@ -19,8 +19,11 @@ _VALUE = re.compile(
     r"\s?[%$€£)]?|(\d+[-/.]\d+[-/.]\d+|\d\d?[- ]\w{3,9}[- ]\d+|\d+:\d\d)([T :][\d:.+Z-]+)?( ?[AP]M)?"
 )
 _TOTAL = re.compile(
-    rf"(?i)(grand |sub)?(total[se]?|totaal|sum|summe|gesamt|mean|average):?|{UNCALCULATED}=sum\(.*"
+    r"(?i)((grand |sub)?total[se]?( [\d(].*)?|totaal|sum|summe|gesamt|overall|mean|average|avg|median):?"
+    rf"|{UNCALCULATED}=sum\(.*"
 )
+# These may be data too, so they count only below a total.
+_STATISTIC = re.compile(r"(?i)(sd|st(d|andard)?\.? ?(dev\w*)?|(min|max)(imum)?|count|n)[.:]?")
 
 
 def is_value(cell: str) -> bool:
@@ -53,8 +56,8 @@ def find_table(grid: Grid, layout: Layout) -> Table:
         grid = without([at for at in alike if grid.row(at) == grid.row(0)], "repeats of the header")
     else:
         notes.append(f"{grid.name} has no header (--header reads its first row as names).")
-    grid = without(_footers(grid), "totals or footnotes")
-    return _table(grid, bool(n_headers))._replace(notes=notes)
+    grid = without(_footers(grid, width), "totals or footnotes")
+    return _table(grid, bool(n_headers), notes)
 
 
 def _count_top_rows(grid: Grid, width: int, layout: Layout) -> tuple[int, int]:
@@ -117,23 +120,25 @@ def _are_names(columns: Sequence[Any], votes: int) -> bool:
     return bool((is_count and (steps == 1).all()) or n_unlike > len(columns) / 2 or votes > 2)
 
 
-def _footers(grid: Grid) -> range:
-    """Return the last rows, if they say that they are totals, or are a line of text alone."""
+def _footers(grid: Grid, width: int) -> list[int]:
+    """Return the last rows, if they are notes or say that they are totals, and any subtotals."""
     end = n_rows = len(grid.lines)
+    subtotals: list[int] = []
     for at in range(n_rows - 1, max(n_rows - _MAX_TITLES, n_rows // 2), -1):
         row = grid.row(at)
-        is_alone = not any(row[1:]) and not is_value(row[0])
-        totals = [(place, cell) for place, cell in enumerate(row) if _TOTAL.fullmatch(cell)]
-        if any(pc.equal(grid.column(place), cell).true_count == 1 for place, cell in totals):
-            end = at
-        elif not is_alone:
+        is_note = not any(row[1:]) or (len(row) < width and ": " in row[0])
+        named = ((grid.column(k), cell) for k, cell in enumerate(row) if _TOTAL.fullmatch(cell))
+        if labels := [each for each, cell in named if pc.equal(each, cell).true_count == 1]:
+            is_part = pc.match_substring_regex(labels[0][1:at], r"(?i). total$|^sub-?total")
+            end, subtotals = at, list(1 + np.flatnonzero(is_part))
+        elif is_note and not is_value(row[0]):
+            end = at if re.search(r"\s|^\W+$", row[0]) else end  # one word may be a cut-off row
+        elif not any(map(_STATISTIC.fullmatch, row)):
             break
-        elif re.search(r"\s|^\W+$", row[0]):  # one word may be a row that was cut off
-            end = at
-    return range(end, n_rows)
+    return [*(at for at in subtotals if at < end), *range(end, n_rows)]
 
 
-def _table(grid: Grid, has_header: bool) -> Table:
+def _table(grid: Grid, has_header: bool, notes: list[str]) -> Table:
     """Name the columns, and refuse rows that do not fit them."""
     header, body = grid.row(0) if has_header else [], grid.select(slice(has_header, None))
     if not len(body.lines):
@@ -154,7 +159,10 @@ def _table(grid: Grid, has_header: bool) -> Table:
     index, taken = [], set()
     for at in range(max(needed, filled[0])):
         cells, given = body.column(at), header[at] if at < len(header) else ""
-        if given or pc.is_in(cells, pa.array(MISSING)).false_count:
+        n_filled = len(cells) if given else pc.is_in(cells, pa.array(MISSING)).false_count
+        if header and not any(header[at:]) and 0 < n_filled < len(cells) / 2:
+            notes.append(f"Column {at + 1} of {grid.name} holds only side notes, and is left out.")
+        elif n_filled:
             name = stem = given or f"column{at:0{len(str(width - 1))}}"
             n_repeats = 0
             while name.casefold() in taken:
@@ -164,7 +172,7 @@ def _table(grid: Grid, has_header: bool) -> Table:
                 index.append(name)
             taken.add(name.casefold())
             columns[name] = cells
-    return Table(grid.name, columns, has_header=has_header, row_names=index)
+    return Table(grid.name, columns, notes, has_header, index)
 
 
 def _are_row_names(cells: pa.Array) -> bool:

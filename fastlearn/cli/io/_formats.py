@@ -33,15 +33,11 @@ _OPENERS: dict[str, Callable[..., Any]] = {
     ".xz": lzma.open,
     ".zst": lambda path, mode: io.BufferedReader(pa.CompressedInputStream(path.open(mode), "zstd")),
 }
-_EXTENSIONS = {
-    **dict.fromkeys((".csv", ".tsv", ".data"), "csv"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
-    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
-    **dict.fromkeys((".libsvm", ".svm", ".svmlight"), "libsvm"),
-    ".arff": "arff",
-}
+_EXTENSIONS = {f".{each}": each for each in ("csv", "parquet", "xlsx", "arff", "libsvm")}
+_EXTENSIONS |= {".tsv": "csv", ".data": "csv", ".pq": "parquet", ".xlsm": "xlsx"}
+_EXTENSIONS |= {".svm": "libsvm", ".svmlight": "libsvm"}
 _UNREAD = {
-    **dict.fromkeys((".xls", ".ods", ".numbers"), "Save it as .xlsx or CSV"),
+    **dict.fromkeys((".xls", ".ods", ".numbers", ".json", ".jsonl"), "Save it as .xlsx or CSV"),
     **dict.fromkeys((".zip", ".tar", ".tgz", ".7z"), "Unpack it"),
 }
 # The flags that only some formats have a use for.
@@ -75,18 +71,15 @@ def _choose_format(path: Path, layout: Layout, default: str) -> str:
         return _EXTENSIONS[f".{layout.format}"]
     extension = (Path(path.stem) if path.suffix.lower() in _OPENERS else path).suffix.lower()
     if extension in _UNREAD:
-        raise ValueError(
-            f"Cannot read {extension} files such as {path.name}. {_UNREAD[extension]}, or name "
-            "its real format with --format."
-        )
+        advice = f"{_UNREAD[extension]}, or name its real format with --format."
+        raise ValueError(f"Cannot read {extension} files such as {path.name}. {advice}")
     if extension not in _EXTENSIONS and Path(path.stem).suffix.lower() in (".parquet", ".pq"):
         return "parquet"  # pandas' manual names a file after its inner codec: df.parquet.gzip
     return _EXTENSIONS.get(extension, default)
 
 
-def _open(path: Path) -> IO[bytes]:
-    file: IO[bytes] = _OPENERS.get(path.suffix.lower(), open)(path, "rb")
-    return file
+def _open(path: Path) -> Any:
+    return _OPENERS.get(path.suffix.lower(), open)(path, "rb")
 
 
 def _lines(path: Path, layout: Layout) -> Iterator[str]:

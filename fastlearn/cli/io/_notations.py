@@ -34,7 +34,8 @@ _ORDERS = {
     r"\d\d?[-/]\d\d?[-/](\d\d){1,2}": ["dmY", "mdY"],
     rf"\d\d?\.?[-/ ]?{_MONTH},?[-/ ]?(\d\d){{1,2}}": ["dbY"],
     rf"{_MONTH}[-/ ]\d\d?,?[-/ ](\d\d){{1,2}}": ["bdY"],
-    rf"{_MONTH}[-/ ]\d{{4}}": ["bY"],
+    rf"{_MONTH}([-/ ]\d{{4}}|-\d\d)": ["bY"],
+    r"\d\d?/(19|20)\d\d": ["mY"],
     rf"\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?": ["Ybd"],
 }
 
@@ -66,9 +67,8 @@ def read_plain(cells: pa.Array, layout: Layout) -> dict[str, Floats]:
             return dict.fromkeys(layout.decimal or ".,", as_floats(cells))
         rival = re.compile(_number(".,".replace(mark, ""), None))  # it may be a thousands mark
         if layout.decimal in (None, mark) and not all(map(rival.match, first.to_pylist())):
-            return {
-                mark: as_floats(pc.replace_substring(cells, ",", ".") if mark == "," else cells)
-            }
+            pointed = pc.replace_substring(cells, ",", ".") if mark == "," else cells
+            return {mark: as_floats(pointed)}
     with contextlib.suppress(pa.ArrowInvalid):
         first.cast(stamp := pa.timestamp("us"))
         return {"%Y-%m-%d": as_floats(cells.cast(stamp).cast(pa.int64())) / 86_400e6}
@@ -113,7 +113,7 @@ def read_dates(cells: pa.Array, layout: Layout) -> dict[str, Floats]:
     if not pc.match_substring_regex(cells[:20], r"\d[-/.: ]|[-/ ]\d\d|\d\pL{3}\d").true_count:
         return {}
     cells = pc.replace_substring_regex(pc.ascii_lower(cells), _DECORATION, r"\1\2")
-    parts = pc.extract_regex(cells, rf"(?s)^(?P<day>.*?)(?:(?:t|,? +){_CLOCK})?$")
+    parts = pc.extract_regex(cells, rf"(?s)^(?P<day>.*?)(?:(?:[t:]|,? +){_CLOCK})?$")
     days, readings = parts.field("day"), {}
     formats = [each for day in days[:20].to_pylist() for each in _formats(day)]
     for format in [given] if given in formats else dict.fromkeys(formats):
@@ -137,6 +137,9 @@ def _in_format(cells: pa.Array, format: str) -> Floats:
     except (ValueError, re.error) as error:
         advice = "It takes strftime's codes, as in %d/%m/%Y."
         raise ValueError(f"Cannot use --date-format {format}: {error}. {advice}") from error
+    # The parser's century of two digits starts in 1969. Years on both sides of that belong together.
+    if "%y" in format and times.dt.year.max() > 2060 and times.dt.year.min() < 2000:
+        times = times.where(times.dt.year < 2030, times - pd.DateOffset(years=100))
     if kind_of(format) == "time":
         return np.asarray((times - times.dt.normalize()).dt.total_seconds())
     return np.asarray((times - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1))

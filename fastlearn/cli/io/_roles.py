@@ -1,7 +1,7 @@
-"""Recognise identifiers, a row of sums, an order in time, and the task that a target sets."""
+"""Recognise identifiers, rows of totals, an order in time, and the task that a target sets."""
 
 import re
-from collections.abc import Iterable
+import statistics
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,18 @@ import pandas as pd
 from fastlearn.cli._options import Roles
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
-_THING = "(row|record|case|sample|subject|patient|passenger|customer|user|account|order|item)"
-_IDENTIFIER_NAME = re.compile(
-    rf"\b(u?id|key|no|nr|ref|(serial|code)( num(ber)?)?|{_THING} ?(id|num|number))$|^id "
-    rf"|^({_THING}|index|idx|obs|number|unnamed \d+)$"
+_THING = "row|record|case|sample|subject|patient|passenger|cust(omer)?|emp|user|account|order|item"
+IDENTIFIER_NAME = re.compile(
+    rf"\b((uu?|gu|z?p|{_THING})?id\d?|identifier)\b|^({_THING})$"
+    rf"|\b({_THING}|invoice|code) ?(no|nr|num|number)$"
 )
+# These may also measure something, as in "votes no", so they count only where no value repeats.
+_NUMBER_NAME = re.compile(r"\b(no|nb?r|num(ber)?|key|ref|serial|code|index|idx|obs|unnamed \d+)$")
 _MEASURE_NAME = re.compile(
-    r"\b(age|year|month|week|day|hour|minute|second|time|price|cost|amount|salary|income|sales|size"
-    r"|area|weight|height|length|depth|distance|dose|temp|temperature|score|count|rank|value)s?\b"
+    r"\b(age|year|yr|month|week|day|date|hour|minute|second|time|timestamp|price|cost|rent|amount"
+    r"|salary|income|revenue|sales|population|size|area|sqft|weight|mass|height|length|depth"
+    r"|distance|mileage|dose|temp|temperature|score|count|rank|value)s?\b"
 )
-_ROLE_NAMES = ("x", "y", "target", "label")
 _CLASS_NAME = re.compile(r"\b(class|category|code|type|species|group|id)\b")
 # In fewer rows, values are often distinct or in order by chance.
 _TELLING_ROWS = 10
@@ -31,41 +33,50 @@ def words_of(name: object) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)))).lower()
 
 
-def is_identifier(title: object, column: Any) -> bool:
-    """Say whether a column of categories or numbers names its rows, and measures nothing."""
+def is_identifier(title: object, column: Any, is_by_class: bool = False) -> bool:
+    """Say whether a column names its rows, and measures nothing. The rows may be sorted by class."""
     values, name = column[~pd.isna(column)], words_of(title)
-    if column.dtype == "category":
-        share = 2 / 3 if len(values) >= 2 * _TELLING_ROWS else 1
-        return len(values) >= _TELLING_ROWS and len(values.unique()) >= share * len(values)
-    if len(values) < _TELLING_ROWS or (values != np.rint(values)).any():
+    n_values, is_text = len(values), column.dtype == "category"
+    if n_values < _TELLING_ROWS or not (is_text or (values == np.rint(values)).all()):
         return False
-    if (n_distinct := len(pd.unique(values))) < len(values) / 2:
-        return False
-    if _IDENTIFIER_NAME.search(name):
+    if (n_distinct := len(pd.unique(values))) < n_values / 2 or is_text:
+        return n_distinct >= n_values * (2 / 3 if n_values >= 2 * _TELLING_ROWS else 1)
+    steps, first, span = np.diff(values), values.min(), np.ptp(values) + 1
+    is_sorted = (steps > 0).all() or (steps < 0).all()
+    is_counter = (steps == 1).mean() > 0.9 or n_distinct == n_values == span
+    if IDENTIFIER_NAME.search(name) or (is_by_class and is_sorted and is_counter and first < 2):
         return True
-    if _MEASURE_NAME.search(name) or name in _ROLE_NAMES:
+    if _MEASURE_NAME.search(name) or name in ("x", "y", "target", "label"):
         return False
-    steps, span = np.diff(values), np.ptp(values) + 1
-    is_regular = (steps == np.median(steps)).mean() > 0.9
-    is_thinned = span < 3 * len(values) and ((steps > 0).all() or (steps < 0).all())
-    return bool(is_regular or is_thinned or n_distinct == len(values) == span)
+    if (is_by_class and is_sorted) or (n_distinct == n_values and _NUMBER_NAME.search(name)):
+        return True
+    are_years = 1800 <= first <= 2100 - span
+    return bool((is_counter or (is_sorted and span < 3 * n_values)) and not are_years)
 
 
-def ends_in_sums(columns: Iterable[Floats]) -> bool:
-    """Say whether the last values of these columns are the sums of the others."""
-    filled = [(column[:-1], column[-1]) for column in columns if not np.isnan(column[-1])]
-    sums = [
-        abs(last) / np.nanmax(abs(rest))
-        for rest, last in filled
-        if abs(np.nansum(rest) - last) <= 0.002 * abs(last) and (abs(rest) > 0).sum() >= 3
-    ]
-    # One sum is enough if it is far beyond the values, since no chance explains that.
-    return len(sums) >= max(2, len(filled) / 2) or max(sums, default=0) > 4
+def rows_of_totals(columns: list[Floats], n_rows: int) -> range:
+    """Return the row that holds the sums of the others, with any last rows that it does not count."""
+    peak = statistics.mode([int(np.fmax(abs(each), 0).argmax()) for each in columns] or [0])
+    ends = [(peak, range(first, n_rows)) for first in range(peak, max(3, n_rows - 6), -1)]
+    summed = [(each, np.nansum(each)) for each in columns]
+    for row, totals in [*((at, range(at, at + 1)) for at in (n_rows - 1, peak)), *ends]:
+        filled = [(each, whole) for each, whole in summed if not np.isnan(each[row])]
+        sums = [
+            abs(each[row]) / np.nanmax(rest)
+            for each, whole in filled
+            if abs(whole - np.nansum(each[totals]) - each[row]) < 0.002 * abs(each[row])
+            and ((rest := abs(np.delete(each, totals))) > 0).sum() >= 3
+        ]
+        # At the end, one sum is enough if it is far beyond the values: no chance explains that.
+        is_clear = totals.stop == n_rows and max(sums, default=0) > 4
+        if is_clear or len(sums) >= max(2, len(filled) / 2):
+            return totals
+    return range(0)
 
 
-def order_in_time(days: Floats, clock: Floats | None) -> Ints | None:
+def order_in_time(days: Floats, clock: Floats | float) -> Ints | None:
     """Return the rising order of rows that are sorted either way. `clock` holds times of day."""
-    moments, rows = days if clock is None else days + clock / 86_400, np.arange(len(days))
+    moments, rows = days + clock / 86_400, np.arange(len(days))
     for key in (moments, days):
         steps = np.diff(key[~np.isnan(key)])
         if np.count_nonzero(steps) > 1 and (steps >= 0).all():
@@ -88,18 +99,14 @@ def choose_task(y: pd.Series, roles: Roles) -> tuple[str, str]:
         raise ValueError(f"The target {y.name!r} is like an identifier.{other} {advice}".strip())
     if roles.task is not None:
         return roles.task, "as asked"
-    if is_text:
-        task, values = "classification", "texts"
-    elif (y % 1 != 0).any():
-        task, values = "regression", "numbers, not all whole"
-    elif n_distinct > _MAX_INTEGER_CLASSES and _may_be_class_codes(y):
+    values = "texts" if is_text else "numbers, not all whole" if (y % 1).any() else "integers"
+    are_few = values == "integers" and n_distinct <= _MAX_INTEGER_CLASSES
+    if values == "integers" and not are_few and _may_be_class_codes(y):
         raise ValueError(
             f"The target {y.name!r} holds {n_distinct:,} integers that recur, which may be classes or "
             "amounts. Add --task classification or --task regression."
         )
-    else:
-        task = "classification" if n_distinct <= _MAX_INTEGER_CLASSES else "regression"
-        values = "integers"
+    task = "classification" if is_text or are_few else "regression"
     return task, f"as it holds {n_distinct:,} distinct {values} (--task overrides this)"
 
 

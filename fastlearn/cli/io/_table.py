@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastlearn_kernels.arrays import Ints
+from fastlearn_kernels.arrays import Floats, Ints
 
 # It stands before a workbook's formula that has no stored value.
 UNCALCULATED = "uncalculated formula "
@@ -63,6 +63,7 @@ class Table(NamedTuple):
     separator: str = ","  # it says which decimal mark is likely
     has_own_gaps: bool = False  # the format can say that a cell is missing, so NA is just text
     omits_zeros: bool = False  # a column that the file never mentions is all 0
+    weights: Floats | None = None  # of the rows, if they differ
 
     @property
     def n_rows(self) -> int:
@@ -79,10 +80,8 @@ def grid_of(name: str, rows: Iterator[tuple[int, list[str]]]) -> Grid:
         cells.append(pc.utf8_trim_whitespace(lists.values))
         widths.append(np.diff(lists.offsets))
         lines.append(np.array(numbers))
-    flat, width = (
-        pa.chunked_array(cells, pa.large_string()).combine_chunks(),
-        np.concatenate(widths),
-    )
+    flat = pa.chunked_array(cells, pa.large_string()).combine_chunks()
+    width = np.concatenate(widths)
     del cells
     pa.default_memory_pool().release_unused()
     return Grid(name, flat, width.cumsum() - width, width, np.concatenate(lines))

@@ -74,11 +74,8 @@ def _choose_dialect(sample: list[str], layout: Layout) -> _Dialect:
     if layout.separator:
         separators = _SEPARATORS.get(layout.separator, (layout.separator,))
     quotes = ['"', "'"] if _SINGLY_QUOTED.search(text) else ['"']
-    dialects = itertools.product(
-        separators,
-        quotes if layout.quote is None else [layout.quote],
-        [None, "\\"] if '\\"' in text else [None],
-    )
+    quotes = quotes if layout.quote is None else [layout.quote]
+    dialects = itertools.product(separators, quotes, [None, "\\"] if '\\"' in text else [None])
     scores = {each: _scores(sample, each) for each in itertools.starmap(_Dialect, dialects)}
     is_ragged = all(even < 1 for each, (even, _) in scores.items() if each.separator[0] != " ")
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.cli.io.tables import BODY, assert_holds, notes_of
+from tests.cli.io.tables import BODY, N, assert_holds, notes_of
 
 TOP = """% trees
 @RELATION 'some trees'
@@ -30,9 +30,10 @@ def test_spellings(read, content):
     assert_holds(read(content, name="a.arff"))
 
 
-def test_weights_are_named(read):
-    data = read(TOP + BODY.replace("\n", ",{2.5}\n", 3), name="a.arff")
+def test_weights_stay_with_their_rows(read):
+    data = read(TOP + "1,2,hill,?,{9}\n" + BODY.replace("\n", ",{2.5}\n", 3), name="a.arff")
     assert_holds(data)
+    assert list(data.train.weights) == [2.5] * 3 + [1] * (N - 3)
     assert "weights" in notes_of(data)
 
 
@@ -64,6 +65,7 @@ def test_declared_dates(read, form, cell):
     ("content", "cause"),
     [
         (TOP + "1,2,hill\n", "line 8 does not fit the 4 attributes"),
+        (TOP + "1,2,hill,ash,{x}\n", "line 8 does not fit"),
         (TOP + "{9 1}\n", "line 8 does not fit"),
         (TOP + "1,2,moor,ash\n", "'site': 'moor' is not among"),
         (TOP + "1,x,hill,ash\n", "'mass'.*'x'"),
@@ -71,7 +73,7 @@ def test_declared_dates(read, form, cell):
         (TOP.replace("mass", "length") + BODY, "'length' again"),
         (TOP, "no data"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_refusals(read, content, cause):
     with pytest.raises(ValueError, match=cause):

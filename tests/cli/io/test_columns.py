@@ -36,10 +36,14 @@ DAY = 19_537  # 29 June 2023
         ),
         (["6/29/2023 6:00 PM", "7/1/2023"], [DAY + 0.75, DAY + 2]),
         (["29/06/23", "01/07/23", ""], [DAY, DAY + 2, np.nan]),
+        (["Jan-70", "Feb-70"], [0, 31]),
+        (["1/1970", "02/1970"], [0, 31]),
+        (["01JAN1970:12:00:00", "NaT", "<NA>", r"\N"], [0.5, np.nan, np.nan, np.nan]),
+        (["31-Dec-68", "01-Jan-70", "29-Jun-23"], [-366, 0, DAY]),
         (["1970-01", "1970-02"], [0, 31]),
         (["1 May 1970", "1 June 1970", "1 Sept 1970"], [120, 151, 243]),
     ],
-    ids=range(21),
+    ids=range(25),
 )
 def test_one_reading_fits(read, cells, expected):
     X = read(table(cells, separator=";")).train.X
@@ -126,8 +130,9 @@ def test_flags(read, cells, flags, expected):
         ["10²", "10³", "5"],
         ["1.2.10", "1.3.11", "10.0.0.1"],
         [*map(str, range(400, 420)), "V57", "V45", "E909"],
+        [*map(str, range(2, 11)), *"JQKA"],
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_categories(read, cells):
     column = read(table(cells)).train.X["c"]

@@ -58,6 +58,20 @@ def test_a_test_file_is_read_like_the_training_file(read):
     assert (set(data.train.y), set(data.test.y)) == ({1, 2, 10}, {1, 2})
 
 
+def test_words_that_differ_in_case_are_one(read):
+    contents = table(["red", "", "Red", "blue"], ["Yes", "no", "yes"]), table(["RED"], ["NO"])
+    data = read(*contents)
+    assert list(data.train.X["c"][:4].cat.codes) == [1, -1, 1, 0]
+    assert (list(data.train.y[:3]), set(data.test.y)) == (["Yes", "no", "Yes"], {"no"})
+    assert "comes first: Red, RED." in notes_of(data)
+    assert set(read(contents[0], categorical=("y",)).train.y) == {"Yes", "no", "yes"}
+
+
+@pytest.mark.parametrize("labels", [["a", "A", "b"], ["AA", "Aa", "aa"]])
+def test_case_tells_short_codes_apart(read, labels):
+    assert set(read(table(y=labels)).train.y) == set(labels)
+
+
 @pytest.mark.parametrize(
     ("contents", "flags", "message"),
     [
@@ -65,7 +79,7 @@ def test_a_test_file_is_read_like_the_training_file(read):
         ([CLEAN, BODY], {}, "very rows"),
         ([CLEAN, csv_of(FRAME[::-1], sep=";")], {}, "very rows"),
         ([CLEAN, csv_of(FRAME.iloc[:, 1:])], {}, "lacks columns of data.csv: length"),
-        ([CLEAN, csv_of(FRAME.assign(kind="elm"))], {}, r"\(elm\) are not those to learn"),
+        ([CLEAN, csv_of(FRAME[:9], sep=";", decimal=",")], {}, "test file .* one decimal mark"),
         ([CLEAN, csv_of(FRAME.assign(kind=np.nan))], {}, "empty in test-data.csv"),
         ([table(y=["p"])], {}, "two or more values"),
         ([table(y=["2023-01-01", "2023-01-02"])], {}, "holds dates. --target"),
@@ -87,11 +101,10 @@ def test_refusals(read, contents, flags, message):
     [
         ([table(), table(["w", "v"])], {}, "only the test file has, in 30 of its 60 rows: w"),
         ([table(), table(y=["yes", "maybe"])], {}, "'y' has values that only the test file has"),
-        ([table(["red", "Red"])], {}, "count as different: 'Red', 'red'"),
         ([table(y=["p", "q", "", "", ""])], {}, "most rows lack the target"),
         ([CLEAN], {"date_format": "%Y%m%d"}, "%Y%m%d is not used"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_warnings(read, contents, flags, warning):
     assert warning in notes_of(read(*contents, **flags))

@@ -32,13 +32,16 @@ R_TABLE = {"index": True, "index_label": False, "quoting": csv.QUOTE_NONNUMERIC}
         (CLEAN + "\nSource: a survey\n(60 rows)\n", "footnotes: 63, 64."),
         (CLEAN + "Total,1,,\nMean:,2,,\nAs of today,,,\n", "footnotes: 62, 63, 64."),
         (CLEAN + "1,2,Grand total,\n", "totals or footnotes: 62."),
+        (CLEAN + "Total (n=60),1,,\nSD,2,,\nMax,3,,\nSource: a survey, 2020\n", "62, 63, 64, 65."),
+        ("\n".join([HEADER, *ROWS[:9], "1,2,hill Total,", *ROWS[9:], "1,2,Total,"]), "11, 63."),
+        (csv_of(FRAME.assign(**{" ": ["see this", "and this", *[""] * (N - 2)]})), "side notes"),
         (csv_of(NUMBERED, **R_TABLE), "Row names are left out"),
         (csv_of(NUMBERED.rename(index="tree {}".format), sep=" ", **R_TABLE), "Row names"),
         (csv_of(NUMBERED, index=True, sep=";", decimal=","), "Row names"),
         (csv_of(FRAME.reset_index(names="Unnamed: 0"), index=True), "column0, Unnamed: 0"),
         (csv_of(FRAME.set_axis([*range(30)] * 2), index=True), "Row names"),
     ],
-    ids=range(22),
+    ids=range(25),
 )
 def test_what_surrounds_a_table(read, content, note):
     data = read(content)

@@ -1,5 +1,7 @@
 """Identifiers, sums, order in time and the task."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +25,10 @@ def with_first(name, cells):
         ("n", RNG.permutation(N) + 1000),
         ("n", np.sort(RNG.choice(2 * N, N, replace=False))),
         ("n", [*range(N // 2)] * 2),
-        ("n", range(1000, 1000 + 10 * N, 10)),
+        ("CUSTID", SCATTERED),
+        ("SK_ID_CURR", SCATTERED),
+        ("patient_nbr", SCATTERED),
+        ("InvoiceNo", ["C7", *SCATTERED[1:]]),
         ("Subject", SCATTERED),
         ("PassengerId", SCATTERED),
         ("Sample code number", np.r_[SCATTERED[:-5], SCATTERED[:5]]),
@@ -31,7 +36,7 @@ def with_first(name, cells):
         ("customer", [f"{n}-VHVEG" for n in SCATTERED]),
         ("ticket", [f"PC {n}" if n % 4 == 0 else n for n in np.resize(SCATTERED[:46], N)]),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_an_identifier_is_left_out_unless_a_flag_keeps_it(read, name, cells):
     content = csv_of(with_first(name, cells))
@@ -52,12 +57,33 @@ def test_an_identifier_is_left_out_unless_a_flag_keeps_it(read, name, cells):
         ("Year", range(1950, 1950 + N)),
         ("store_id", np.arange(N) % 5),
         ("paid", SCATTERED),
+        ("Jahr", range(1950, 1950 + N)),
+        ("rpm", range(1000, 1000 + 50 * N, 50)),
+        ("votes_no", np.resize(SCATTERED[:50], N)),
         ("n", np.arange(N) + 0.5),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_numbers_that_measure_something_stay(read, name, cells):
     assert_holds(read(csv_of(with_first(name, cells))), with_first(name, cells))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "stays"),
+    [
+        ("n", np.sort(SCATTERED), False),
+        ("n", range(1000, 1000 + 10 * N, 10), False),
+        ("X", range(1, N + 1), False),
+        ("Rank", range(N, 0, -1), False),
+        ("n", SCATTERED, True),
+        ("price", np.sort(SCATTERED), True),
+        ("year", range(1950, 1950 + N), True),
+    ],
+    ids=range(7),
+)
+def test_integers_that_follow_rows_sorted_by_class(read, name, cells, stays):
+    frame = with_first(name, cells).assign(kind=sorted(FRAME["kind"]))
+    assert_holds(read(csv_of(frame)), frame.iloc[:, int(not stays) :])
 
 
 def test_identifiers_alone_are_refused(read):
@@ -83,7 +109,23 @@ NUMBERS = pd.DataFrame(
 def test_a_last_row_of_sums_is_left_out(read, last):
     data = read(csv_of(pd.concat([NUMBERS, pd.DataFrame([last])]), sep=";", decimal=","))
     assert_holds(data, NUMBERS)
-    assert "holds totals" in notes_of(data)
+    assert "with totals are left out: 61." in notes_of(data)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [["sum", "rows"], ["top", "sum", "rest"], ["rows", "sum", "mean"], ["rows", "mean", "sum"]],
+)
+def test_sums_in_other_places(read, order):
+    parts = {"rows": NUMBERS, "top": NUMBERS[:-2], "rest": NUMBERS[-2:]}
+    parts |= {each: NUMBERS.agg([each]) for each in ("sum", "mean")}
+    assert_holds(read(csv_of(pd.concat(parts[each] for each in order))), NUMBERS)
+
+
+def test_the_centre_point_of_a_design_is_no_sum(read):
+    frame = pd.DataFrame([*itertools.product([-1, 1], repeat=3), (0, 0, 0)], columns=list("abc"))
+    frame["y"] = RNG.normal(size=9)
+    assert_holds(read(csv_of(frame)), frame)
 
 
 def test_a_last_row_that_is_merely_large_or_rare_stays(read):
