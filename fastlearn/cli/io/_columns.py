@@ -28,6 +28,7 @@ _CODE = r"^[\pL#].*\d|^\p{Lu}$|^\d+\pL+\d*$|^\d+-\w"
 _STRAYS = (_CODE, r"^\D{0,4}\d[\d.,' ]*\D{0,5}$", r"^-?\d+[.,]\d+$")
 # Unicode's compatibility form would make 102 of 10².
 _RAISED_DIGITS = re.compile("[0-9][⁰¹²³⁴-⁾₀-₎¼-¾⅐-⅞]")
+_CATEGORIES = ("category", "declared")
 _STORED_NUMBER = re.compile("u?int|float|double|halffloat|decimal")
 
 
@@ -60,8 +61,8 @@ def read_columns(
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """Return each column as float64 or `pd.Categorical`, and its notation, "" for categories.
 
-    A column may be asked to be a "number", a "category", or "any" kind. A "label" is a number where
-    it can be, but is never a date and is never refused.
+    A column may be asked to be a "number", a "category" ("declared", if its file asks), or "any" kind.
+    A "label" is a number where it can be, but is never a date and is never refused.
     """
     found = {name: _readings(Column(name, tables), kind, layout) for name, kind in asked.items()}
     proven = {next(iter(readings)) for readings in found.values() if len(readings) == 1}
@@ -121,12 +122,12 @@ def _readings(column: Column, asked: str, layout: Layout) -> dict[str, Floats]:
     """Return the readings that fit every cell, or the most cells if numbers are asked for."""
     cells = column.cells(layout)
     if cells.type != pa.large_string():
-        return {} if asked == "category" else dict.fromkeys(".,", as_floats(cells))
+        return {} if asked in _CATEGORIES else dict.fromkeys(".,", as_floats(cells))
     if (is_formula := pc.starts_with(cells, UNCALCULATED)).true_count:
         advice = "Open the workbook in a spreadsheet and save it, or add --drop COL."
         row = pc.index(is_formula, True).as_py()
         raise column.error("has a formula with no stored value", row, advice)
-    if asked == "category":
+    if asked in _CATEGORIES:
         return {}
     if not layout.date_format and (plain := notations.read_plain(cells, layout)):
         return plain

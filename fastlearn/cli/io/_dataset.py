@@ -91,10 +91,11 @@ def _dataset(tables: list[Table], layout: Layout, roles: Roles) -> Dataset:
     y = pd.Series(columns.pop(target), name=target)
     task, reason = rules.choose_task(y[:n_train], roles)
     values = rules.as_labels(y) if task == "classification" else y.to_numpy(np.float64)
-    judged = [n for n in columns if asked[n] == "any" and kinds[n] in ("number", "category")]
+    free = [name for name in columns if asked[name] in ("any", "declared")]
     n_runs = np.count_nonzero(values[1:n_train] != values[: n_train - 1]) + 1
     by_class = n_runs == y[:n_train].nunique() <= n_train / 3 and len(columns) > 1
-    if ids := [n for n in judged if rules.is_identifier(n, columns[n][:n_train], by_class)]:
+    judged = {n: columns[n][:n_train] for n in free if kinds[n] in ("number", "category")}
+    if ids := [name for name in judged if rules.is_identifier(name, judged[name], by_class)]:
         notes.append(f"Left out, as each is like an identifier: {listed(ids)} {_KEEPING}.")
     if (X := pd.DataFrame({n: columns[n] for n in columns if n not in ids})).empty:
         raise ValueError(" ".join([f"{files[0]} has no column left beside the target.", *notes]))
@@ -142,7 +143,7 @@ def _choose_columns(table: Table, roles: Roles, notes: list[str]) -> tuple[str, 
         notes.append(f"Columns left out: {listed(dict.fromkeys(dropped))}.")
     if index := [name for name in table.row_names if name not in (target, *dropped, *given)]:
         notes.append(f"Row names are left out: {listed(index)} {_KEEPING}.")
-    kinds = dict.fromkeys(table.columns, "any") | dict.fromkeys(table.categorical, "category")
+    kinds = dict.fromkeys(table.columns, "any") | dict.fromkeys(table.categorical, "declared")
     if roles.task == "regression" or (roles.task and kinds[target] == "any"):
         kinds[target] = "any" if roles.task == "regression" else "label"
     unwanted = {*dropped, *index} - {target}
@@ -242,7 +243,7 @@ def _respelled(name: str, cells: Any, is_target: bool, asked: str, notes: list[s
     """Join texts that differ in case, and labels that differ in a final full stop, as UCI's do."""
     keys = cells.categories.str.removesuffix(".") if is_target else cells.categories
     # Case tells apart letters and short codes, such as the genotypes AA and Aa.
-    if asked != "category" and (keys[keys.str.lower().duplicated()].str.len() > 2).any():
+    if asked in ("any", "label") and keys[keys.str.lower().duplicated()].str.match("...").any():
         keys = keys.str.lower()
     if not keys.is_unique:
         groups = np.append(keys.factorize()[0], -1)[cells.codes]

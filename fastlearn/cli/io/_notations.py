@@ -82,7 +82,7 @@ def read_numbers(cells: pa.Array, layout: Layout) -> dict[str, Floats]:
     if len(units) == 1 and (len(cells) > FEW_VALUES or not units[0].strip().isalpha()):
         cells = pc.replace_substring_regex(cells, f" ?(?:{_UNIT}) ?", "")
     # Accounts write a debit as (5) or 5-.
-    cells = pc.replace_substring_regex(cells, r"^(?:\((.*)\)|−(.*)|(.*)-)$", r"-\1\2\3")
+    cells = pc.replace_substring_regex(cells, r"^(?:\((.*)\)|[−\x{2013}](.*)|(.*)-)$", r"-\1\2\3")
     readings = {}
     for decimal in layout.decimal or ".,":
         fits = pc.match_substring_regex(cells, _number(decimal, layout.thousands))

@@ -68,7 +68,7 @@ def rows_of_totals(columns: list[Floats], n_rows: int) -> range:
             and ((rest := abs(np.delete(each, totals))) > 0).sum() >= 3
         ]
         # At the end, one sum is enough if it is far beyond the values: no chance explains that.
-        is_clear = totals.stop == n_rows and max(sums, default=0) > 4
+        is_clear = totals.stop == n_rows and max(sums, default=0) > 4 ** len(totals)
         if is_clear or len(sums) >= max(2, len(filled) / 2):
             return totals
     return range(0)

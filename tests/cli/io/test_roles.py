@@ -86,6 +86,12 @@ def test_integers_that_follow_rows_sorted_by_class(read, name, cells, stays):
     assert_holds(read(csv_of(frame)), frame.iloc[:, int(not stays) :])
 
 
+def test_names_that_a_file_declares_as_categories_are_identifiers(read):
+    frame = with_first("name", pd.Categorical([f"tree {n}" for n in SCATTERED]))
+    assert_holds(read(frame.to_parquet, name="a.parquet"))
+    assert_holds(read(frame.to_parquet, name="a.parquet", categorical=("name",)), frame)
+
+
 def test_identifiers_alone_are_refused(read):
     with pytest.raises(ValueError, match=r"no column left.*identifier: id"):
         read(csv_of(with_first("id", range(N))[["id", "kind"]]))
