@@ -19,6 +19,10 @@ CLASSIFIERS: dict[str, Any] = {
     "naive Bayes": GaussianNB(),
     "SVC": SVC(),
 }
+# With many classes, these get most rows wrong, and their votes are close.
+SHALLOW_TREES: dict[str, Any] = {
+    f"depth {depth}": DecisionTreeClassifier(max_depth=depth) for depth in (1, 2, 3)
+}
 REGRESSORS: dict[str, Any] = {
     "full tree": DecisionTreeRegressor(),
     "depth 4": DecisionTreeRegressor(max_depth=4),
@@ -40,7 +44,9 @@ class Case(NamedTuple):
 
     @property
     def estimator(self) -> Any:
-        return (REGRESSORS if self.population in REGRESSIONS else CLASSIFIERS)[self.learner]
+        if self.population in REGRESSIONS:
+            return REGRESSORS[self.learner]
+        return (CLASSIFIERS | SHALLOW_TREES)[self.learner]
 
 
 def _cases(
@@ -62,6 +68,10 @@ def _cases(
     ]
 
 
+def _shallow(population: str, size: int) -> list[Case]:
+    return [Case(population, size, size, learner, "zero_one") for learner in SHALLOW_TREES]
+
+
 # The method was chosen on these.
 DEVELOPMENT = [
     *_cases("normals", 150, 800),
@@ -78,6 +88,9 @@ DEVELOPMENT = [
     *_cases("casp", 200, 800, 3_000),
     *_cases("plane120", 100, 200, 260, 400),
     *_cases("plane160", 800),
+    *_shallow("letter", 800),
+    *_shallow("led", 300),
+    *_shallow("blobs", 1_300),
 ]
 # These played no part in the choice.
 HELD_ASIDE = [
@@ -92,4 +105,5 @@ HELD_ASIDE = [
     *_cases("sine", 100),
     *_cases("bumps", 400, 2_000),
     *_cases("plane60", 100, 300),
+    *_shallow("fashion", 1_000),
 ]

@@ -48,6 +48,12 @@ def _plane(n_features: int) -> Population:
     return _generated(sample)
 
 
+def _blobs() -> Population:
+    """Ten normal classes, whose means are drawn once."""
+    means = np.random.default_rng(0).normal(scale=1.3, size=(10, 16))
+    return _generated(sources.GaussianMixture(means).sample)
+
+
 def _bumps(n: int, rng: np.random.Generator) -> Rows:
     """A target with interactions, whose noise has heavy tails and grows with one feature."""
     X = rng.normal(size=(n, 6))
@@ -59,6 +65,7 @@ _POPULATIONS: dict[str, Callable[[], Population]] = {
     "normals": lambda: _generated(sources.GaussianMixture().sample),
     "waveform": lambda: _generated(sources.Waveform().sample),
     "led": lambda: _generated(sources.LED(n_irrelevant=5).sample),
+    "blobs": _blobs,
     "synth": lambda: _data_set("synth"),
     "magic": lambda: _data_set("magic"),
     "letter": lambda: _data_set("letter"),

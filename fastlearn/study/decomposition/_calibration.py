@@ -127,11 +127,17 @@ class Calibration:
             cause = "The pool is too small to show a trend over its parts"
         elif not self._trend.is_smooth:
             cause = "Fits on parts of the pool follow no smooth trend up to the full size"
+        elif self._has_close_votes:
+            cause = "The fits disagree so much that the main prediction has under half of the votes"
         else:
             return None
         return (
             f"{cause}, so the loss is measured but its split into bias and variance is uncertain."
         )
+
+    @property
+    def _has_close_votes(self) -> bool:
+        return isinstance(self._loss, ZeroOne) and self.totals["variance"] > 0.5
 
     def interval(self, term: str, confidence: float) -> tuple[float, float]:
         """Return an interval that covers the test rows, the replicates, the pool and the calibration."""
@@ -156,7 +162,7 @@ class Calibration:
 
         Few cycles measure it poorly, so it is raised as a 95% interval would be. A study waits for
         this, so it needs no terms by case: the 0/1 bias is taken to move with the spread by the ratio
-        of the loss to its shared part, which is close to what `_slopes` finds.
+        of the loss to its shared part, which is close to what `_sensitivities` finds.
         """
         loss, spread = self._trend.estimate[:2]
         slope = 1 / max(1 - share(spread, loss), 0.25) if isinstance(self._loss, ZeroOne) else 1
@@ -204,13 +210,15 @@ class Calibration:
             votes += each.sums * (each.size >= least)
         return Votes(votes, self._stages[0].sums, self._truth.observed.ravel(), self._weights)
 
-    def _by_case(self, estimate: Estimate) -> tuple[Array, Terms]:
+    def _by_case(self, estimate: Estimate, may_flatten: bool = False) -> tuple[Array, Terms]:
+        """Flattened votes are near ties, which the least tilt decides; so the 0/1 terms avoid them."""
         if self._loss._takes == "labels":
             votes = self._votes
             # The spread needs no correction for the number of replicates.
             loss = KohaviWolpert() if isinstance(self._loss, KohaviWolpert) else self._loss
             truth = Truth(votes.right, self._truth.classes)
-            main, terms = loss._split(votes.adjusted(*estimate[:2]), np.empty(0), truth)
+            shares = votes.adjusted(*estimate[:2], may_flatten or isinstance(loss, KohaviWolpert))
+            main, terms = loss._split(shares, np.empty(0), truth)
             return main[votes.pattern], {name: each[votes.pattern] for name, each in terms.items()}
         n_used = 1 if self._is_direct else 2
         splits = [self._split(each) for each in self._stages[:n_used]]
@@ -268,7 +276,7 @@ class Calibration:
         of_loss = math.hypot(of_loss, estimate.loss_doubt)
         of_spread = math.hypot(unsteadiness * estimate.spread, estimate.spread_doubt)
 
-        slope = self._slopes[term]
+        slope, leeway = self._sensitivities[term]
         has_shape = isinstance(self._loss, ZeroOne | LogLoss) and term != "loss"
         of_shape = _DOUBT_OF_SHAPE * has_shape * held * estimate.spread
         follows_loss = term in ("loss", "bias")
@@ -276,20 +284,27 @@ class Calibration:
         of_level = of_loss if follows_loss else scatter * math.sqrt(abs(value) * estimate.loss)
         slopes = np.array([follows_loss, slope])
         return _Errors(
-            math.hypot(of_level, slope * of_spread, of_shape),
+            math.hypot(of_level, slope * of_spread, of_shape, leeway / 2),
             math.sqrt(max(slopes @ self._jackknife @ slopes, 0)),
         )
 
     @functools.cached_property
-    def _slopes(self) -> dict[str, float]:
-        """How much each term moves with the spread, at the same loss."""
+    def _sensitivities(self) -> dict[str, tuple[float, float]]:
+        """Each term's slope against the spread, and how far it would move if the votes were flattened."""
         slopes = dict.fromkeys(self.totals, 1.0) | {"loss": 0.0, "bias": -1.0}
+        found = {term: (slope, 0.0) for term, slope in slopes.items()}
         loss, spread = self._trend.estimate[:2]
-        if isinstance(self._loss, ZeroOne) and spread > 0 and not self.remark:
-            lower = self._by_case(Estimate(loss, 0.9 * spread))[1]
-            for term in slopes.keys() - {"loss", "variance"}:
-                slopes[term] = (self.totals[term] - self._mean(lower[term])) / (0.1 * spread)
-        return slopes
+        if isinstance(self._loss, ZeroOne) and spread > 0:
+            at, under = (self._by_case(Estimate(loss, k * spread), True)[1] for k in (1, 0.9))
+            for term in found.keys() - {"loss"}:
+                measured = self._mean(at[term] - under[term]) / (0.1 * spread)
+                slope = (
+                    slopes[term] if term == "variance" or not self._trend.is_smooth else measured
+                )
+                leeway = abs(self._mean(at[term]) - self.totals[term])
+                # Which of several near ties wins on fresh samples does not show in one pool.
+                found[term] = slope, max(leeway, loss / 4 * self._has_close_votes)
+        return found
 
     def _likeness(self, other: "Calibration") -> float:
         """Return the correlation of two learners' losses over the same parts, or 0."""

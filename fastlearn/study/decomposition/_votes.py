@@ -53,11 +53,11 @@ class Votes:
         class_losses = np.bincount(right, weights * missed)
         self._lead += self._class_favours(class_losses, np.bincount(right))[self.right]
 
-    def adjusted(self, loss: float, spread: float) -> Floats:
+    def adjusted(self, loss: float, spread: float, may_flatten: bool) -> Floats:
         """Return each class's share of the votes, as [class, pattern].
 
         A class with no vote gets none, so a loss or a spread that is out of reach is met as nearly
-        as it can be. The loss comes first.
+        as it can be. The loss comes first. Unless `may_flatten`, the power is at least 1.
         """
         weights, patterns = self._weights, self._cast[1]
 
@@ -71,7 +71,8 @@ class Votes:
             agreement = (weights * hit**2).sum() + (weights[patterns] * wrong**2).sum()
             return float(spread - (1 - agreement) / 2)
 
-        log_power = _root(lack_of_spread, np.log(_MOST_POWER), 1e-4)
+        is_left = not may_flatten and lack_of_spread(0) >= 0
+        log_power = 0 if is_left else _root(lack_of_spread, np.log(_MOST_POWER), 1e-4)
         shares = np.zeros((self._n_classes, len(weights)))
         shares[self.right, np.arange(len(weights))], shares[self._cast] = shares_at(log_power)
         return shares
@@ -91,6 +92,8 @@ class Votes:
         """Return how much more than the others each class must be favoured to have its part of the loss.
 
         A class with few cases stays near the others: each unit of log odds must put a case right.
+        And the factor is at most the ratio of the class's size to the usual one. Among classes of one
+        size, which of them the largest fits get right is mostly the luck of the pool.
         """
         odds = self._sharpened(1)[0]
         odds += np.clip(self._favour(odds, losses.sum()), -_MOST_CLASS_FAVOUR, _MOST_CLASS_FAVOUR)
@@ -100,7 +103,8 @@ class Votes:
             found = np.bincount(self.right, self._weights * expit(-odds - favours[self.right]))
             step /= 2
             favours += step * np.sign(found - losses - favours * case_weights)
-        return favours
+        rarity = np.abs(np.log(np.maximum(n_cases, 1) / n_cases[n_cases > 0].mean()))
+        return np.clip(favours, -rarity, rarity)
 
 
 def _root(rising: Callable[[float], float], reach: float, tolerance: float) -> float:

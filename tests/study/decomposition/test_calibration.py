@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from bench.workloads import load
@@ -138,6 +139,19 @@ def test_a_rare_class_has_the_loss_that_whole_fits_give_it():
     whole, eighths = (result.measured[at].per_class()["loss"][2] for at in (-1, 0))
     assert eighths > whole + 0.3
     assert result.per_class()["loss"][2] == pytest.approx(whole, abs=0.08)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_bias_of_shallow_trees_on_many_classes_falls_with_their_depth(seed):
+    grid, digits = {"max_depth": [1, 3, 8]}, load_digits(return_X_y=True)
+    stump, middling, deep = run_study(
+        DecisionTreeClassifier(), *digits, param_grid=grid, random_state=seed
+    )
+    assert stump.bias > middling.bias > deep.bias
+    assert stump.bias > stump.loss / 2
+    assert "under half of the votes" in stump.remarks[0]
+    assert deep.remarks == []
+    assert np.ptp(stump.interval("bias")) > stump.loss / 2
 
 
 def test_paired_intervals_hold_the_true_difference_and_are_narrower():

@@ -5,7 +5,7 @@ from fastlearn.study.decomposition._votes import Votes
 
 N_CASES = 300
 WEIGHTS = np.random.default_rng(0).dirichlet(np.full(N_CASES, 5.0))
-RIGHT = np.arange(N_CASES) % 3
+RIGHT = np.repeat([0, 1, 2], [180, 100, 20])
 IS_RIGHT = np.arange(3)[:, None] == RIGHT
 
 
@@ -19,9 +19,9 @@ def missed(votes):
     return 1 - votes[RIGHT, np.arange(N_CASES)] / votes.sum(axis=0)
 
 
-def adjusted(votes, largest, loss, spread):
+def adjusted(votes, largest, loss, spread, may_flatten=True):
     patterns = Votes(votes, largest, RIGHT, WEIGHTS)
-    return patterns.adjusted(loss, spread)[:, patterns.pattern]
+    return patterns.adjusted(loss, spread, may_flatten)[:, patterns.pattern]
 
 
 def test_a_power_and_a_factor_are_recovered_from_their_loss_and_spread():
@@ -49,9 +49,16 @@ def test_unanimous_votes_stay_as_they_are():
     assert len(Votes(votes, votes, RIGHT, WEIGHTS).right) == 3
 
 
-def test_a_class_that_only_large_fits_learn_gets_their_loss():
-    small, large = some_votes([4, 4, 0.3]), some_votes([4, 4, 4])
+def test_a_rare_class_that_only_large_fits_learn_gets_their_loss():
+    small, large = some_votes([4, 4, 1]), some_votes([4, 4, 4])
     spread = WEIGHTS @ (1 - ((large / 100) ** 2).sum(axis=0)) / 2
     shares = adjusted(small, large, WEIGHTS @ missed(large), spread)
     found, wanted, before = (missed(each)[RIGHT == 2].mean() for each in (shares, large, small))
-    assert abs(found - wanted) < 0.2 * (before - wanted)
+    assert abs(found - wanted) < 0.4 * (before - wanted)
+
+
+def test_votes_are_flattened_only_if_that_is_allowed():
+    votes = some_votes([1, 1, 1])
+    loss = WEIGHTS @ missed(votes)
+    np.testing.assert_allclose(adjusted(votes, votes, loss, 0.3, False), votes / 100, atol=3e-3)
+    assert np.abs(adjusted(votes, votes, loss, 0.3) - votes / 100).max() > 0.05
