@@ -241,6 +241,11 @@ def absolute(_typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def rounded(_typing: Any, vector: Any) -> Any:
+    return _llvm_function("rint", vector)
+
+
+@intrinsic
 def square_root(_typing: Any, vector: Any) -> Any:
     return _llvm_function("sqrt", vector)
 

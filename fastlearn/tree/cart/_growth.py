@@ -30,6 +30,7 @@ _MEDIAN_COST = 128
 # A node with fewer cells than this is searched sooner than threads can be told to.
 _SHARED_CELLS = 2**17
 _FIRST_CAPACITY = 256
+_SHALLOW = 4
 
 
 class Grown(NamedTuple):
@@ -195,7 +196,9 @@ class ParallelGrower:
             return lead.grown()
 
         # Split the largest node together, until the subtrees are small enough to spread evenly.
-        fair_size = max(len(problem.samples) // (3 * len(self._growers)), self.max_unshared_rows)
+        # Each thread describes a shared node anew, which the rest of a shallow tree cannot repay.
+        n_subtrees = len(self._growers) * (3 if problem.limits[0]["max_depth"] > _SHALLOW else 0.7)
+        fair_size = max(int(len(problem.samples) / n_subtrees), self.max_unshared_rows)
         while len(lead.pending):
             lead.pending[:] = sorted(lead.pending, key=lambda index: _size(lead.buds[index]))
             if not _is_large(problem, lead.buds[lead.pending[-1]], fair_size):

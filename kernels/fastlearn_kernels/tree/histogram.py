@@ -5,7 +5,7 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Record
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import converted, load, splat, store, twice, where
+from fastlearn_kernels.simd import Vector, converted, load, splat, store, twice, vector_of, where
 from fastlearn_kernels.tree.layout import (
     FEW_ROWS,
     LANES,
@@ -83,7 +83,11 @@ def fill_dense(search: Record, tracks: Tracks, buckets: Buckets, n_slots: int) -
     # Many servers hold a load back until the addresses of all earlier stores are known. So each
     # step reads the slots of two rows, or serves two tracks, before it writes anything.
     slots, sums, n_rows = buckets.slots, buckets.sums, search.n_rows
-    for track in range(0, search.n_tracks - 1, 2):
+    # Real targets put every row on planes 0 and 1. That pays once the rows outnumber the slots.
+    is_paired = search.n_summed == 0 and n_rows >= n_slots
+    if is_paired:
+        _fill_pairs(tracks, buckets, n_rows, n_slots)
+    for track in range(2 * is_paired, search.n_tracks - 1, 2):
         for i in range(n_rows):
             row_slots = _row_slots(slots, i)
             first, second = _entry(tracks, track, i, n_slots), _entry(tracks, track + 1, i, n_slots)
@@ -100,6 +104,40 @@ def fill_dense(search: Record, tracks: Tracks, buckets: Buckets, n_slots: int) -
             _add_row(
                 sums, _row_slots(slots, n_rows - 1), _entry(tracks, track, n_rows - 1, n_slots)
             )
+
+
+@helper
+def _fill_pairs(tracks: Tracks, buckets: Buckets, n_rows: int, n_slots: int) -> None:
+    """Fill planes 0 and 1 from their tracks. Side by side, the two take one addition."""
+    slots, pairs, weights, targets = (
+        buckets.slots,
+        buckets.pairs,
+        tracks.amounts[0],
+        tracks.amounts[1],
+    )
+    clear(pairs, 2 * n_slots)
+    for i in range(0, n_rows - 1, 2):
+        first_slots, second_slots = _row_slots(slots, i), _row_slots(slots, i + 1)
+        first = vector_of(pairs, (weights[i], targets[i]))
+        second = vector_of(pairs, (weights[i + 1], targets[i + 1]))
+        _add_pair(pairs, first_slots, first)
+        _add_pair(pairs, second_slots, second)
+    if n_rows & 1:
+        last = vector_of(pairs, (weights[n_rows - 1], targets[n_rows - 1]))
+        _add_pair(pairs, _row_slots(slots, n_rows - 1), last)
+    for slot in range(n_slots):
+        buckets.sums[slot], buckets.sums[n_slots + slot] = pairs[2 * slot], pairs[2 * slot + 1]
+
+
+@helper
+def _add_pair(pairs: Floats, slots: tuple[int, int, int, int], pair: Vector) -> None:
+    # The lanes' slots differ, so all four can be read before any is written.
+    a, b, c, d = 2 * slots[0], 2 * slots[1], 2 * slots[2], 2 * slots[3]
+    sums = load(pairs, a, 2), load(pairs, b, 2), load(pairs, c, 2), load(pairs, d, 2)
+    store(pairs, a, sums[0] + pair)
+    store(pairs, b, sums[1] + pair)
+    store(pairs, c, sums[2] + pair)
+    store(pairs, d, sums[3] + pair)
 
 
 @helper
@@ -144,7 +182,14 @@ def fill_sparse(features: RankedFeatures, work: Workspace, index: int, n_slots: 
     lane, sums = buckets.lanes[index], buckets.sums
     start, stop = features.column_starts[lane.feature], gathered.entry_stops[lane.feature]
     keys, positions = gathered.entry_keys[start:stop], gathered.entry_positions[start:stop]
-    for track in range(search.n_tracks):
+    is_paired = search.n_summed == 0  # as in `fill_dense`
+    if is_paired:
+        for entry in range(len(keys)):
+            i, slot = positions[entry], slot_of(lane, index, keys[entry], n_slots)
+            weight, target = tracks.amounts[0, i], tracks.amounts[1, i]
+            sums[slot] += weight
+            sums[n_slots + slot] += target
+    for track in range(2 * is_paired, search.n_tracks):
         targets, amounts = tracks.targets[track], tracks.amounts[track]
         for entry in range(len(keys)):
             i, slot = positions[entry], slot_of(lane, index, keys[entry], n_slots)

@@ -173,6 +173,7 @@ class Tracks(NamedTuple):
 
     planes: Array
     targets: Indices  # [track, position]: the plane
+    # The next three have room past the last row, to fill its vector.
     amounts: Floats  # [track, position]: the units
     counts: Floats  # [position]: the multiplicity
     units: Floats  # [position]: the weight of one repeat
@@ -201,6 +202,7 @@ class Buckets(NamedTuple):
     lanes: Array
     slots: Array  # [position * LANES + lane]
     sums: Floats  # [plane][slot], flat
+    pairs: Floats  # [slot][plane], flat: the first two planes while they are being filled
     gains: Floats  # [slot]: at least the gain of the cut after this bucket
     bounds: Floats  # [slot]: at least the gain of any cut inside it
     rest: Floats  # [lane, plane]: the rows that a sparse column leaves out
@@ -250,9 +252,9 @@ def allocate_workspace(
         Tracks(
             planes=np.zeros(n_planes, PLANE),
             targets=np.empty((n_tracks, n_rows), np.uint32),
-            amounts=np.empty((n_tracks, n_rows)),
-            counts=np.empty(n_rows),
-            units=np.empty(n_rows),
+            amounts=np.empty((n_tracks, n_rows + LANES)),
+            counts=np.empty(n_rows + LANES),
+            units=np.empty(n_rows + LANES),
         ),
         Gathered(
             order=np.empty(n_features, np.uint32),
@@ -270,6 +272,7 @@ def allocate_workspace(
             lanes=np.zeros(LANES, LANE),
             slots=np.empty((n_rows + 3) * LANES, np.uint16),
             sums=np.empty(n_cells * LANES),
+            pairs=np.empty(2 * MAX_BUCKETS * LANES),
             gains=np.empty(MAX_BUCKETS * LANES),
             bounds=np.empty(MAX_BUCKETS * LANES),
             rest=np.empty((LANES, n_planes)),

@@ -9,8 +9,9 @@ import numpy as np
 from fastlearn_kernels.arrays import Floats, Indices, Ints, Record
 from fastlearn_kernels.bits import bit_length, high_half, low_half
 from fastlearn_kernels.compiler import helper
+from fastlearn_kernels.simd import Vector, load, rounded, splat, store
 from fastlearn_kernels.tree.criteria import deviance, set_curvature
-from fastlearn_kernels.tree.layout import WEIGHT, Tracks, Workspace
+from fastlearn_kernels.tree.layout import LANES, WEIGHT, Tracks, Workspace
 
 _UNIT_BITS = 52
 # Lighter rows count as this heavy, so that the scale to units cannot overflow.
@@ -236,35 +237,53 @@ def scale_output(search: Record, tracks: Tracks, track: int, widest: float) -> f
     plane, amounts = tracks.planes[track], tracks.amounts[track]
     base, span = plane.base, plane.span if plane.span > 0.0 else 1.0
     plane.offset, plane.importance = base / span, plane.span / widest
-    fine, sums = _room_above(search.count), (0.0, 0.0)
     for i in range(search.n_rows):
-        amounts[i] = (amounts[i] - base) / span
         tracks.targets[0, i], tracks.targets[track, i] = WEIGHT, track
-        sums = _add_term(sums, tracks.units[i] * amounts[i], tracks.counts[i], fine)
-    plane.total = sums[0]
-    return float((sums[0] + sums[1] / fine) / search.weight)
+    # Rows of no weight fill the last vector.
+    store(amounts, search.n_rows, splat(base, LANES))
+    store(tracks.units, search.n_rows, splat(0.0, LANES))
+    store(tracks.counts, search.n_rows, splat(0.0, LANES))
+    fine, sums = _room_above(search.count), (splat(0.0, LANES), splat(0.0, LANES))
+    for at in range(0, search.n_rows, LANES):
+        scaled = (load(amounts, at, LANES) - base) / span
+        store(amounts, at, scaled)
+        units, counts = load(tracks.units, at, LANES), load(tracks.counts, at, LANES)
+        sums = _add_terms(sums, units * scaled, counts, fine)
+    plane.total = _sum_lanes(sums[0])
+    return float((plane.total + _sum_lanes(sums[1]) / fine) / search.weight)
 
 
 @helper
 def round_output(search: Record, tracks: Tracks, track: int, mean: float) -> float:
     """Turn a scaled output into units, and return its squared error or deviance around `mean`."""
     amounts, rate = tracks.amounts[track], tracks.planes[track].offset + mean
-    fine, sums, logarithmic = _room_above(search.count), (0.0, 0.0), search.logarithmic
-    for i in range(search.n_rows):
-        units, count, error = tracks.units[i], tracks.counts[i], amounts[i] - mean
-        loss = rate * deviance(error / rate) if logarithmic else error * error
-        sums = _add_term(sums, units * loss, count, fine)
-        amounts[i] = count * np.rint(units * amounts[i])
-    return sums[0] + sums[1] / fine
+    fine, sums = _room_above(search.count), (splat(0.0, LANES), splat(0.0, LANES))
+    logarithmic, n_rows = search.logarithmic, search.n_rows
+    for at in range(0, n_rows, LANES):
+        scaled = load(amounts, at, LANES)
+        losses = (scaled - mean) * (scaled - mean)
+        if logarithmic:
+            for i in range(at, min(at + LANES, n_rows)):
+                amounts[i] = rate * deviance((amounts[i] - mean) / rate)
+            losses = load(amounts, at, LANES)
+        units, counts = load(tracks.units, at, LANES), load(tracks.counts, at, LANES)
+        sums = _add_terms(sums, units * losses, counts, fine)
+        store(amounts, at, counts * rounded(units * scaled))
+    return _sum_lanes(sums[0]) + _sum_lanes(sums[1]) / fine
 
 
 @helper
-def _add_term(
-    sums: tuple[float, float], term: float, count: float, fine: float
-) -> tuple[float, float]:
-    """Add a term as whole units and a rounded remainder, each repeat of a row alike.
+def _add_terms(
+    sums: tuple[Vector, Vector], terms: Vector, counts: Vector, fine: float
+) -> tuple[Vector, Vector]:
+    """Add terms as whole units and rounded remainders, each repeat of a row alike.
 
     That is as independent of order as units alone, and as precise as float64.
     """
-    whole = np.rint(term)
-    return sums[0] + count * whole, sums[1] + count * np.rint((term - whole) * fine)
+    whole = rounded(terms)
+    return sums[0] + counts * whole, sums[1] + counts * rounded((terms - whole) * fine)
+
+
+@helper
+def _sum_lanes(vector: Vector) -> float:
+    return float(vector[0] + vector[1] + vector[2] + vector[3])
