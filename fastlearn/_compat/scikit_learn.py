@@ -25,6 +25,7 @@ __all__ = [
     "Interval",
     "RealNotInt",
     "StrOptions",
+    "boosting_loss",
     "check_sample_weight",
     "count_rows",
     "empty_tree",
@@ -65,6 +66,13 @@ def empty_tree(*arguments: Any) -> Any:
 
 def fit_category_encoder(tree_or_forest: Any, table: Any) -> None:
     tree_or_forest._preprocess_X(table, reset=True)
+
+
+def boosting_loss(gradient_boosting: Any, huber_delta: float | None) -> Any:
+    loss = gradient_boosting._get_loss(sample_weight=None)
+    if huber_delta is not None:
+        loss.closs.delta = huber_delta
+    return loss
 
 
 def neighbors_marker() -> Any:

@@ -79,6 +79,17 @@ def learn_columns(estimator: Any, X: Any, categorical_features: Any = "auto") ->
     return [_categories_of([each]) if on else None for each, on in zip(columns, mask, strict=True)]
 
 
+def find_nominal_columns(frame: Any) -> Array:
+    """Return a mask of the columns that hold text, or whose dtype is for text or categories."""
+    by_dtype = find_categorical_features(frame, "from_dtype")
+    # A column of text may show only gaps in some of the rows.
+    by_cells = [
+        _holds_text(each) or (each.dtype.kind not in "biuf" and each.isna().all())
+        for each in _columns(frame)
+    ]
+    return np.logical_or(by_cells, False if by_dtype is None else by_dtype)
+
+
 def encode_known_columns(estimator: Any, X: Any, categories: Categories) -> Floats:
     """Encode a table that must have the estimator's features. An unseen category becomes NaN."""
     named = X if hasattr(X, "columns") else np.empty((0, len(_columns(X))))

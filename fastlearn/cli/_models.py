@@ -14,6 +14,7 @@ class _Learner(NamedTuple):
     # "table": categories and gaps as they are. "one-hot": 0/1 columns, numbers and gaps as they are.
     # "standardised": 0/1 columns, scaled numbers, no gaps.
     encoding: str
+    defaults: tuple[tuple[str, Any], ...] = ()
 
 
 MODELS = {
@@ -24,6 +25,14 @@ MODELS = {
     "extra-trees": _Learner("ensemble", "ExtraTreesClassifier", "ExtraTreesRegressor", "one-hot"),
     "bagging": _Learner("ensemble", "BaggingClassifier", "BaggingRegressor", "one-hot"),
     "adaboost": _Learner("ensemble", "AdaBoostClassifier", "AdaBoostRegressor", "one-hot"),
+    "boosting": _Learner(
+        "ensemble",
+        "GradientBoostingClassifier",
+        "GradientBoostingRegressor",
+        "table",
+        # Left to itself, it would take categories for numbers if they all look like numbers.
+        defaults=(("categorical_features", "from_dtype"),),
+    ),
     "c45": _Learner("tree", "MultiwayTreeClassifier", None, "table"),
     "naive-bayes": _Learner("naive_bayes", "MixedNB", None, "table"),
     "linear": _Learner("linear_model", None, "LinearRegression", "standardised"),
@@ -50,6 +59,7 @@ class ModelSpec(NamedTuple):
                 f"{', '.join(models_for(task))}, or check --target and --task."
             )
         estimator = getattr(importlib.import_module(f"fastlearn.{learner.module}"), kind)()
+        estimator.set_params(**dict(learner.defaults))
         params = {key: value for key, value in self.params.items() if "__" not in key}
         if member := self.member:
             params["estimator"] = member.estimator(task)

@@ -15,7 +15,7 @@ from fastlearn.cli.io import Dataset, dataset_of_frame
 
 # Kernels differ with the width of a table, and with whether a column's ranks fit in a byte.
 _SHAPES = ((150, 3), (3000, 3), (600, 40))
-_ENSEMBLES = ("forest", "extra-trees", "bagging", "adaboost")
+_ENSEMBLES = ("forest", "extra-trees", "bagging", "adaboost", "boosting")
 
 
 def warm_up(names: list[str]) -> None:

@@ -9,6 +9,10 @@ from fastlearn.ensemble._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from fastlearn.ensemble.gradient._classes import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
 
 __all__ = [
     "AdaBoostClassifier",
@@ -17,6 +21,8 @@ __all__ = [
     "BaggingRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]

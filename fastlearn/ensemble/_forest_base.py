@@ -159,10 +159,7 @@ class Forest(Ensemble, TreeFeatures):
 
     def _prepare_trees(self, X: Any, truth: Array, workers: Workers) -> Trees:
         # As in scikit-learn, the trees know no feature names, and their classes are 0.0, 1.0, ...
-        tree = self._tree().set_params(categorical_features=self.is_categorical_)
-        tree.n_features_in_ = self.n_features_in_
-        tree.categories_, tree.is_categorical_ = self.categories_, self.is_categorical_
-        tree._borrows_categories = True
+        tree = self._lend_features(self._tree())
         pool = Pool(X, truth.astype(np.float64), None, {}, None)
         return Trees([tree], [0], RankedPool(tree, X, pool, workers))
 

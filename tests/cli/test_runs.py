@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from fastlearn import Study, load_study
 from fastlearn.cli import main
 from fastlearn.cli._encoding import table_encoder
-from fastlearn.cli._models import models_for
+from fastlearn.cli._models import ModelSpec, models_for
 from fastlearn.cli._options import SAMPLERS, TASK_OF_LOSS
 from tests.cli.files import CLEAN
 
@@ -29,13 +29,19 @@ def results(outcome):
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_every_model_shares_work_on_categories_and_gaps(run, task):
-    ensembles = ("forest", "extra-trees", "bagging", "adaboost")
+    ensembles = ("forest", "extra-trees", "bagging", "adaboost", "boosting")
     names = [name + ":n_estimators=3" * (name in ensembles) for name in models_for(task)]
     flags = [part for name in names for part in ("--model", name)]
     found = results(run(MIXED, "--json", "--task", task, *flags))
     assert [(row["model"], row["path"]) for row in found] == [
         (name, "shared") for name in models_for(task)
     ]
+
+
+def test_boosting_keeps_categories_that_look_like_numbers():
+    X = pd.DataFrame({"code": pd.Categorical(["1", "2", "3"] * 2), "size": range(6)})
+    model = ModelSpec("boosting", {"n_estimators": 1}).estimator("regression").fit(X, range(6))
+    assert model.is_categorical_.tolist() == [True, False]
 
 
 def test_results_keep_their_order_and_do_not_depend_on_their_company(run):

@@ -88,6 +88,8 @@ def ensembles():
         yield bagging(lazy, 3, oob_score=True), "numbers", y
         yield bagging(lazy, 2, warm_start=True), "sparse", y
         yield boosting(n_estimators=3), "numbers", y
+        gradient = getattr(ensemble, "GradientBoosting" + kind)
+        yield gradient(n_estimators=2, subsample=0.8, warm_start=True), "table", y
     yield ensemble.BaggingClassifier(svm.SVC(), 2, voting="hard"), "numbers", "labels"
     yield ensemble.AdaBoostClassifier(naive_bayes.MixedNB(), n_estimators=2), "table", "labels"
 
@@ -134,6 +136,8 @@ def plain(value):
     """Return a value as dicts, lists and arrays, in which a fitted part is its public attributes."""
     if sparse.issparse(value):
         return value.toarray()
+    if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 2:
+        value = value.tolist()  # the trees of gradient boosting
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     if hasattr(value, "node_count"):

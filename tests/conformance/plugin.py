@@ -19,6 +19,7 @@ PACKAGES = ("ensemble", "linear_model", "naive_bayes", "neighbors", "svm", "tree
 MODULES = (
     "ensemble.tests.test_bagging",
     "ensemble.tests.test_forest",
+    "ensemble.tests.test_gradient_boosting",
     "ensemble.tests.test_weight_boosting",
     "linear_model.tests.test_base",
     "linear_model.tests.test_ridge",

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from fastlearn._data.seeds import numbers_of, stream_key
 from fastlearn.ensemble._bags import IndexSampler, Repeats
+from fastlearn_kernels.ensemble.bags import select_rows
 from fastlearn_kernels.ensemble.boosting import LIGHTEST, reweigh, weigh_errors
+from fastlearn_kernels.ensemble.logistic import LANES, exponentiate, logistic, softplus
 
 
 @st.composite
@@ -52,3 +55,25 @@ def test_draws_fold_onto_rows(counts):
     np.testing.assert_array_equal(
         bag, [np.bincount(rows, each, len(counts)) for each in (draws, draws > 0)]
     )
+
+
+@given(st.integers(0, 2**32), st.integers(0, 20), st.integers(0, 20))
+def test_a_row_is_selected_by_the_share_of_the_rest_that_is_still_wanted(seed, n_chosen, n_others):
+    size = n_chosen + n_others
+    uniforms, chosen = np.random.default_rng(seed).random(size), np.empty(size, np.uint32)
+    select_rows(uniforms, n_chosen, chosen)
+    still_wanted = n_chosen - (chosen.cumsum() - chosen)
+    np.testing.assert_array_equal(chosen, uniforms < still_wanted / np.arange(size, 0, -1))
+    assert chosen.sum() == n_chosen
+
+
+@pytest.mark.parametrize(
+    ("function", "twin"),
+    [(exponentiate, np.exp), (logistic, expit), (softplus, lambda x: np.logaddexp(0, x))],
+)
+@given(st.lists(st.floats(-40, 40) | st.floats(allow_nan=False), min_size=LANES, max_size=LANES))
+def test_functions_of_logits(function, twin, values):
+    values = -np.abs(values) if function is exponentiate else np.array(values)
+    expected = twin(values)
+    function(values)
+    np.testing.assert_allclose(values, expected, rtol=2e-15, atol=1e-307)

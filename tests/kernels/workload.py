@@ -74,6 +74,9 @@ def regression_trees():
     yield fitted(Tree(criterion="absolute_error"), MIXED, VALUES, sample_weight=WEIGHTS)
     yield fitted(Tree(**CATEGORICAL), MIXED, VALUES)
     yield fitted(monotonic := Tree(monotonic_cst=[0, 0, 1, 0, 0, 0, 0]), NUMBERS, VALUES)
+    yield fitted(ensemble.GradientBoostingRegressor(n_estimators=5, subsample=0.7), NUMBERS, VALUES)
+    yield fitted(ensemble.GradientBoostingClassifier(n_estimators=3, **CATEGORICAL), MIXED, LABELS)
+    yield fitted(ensemble.GradientBoostingClassifier(n_estimators=3), SPARSE, VALUES > 0)
     yield "partial dependence", [partial_dependence(monotonic, NUMBERS, [2]).average]
 
 

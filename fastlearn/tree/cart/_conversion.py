@@ -47,6 +47,8 @@ def start_twin(estimator: Any) -> Any:
     twin.is_categorical_ = estimator.is_categorical_
     if estimator.categories_ is not None:
         _check_categories(estimator)
+        if twin.categorical_features is None:  # scikit-learn would not find them itself
+            twin.categorical_features = estimator.is_categorical_
         fit_category_encoder(twin, _table_of_categories(estimator))
     return twin
 

@@ -1,4 +1,4 @@
-"""How trees and forests read X."""
+"""How trees and their ensembles read X."""
 
 from typing import Any, ClassVar
 
@@ -7,7 +7,13 @@ from scipy import sparse
 
 from fastlearn._compat.scikit_learn import StrOptions, find_categorical_features
 from fastlearn._compat.versioned import Versioned
-from fastlearn._data.columns import Categories, Encoder, encode_known_columns, learn_columns
+from fastlearn._data.columns import (
+    Categories,
+    Encoder,
+    encode_known_columns,
+    find_nominal_columns,
+    learn_columns,
+)
 from fastlearn._data.validation import check_features
 from fastlearn_kernels.arrays import Array
 
@@ -22,7 +28,8 @@ class TreeFeatures(Versioned):
     categorical_features: Any
     categories_: Categories | None
     is_categorical_: Array | None
-    # True for a forest's trees, which are grown on the codes that the forest made.
+    n_features_in_: int
+    # True for an ensemble's trees, which are grown on the codes that the ensemble made.
     _borrows_categories = False
 
     @property
@@ -47,34 +54,49 @@ class TreeFeatures(Versioned):
     def _check_features(self, X: Any, *, reset: bool) -> Any:
         """Return X as numbers, with categories as their codes. `reset` learns the features."""
         if reset:
-            self._learn_categories(X)
+            self._learn_categories(X, self.categorical_features)
         if self.categories_ is None:
             sparse_format = "csc" if reset else "csr"
             try:
                 return check_features(
                     self, X, reset=reset, sparse_format=sparse_format, allow_nan=True
                 )
-            except ValueError as error:
-                if reset and hasattr(X, "columns") and "could not convert" in str(error):
-                    learn_columns(self, X, None)  # which names the column
-                raise
+            except (TypeError, ValueError):
+                if not (reset and hasattr(X, "columns")):
+                    raise
+                # Only a frame that is not all numbers has its categories found, so that one which
+                # scikit-learn accepts is read as it would read it.
+                if self.categorical_features is not None:
+                    learn_columns(self, X, None)  # which names a column of text
+                    raise
+                self._learn_categories(X, find_nominal_columns(X))
+                if self.categories_ is None:
+                    raise
         _refuse_sparse(X)
         if reset:
             return Encoder(self.categories_).transform(X)
         return encode_known_columns(self, X, self.categories_)
 
-    def _learn_categories(self, X: Any) -> None:
+    def _learn_categories(self, X: Any, named: Any) -> None:
         vars(self).pop("_borrows_categories", None)
         self.categories_ = self.is_categorical_ = None
-        if self.categorical_features is None:
+        if named is None:
             return
         table = X if hasattr(X, "shape") else np.asarray(X, object)
         if len(table.shape) != 2:
             return  # which `check_features` refuses
-        self.is_categorical_ = find_categorical_features(table, self.categorical_features)
+        self.is_categorical_ = find_categorical_features(table, named)
         if self.is_categorical_ is not None:
             _refuse_sparse(X)
             self.categories_ = learn_columns(self, X, self.is_categorical_)
+
+    def _lend_features(self, tree: Any) -> Any:
+        """Return the tree, made ready to grow on the numbers that this ensemble made of X."""
+        tree.set_params(categorical_features=self.is_categorical_)
+        tree.n_features_in_ = self.n_features_in_
+        tree.categories_, tree.is_categorical_ = self.categories_, self.is_categorical_
+        tree._borrows_categories = True
+        return tree
 
 
 def _refuse_sparse(X: Any) -> None:

@@ -132,36 +132,84 @@ def _descend(route: Any, rows: Any, active: Indices, reached: Indices, n_levels:
     reached[4], reached[5], reached[6], reached[7] = e, f, g, h
 
 
+@helper
+def _reach_leaves(
+    route: Any, root: int, n_steps: int, rows: Any, start: int, ends: Ints, scratch: Indices
+) -> None:
+    """Write the steps at which a block of rows, from `start` on, end in the tree at step `root`."""
+    steps, active, reached, goes_on = route.steps, scratch[0], scratch[1], scratch[2]
+    n_active = len(ends)
+    # Past the active rows stand valid ones, which descend for nothing.
+    for i in range(-(-n_active // _ABREAST) * _ABREAST):
+        active[i], reached[i] = start + min(i, n_active - 1), root
+    # Few rows end above the depth of a balanced tree.
+    n_levels = bit_length(n_steps) - 1
+    while n_active > 0:
+        for i in range(0, n_active, _ABREAST):
+            _descend(route, rows, active[i:], reached[i:], n_levels)
+        n_levels = _LEVELS
+        # Two loops, so that no load that may miss waits for the address of a store.
+        n_inside = 0
+        for i in range(n_active):
+            goes_on[i] = steps[reached[i]].left != reached[i]
+            n_inside += goes_on[i]
+        if n_inside == 0 and n_active == len(ends):  # as is usual in a shallow tree
+            for i in range(n_active):
+                ends[i] = reached[i]
+            return
+        n_left = 0
+        for i in range(n_active):
+            row, at, is_inside = active[i], reached[i], goes_on[i]
+            ends[row - start] = at
+            active[n_left], reached[n_left] = row, at
+            n_left += is_inside
+        n_active = n_left
+
+
 @kernel
 def find_leaves(route: Any, rows: Any, start: int, leaves: Ints, scratch: Indices) -> None:
     """Write the leaves of the rows from `start` on. `scratch` has three numbers for each of a block."""
-    steps, active, reached, goes_on = route.steps, scratch[0], scratch[1], scratch[2]
+    steps = route.steps
     # Descents would fetch the steps one miss at a time. In order, they arrive sooner.
     for at in range(0, min(len(steps), _STEPS_PER_ROW * len(leaves)), _STEPS_PER_LINE):
         prefetch(steps, at)
     for first in range(0, len(leaves), BLOCK_ROWS):
-        n_active = min(BLOCK_ROWS, len(leaves) - first)
-        # Past the active rows stand valid ones, which descend for nothing.
-        for i in range(-(-n_active // _ABREAST) * _ABREAST):
-            active[i], reached[i] = start + first + min(i, n_active - 1), 0
-        # Few rows end above the depth of a balanced tree.
-        n_levels = bit_length(len(steps)) - 1
-        while n_active > 0:
-            for i in range(0, n_active, _ABREAST):
-                _descend(route, rows, active[i:], reached[i:], n_levels)
-            n_levels = _LEVELS
-            # Two loops, so that no load that may miss waits for the address of a store.
-            for i in range(n_active):
-                goes_on[i] = steps[reached[i]].left != reached[i]
-            n_left = 0
-            for i in range(n_active):
-                row, at, is_inside = active[i], reached[i], goes_on[i]
-                leaves[row - start] = at
-                active[n_left], reached[n_left] = row, at
-                n_left += is_inside
-            n_active = n_left
+        block = leaves[first : first + BLOCK_ROWS]
+        _reach_leaves(route, 0, len(steps), rows, start + first, block, scratch)
     for i in range(len(leaves)):
         leaves[i] = route.nodes[leaves[i]]
+
+
+@kernel
+def add_joined_trees(
+    route: Any,
+    roots: Ints,
+    values: Floats,
+    rows: DenseRows,
+    sums: Floats,
+    ends: Ints,
+    scratch: Indices,
+) -> None:
+    """Add the leaves' `values`, by step, to `sums[column, row]`. The trees take the columns in turn.
+
+    Tree t has the steps from `roots[t]` to `roots[t + 1]`. `ends` is scratch for a block of rows.
+    """
+    n_columns, n_rows = sums.shape
+    for first in range(0, n_rows, BLOCK_ROWS):
+        block = ends[: min(BLOCK_ROWS, n_rows - first)]
+        for tree in range(len(roots) - 1):
+            root, totals = roots[tree], sums[tree % n_columns, first:]
+            _reach_leaves(route, root, roots[tree + 1] - root, rows, first, block, scratch)
+            for i in range(len(block)):
+                totals[i] += values[block[i]]
+
+
+@kernel
+def spread_rows(rows: SparseRows, start: int, places: Ints, table: Floats) -> None:
+    """Write the entries of the rows from `start` on into a table of zeros, at `places[feature]`."""
+    for i in range(len(table)):
+        for entry in range(rows.row_starts[start + i], rows.row_starts[start + i + 1]):
+            table[i, places[rows.features[entry]]] = rows.values[entry]
 
 
 @kernel

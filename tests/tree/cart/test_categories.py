@@ -147,7 +147,12 @@ def test_thousands_of_categories():
     ("params", "table", "error", "message"),
     [
         ({"categorical_features": [0]}, FRAME, ValueError, "'colour' holds text"),
-        ({"categorical_features": None}, FRAME, ValueError, "'colour' holds text"),
+        (
+            {"categorical_features": "from_dtype"},
+            FRAME.astype({"colour": object}),
+            ValueError,
+            "'colour' holds text",
+        ),
         ({"categorical_features": ["shape"]}, FRAME, ValueError, "'shape'"),
         ({"criterion": "absolute_error"}, FRAME, ValueError, "absolute_error"),
         ({"monotonic_cst": [0, 1]}, FRAME, ValueError, "monotonic"),

@@ -1,0 +1,1 @@
+"""Gradient boosting (Friedman, 2001), with exact splits."""
