@@ -11,18 +11,25 @@ import mmap
 import multiprocessing
 import os
 import pickle
+import shutil
+import signal
 import sys
 import tempfile
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeVar
 
 import cloudpickle
 import joblib
+import psutil
 import sklearn
 from joblib.externals import loky
+from joblib.externals.loky.backend import resource_tracker
 from threadpoolctl import ThreadpoolController
 
+from fastlearn._compat.warnings import warn
 from fastlearn._parallel.threads import serial, stop_if_abandoned
 
 Result = TypeVar("Result")
@@ -33,11 +40,11 @@ _OVERHEAD_CELLS = 2**12
 _PROCESS_CELLS = 2**23
 # An estimator that iterates or cross-validates is taken to read its cells this many times.
 _ITERATIONS = 10
-_IDLE_SECONDS = 300
+_IDLE_SECONDS = 120
 _ALIGNMENT = 64
 
-# Processes are slow to start, so one set is kept, by their number, for the next call.
-_idle: list[tuple[int, Any]] = []
+# Processes are slow to start, so one set is kept for the next call, with what `_context` was then.
+_idle: list[tuple[list[Any], Any]] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
@@ -92,22 +99,28 @@ class Processes:
         if self._pool is None:
             return
         if error is None and not _idle:
-            _idle.append((self._n_processes, self._pool))
+            _idle.append((self._context, self._pool))
         else:
             self._pool.shutdown(kill_workers=True)
-        self._folder.cleanup()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        resource_tracker.unregister(self._folder, "folder")
 
-    def remote(self, function: Callable[..., Result]) -> Callable[..., Result]:
+    def remote(self, function: Callable[..., Result]) -> Callable[..., Result] | None:
         """Return a stand-in that runs the function in a process, and waits. Threads may call it.
 
         What the function holds is written to a file once, and the processes map its arrays from there.
+        If that cannot be pickled, warn and return None.
         """
+        arrays: list[pickle.PickleBuffer] = []
+        try:
+            pickled = cloudpickle.dumps((function, sklearn.get_config()), 5, arrays.append)
+        except (TypeError, pickle.PicklingError) as error:
+            warn(f"The fits run one at a time, as they cannot be sent to other processes: {error}.")
+            return None
         if self._pool is None:
-            self._folder = tempfile.TemporaryDirectory(
-                prefix="fastlearn-", ignore_cleanup_errors=True
-            )
-            self._pool = self._take_pool()
-        stored = _store((function, sklearn.get_config()), self._folder.name)
+            self._start()
+        stored = _store([pickled, *(each.raw() for each in arrays)], self._folder)
+        shown: dict[Any, Any] = {}
 
         def call(*arguments: Any) -> Result:
             future = self._pool.submit(_call, stored, arguments)
@@ -119,27 +132,62 @@ class Processes:
                 warnings.warn_explicit(message, category, file, line, registry=shown)
             return result
 
-        shown: dict[Any, Any] = {}
         return call
 
-    def _take_pool(self) -> Any:
-        with contextlib.suppress(IndexError):
-            n_processes, pool = _idle.pop()
-            if n_processes == self._n_processes:
-                return pool
+    def _start(self) -> None:
+        self._folder, self._context = (
+            tempfile.mkdtemp(prefix="fastlearn-"),
+            _context(self._n_processes),
+        )
+        resource_tracker.register(self._folder, "folder")  # which removes it if we are killed
+        with contextlib.suppress(IndexError, concurrent.futures.BrokenExecutor):
+            context, pool = _idle.pop()
+            if context == self._context:
+                pool.submit(int).result()  # raises if a process has died since
+                self._pool = pool
+                return
             pool.shutdown(wait=False)
-        return loky.ProcessPoolExecutor(self._n_processes, timeout=_IDLE_SECONDS)
+        self._pool = loky.ProcessPoolExecutor(
+            self._n_processes, timeout=_IDLE_SECONDS, initializer=_follow, initargs=(os.getpid(),)
+        )
+
+
+def _context(n_processes: int) -> list[Any]:
+    """Return all that kept processes must have in common with this one, or they would run other code.
+
+    A module that is reloaded gets a new spec. Installed libraries are left out, as they load lazily.
+    """
+    specs = (getattr(each, "__dict__", {}).get("__spec__") for each in list(sys.modules.values()))
+    installed = (sys.prefix, sys.base_prefix, os.path.dirname(os.path.dirname(__file__)))
+    own = [
+        each
+        for each in specs
+        if each and each.has_location and not each.origin.startswith(installed)
+    ]
+    return [n_processes, os.getcwd(), dict(os.environ), *sys.path, *own, *map(id, own)]
+
+
+def _follow(parent: int) -> None:
+    """Make a worker end with its parent, however that ends. Ctrl-C is the parent's to deal with."""
+
+    def watch() -> None:
+        while os.getppid() == parent and psutil.pid_exists(parent):
+            time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.getppid() == parent:  # a launcher may stand between the two on Windows
+        threading.Thread(target=watch, daemon=True).start()
 
 
 # A file, and the start and end of a pickle and of each of its arrays there.
 _Stored = tuple[str, tuple[tuple[int, int], ...]]
 
 
-def _store(value: Any, folder: str) -> _Stored:
-    arrays: list[pickle.PickleBuffer] = []
-    pickled, spans = cloudpickle.dumps(value, 5, arrays.append), []
+def _store(parts: list[Any], folder: str) -> _Stored:
+    spans = []
     with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-        for part in [pickled, *(each.raw() for each in arrays)]:
+        for part in parts:
             file.write(bytes(-file.tell() % _ALIGNMENT))
             spans.append((file.tell(), file.tell() + file.write(part)))
     return file.name, tuple(spans)
@@ -162,7 +210,21 @@ def _call(stored: _Stored, arguments: tuple[Any, ...]) -> tuple[Any, list[tuple[
         on_one_thread(),
         warnings.catch_warnings(record=True, action="default") as caught,
     ):
-        result = function(*arguments)
+        try:
+            result = function(*arguments)
+        except Exception as error:
+            raise _portable(error) from error.__cause__
     return result, [
         (str(each.message), each.category, each.filename, each.lineno) for each in caught
     ]
+
+
+def _portable(error: Exception) -> Exception:
+    """Return the error or, if it would not survive pickling, one with its words."""
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        portable = RuntimeError(f"{type(error).__name__}: {error}")
+        portable.__notes__ = getattr(error, "__notes__", [])
+        return portable
+    return error

@@ -226,13 +226,15 @@ class Bagging(Ensemble, MetaEstimatorMixin, BaseEstimator):
         n_passes, n_cells = len(tasks) * count_passes(base), X.shape[0] * X.shape[1]
         if shares_work(base):
             yield from workers.stream(fit, tasks)
-        elif workers.n_threads > 1 and processes_pay(self.n_jobs, n_passes, n_cells):
-            with Processes(workers.n_threads) as processes:
-                yield from workers.stream(processes.remote(fit), tasks)
-        else:
-            with on_one_thread():
-                members = [fit(task) for task in tasks]
-            yield from members
+            return
+        with Processes(workers.n_threads) as processes:
+            pays = workers.n_threads > 1 and processes_pay(None, n_passes, n_cells)
+            if remote := pays and processes.remote(fit):
+                yield from workers.stream(remote, tasks)
+                return
+        with on_one_thread():
+            members = [fit(task) for task in tasks]
+        yield from members
 
     def _pool_of(self, X: Any, y: Array, queries: dict[str, Any]) -> Pool:
         classes = np.arange(self.n_classes_) if is_classifier(self) else None

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from fastlearn._compat.warnings import warn
-from fastlearn._data.labels import require_common_labels
+from fastlearn._data.labels import label_mismatch
 from fastlearn._data.targets import as_numbers, check_pair, check_test_set, encode_together
 from fastlearn.evaluate._rounds import run_rounds
 from fastlearn.evaluate._terms import SquaredTerms, VoteTerms
@@ -117,7 +117,10 @@ def _read_data(
     classes = None
     if loss == "0-1_loss":
         classes, (learnt, truth) = encode_together(y_train=y_train, y_test=y_test)
-        require_common_labels(classes, learnt, truth, "y_train")
+        if mismatch := label_mismatch(classes, learnt, truth, "y_train"):
+            if classes.dtype.kind in "OSU":
+                raise ValueError(mismatch)
+            warn(mismatch)  # for integers, mlxtend gives a loss of 1
     else:
         as_numbers(y_train, "y_train")
         truth = as_numbers(y_test, "y_test")

@@ -5,7 +5,7 @@ has a whole example, and `check_learner` tests one.
 """
 
 from fastlearn._compat.public_names import publish
-from fastlearn.replicates._capabilities import Capabilities
+from fastlearn.replicates._capabilities import Capabilities, capabilities_of
 from fastlearn.replicates._check import check_learner
 from fastlearn.replicates._preparation import group_settings, prepare_pool
 from fastlearn.replicates._protocol import (
@@ -27,6 +27,7 @@ __all__ = [
     "Query",
     "Replicate",
     "SharedFit",
+    "capabilities_of",
     "check_learner",
     "group_settings",
     "prepare_pool",

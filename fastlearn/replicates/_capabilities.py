@@ -17,7 +17,8 @@ class Capabilities:
         is cloned and refitted. A subclass does not inherit `prepare`, since it may fit differently.
     tolerance : float, default=1e-8
         How far a replicate's predictions may be from those of a plain fit, as a share of their
-        largest size. 0 promises the same bits, which boosting needs of its members.
+        largest size; of labels, the share that may differ. 0 promises the same bits, which boosting
+        needs of its members.
     parameters : dict, default={}
         Values that the learner's parameters take in every replicate, shared or refitted. With them, a
         category that a replicate lacks need not be an error.
@@ -53,7 +54,13 @@ _NONE = Capabilities()
 
 
 def capabilities_of(estimator: Any) -> Capabilities:
-    """Return what the estimator's own class declares. Of a parent's, only `parameters` carry over."""
+    """Return what the estimator's own class declares. Of a parent's, only `parameters` carry over.
+
+    Parameters
+    ----------
+    estimator : estimator
+        An instance of any class.
+    """
     learner = type(estimator)
     declared: Capabilities = getattr(learner, "replicate_capabilities", _NONE)
     if declared is _NONE or "replicate_capabilities" in vars(learner):

@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from fastlearn._compat.scikit_learn import take_rows
+from fastlearn._compat.warnings import warn
 from fastlearn._data.targets import check_pair, encode_together
 from fastlearn._parallel.threads import Workers
 from fastlearn.replicates._capabilities import capabilities_of
@@ -31,7 +32,8 @@ def check_learner(estimator: Any, X: Any = None, y: Any = None, *, param_grid: A
     Each shared fit is compared with plain fits of the same rows, under every kind of draw that a
     sampler makes: with and without repeats, of all sizes, and without one of the classes. That is done
     with and without weights, alone and in blocks, on several threads at once, and for whatever else
-    the learner's `Capabilities` promise. A setting that is declined is refitted, and so passes.
+    the learner's `Capabilities` promise. A setting that is declined is refitted, and so passes;
+    if all are, a warning says so.
 
     Parameters
     ----------
@@ -63,6 +65,11 @@ def check_learner(estimator: Any, X: Any = None, y: Any = None, *, param_grid: A
         served = sorted(itertools.chain.from_iterable(each.positions for each in shared_fits))
         if served != sorted(set(served) & set(range(len(settings)))):
             raise AssertionError(f"Shared fits must serve each setting once at most, not {served}.")
+        if not served and pool is plain:
+            warn(
+                f"{estimator!r} offers no shared fit for these data, so it is refitted and there was "
+                "nothing to check. A fast path is declared as the class's own `replicate_capabilities`."
+            )
         for shared_fit in shared_fits:
             _check(shared_fit, [settings[at] for at in shared_fit.positions], pool, replicates)
 

@@ -87,8 +87,11 @@ def warn_of_clipping(result: Result) -> None:
     loss, sums = result._loss, result._sums[result.loss_name]
     if not isinstance(loss, LogLoss):
         return
-    counts = loss._count(sums["sums"].sum(axis=0))
-    clipped = np.mean(sums["notes"][counts > 0] / counts[counts > 0])
+    if result._state.is_calibrated:  # the loss is that of the first stage
+        counts, notes = loss._count(sums["sums"][0]), sums["notes"][0]
+    else:
+        counts, notes = loss._count(sums["sums"].sum(axis=0)), sums["notes"]
+    clipped = np.mean(notes[counts > 0] / counts[counts > 0])
     if clipped > _CLIPPED_SHARE * result.loss:
         share, subject = min(clipped / result.loss, 1), result.name or "these predictions"
         warn(

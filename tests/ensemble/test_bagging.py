@@ -87,7 +87,8 @@ def test_a_bag_with_one_class_predicts_it(base):
     assert (model.decision_function(X[:49]) < 0).all()
 
 
-def test_worker_processes_fit_the_same_members():
+def test_worker_processes_fit_the_same_members(monkeypatch):
+    monkeypatch.setattr("fastlearn._parallel.processes._PROCESS_CELLS", 0)
     model = BaggingClassifier(
         LogisticRegression(solver="saga", tol=0.1), 5, random_state=0, n_jobs=1
     )

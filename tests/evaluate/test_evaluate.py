@@ -187,7 +187,8 @@ def test_any_other_error_names_its_round():
 
 def test_a_label_absent_from_training_is_bias():
     X, y, X_test, y_test = LABELS
-    assert decomp(accelerate(GaussianNB()), X, y, X_test, y_test - 3)[:2] == (1, 1)
+    with pytest.warns(UserWarning, match="No label of y_test is in y_train"):
+        assert decomp(accelerate(GaussianNB()), X, y, X_test, y_test - 3)[:2] == (1, 1)
 
 
 class Accumulating:

@@ -19,6 +19,7 @@ LEARNERS = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:KNeighbors.*CV.*nothing to check")
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_every_learner_keeps_the_law(learner):
     is_ensemble = "n_estimators" in learner().get_params()
@@ -34,7 +35,6 @@ def test_every_learner_keeps_the_law(learner):
         (svm.SVC(kernel="precomputed"), {"C": [0.1, 10]}),
         (naive_bayes.MixedNB(), {"numeric": ["kde", "mdl"]}),
         (ensemble.BaggingClassifier(neighbors.KNeighborsClassifier(), 3), None),
-        (LogisticRegression(), None),
     ],
 )
 def test_other_settings(estimator, grid):
@@ -170,6 +170,11 @@ def test_a_learner_may_wrap_another_and_give_it_targets():
     X = np.random.default_rng(0).normal(size=(60, 2))
     result = bias_variance(boosted, X, X.prod(axis=1), sampler="bootstrap", n_replicates=3)
     assert (result.path, result.model_size) == ("shared", pytest.approx(8, abs=1))
+
+
+def test_a_learner_with_no_fast_path_passes_with_a_warning():
+    with pytest.warns(UserWarning, match="nothing to check"):
+        check_learner(LogisticRegression())
 
 
 def test_refusals():

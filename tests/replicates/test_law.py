@@ -67,6 +67,7 @@ def test_neighbors(cloud):
     learner = rng.choice([KNeighborsClassifier, KNeighborsRegressor])
     outputs = (2,) * (rng.random() < 0.2)
     y, y_test = (rng.integers(4, size=(len(rows), *outputs)) for rows in (X, X_test))
+    y_test[0] = y[0]  # a test set must share a label with the pool
     estimator = learner(
         min(rng.choice([1, 4, 15]), len(X)),
         weights=rng.choice(["uniform", "distance", lambda distances: 1 / (1 + distances)]),

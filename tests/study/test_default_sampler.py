@@ -5,9 +5,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_iris, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -93,6 +94,8 @@ def test_measured_is_a_study_of_each_size(result, tmp_path):
     assert isinstance(measured, Study)
     assert measured.to_frame()["train_size"].tolist() == [16, 33, 66, N_POOL]
     assert sum(each.n_replicates for each in measured) == 200
+    drawn = [line.get_ydata() for line in measured.plot(terms=["loss", "variance"]).lines]
+    assert [np.isfinite(np.asarray(each, float)).sum() for each in drawn if len(each) > 2] == [4, 3]
     measured.save(tmp_path / "measured")
     for each, loaded in zip(measured, load_study(tmp_path / "measured"), strict=True):
         assert each.loss == pytest.approx(
@@ -148,6 +151,9 @@ def test_a_setting_that_small_parts_do_not_suit_gives_what_it_gives_alone():
         assert row.per_example().equals(alone.per_example())
         assert row.predictions.tolist() == alone.predictions.tolist()
         assert (len(row.measured), row.path) == (n_sizes, "shared")
+        assert any(
+            "first gave ValueError: Expected n_neighbors" in each for each in row.remarks
+        ) == (n_sizes < 4)
         assert any("too small" in each for each in row.remarks) == (n_sizes <= 2)
     rows = row.train_indices(0)
     plain = KNeighborsClassifier(100).fit(X[rows], y[rows])
@@ -164,12 +170,18 @@ def test_a_setting_that_small_parts_do_not_suit_gives_what_it_gives_alone():
     [
         (GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 3]}, cv=9), X),
         (make_pipeline(OneHotEncoder(), LogisticRegression()), (X[:, [0]].round()).clip(12, 14)),
+        (CategoricalNB(), (np.arange(178) % 20 == 0)[:, None] + y[:, None] * [0, 1]),
     ],
-    ids=["inner folds", "a category that a part lacks"],
+    ids=["inner folds", "a category that a part lacks", "an IndexError"],
 )
 @pytest.mark.filterwarnings("ignore:The least populated")
 def test_a_refitted_estimator_that_fails_on_small_parts(estimator, X):
     assert 0 < study(estimator, X, n_replicates=30, n_jobs=1).loss < 0.6
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_clip_is_named_only_if_it_moves_the_loss():
+    study(GaussianNB(), *load_iris(return_X_y=True), loss="log_loss")
 
 
 @pytest.mark.filterwarnings("error")

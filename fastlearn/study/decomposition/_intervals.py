@@ -79,7 +79,7 @@ def _halves(n_groups: int) -> Iterator[Sequence[int]]:
         yield np.flatnonzero(signs < 0).tolist()
 
 
-class PoolTerms:
+class TalliedTerms:
     """The terms that a named sampler or a source gives. It answers what a `Calibration` answers."""
 
     remark = None
@@ -98,9 +98,9 @@ class PoolTerms:
             name: float(np.average(values[rows].mean(axis=1), weights=used))
             for name, values in self.terms.items()
         }
-        self._others: dict[PoolTerms | None, Uncertainty] = {}
+        self._others: dict[TalliedTerms | None, Uncertainty] = {}
 
-    def _uncertainty(self, other: "PoolTerms | None" = None) -> Uncertainty:
+    def _uncertainty(self, other: "TalliedTerms | None" = None) -> Uncertainty:
         if other not in self._others:
             self._others[other] = Uncertainty([each._tally for each in (self, other) if each])
         return self._others[other]
@@ -114,7 +114,9 @@ class PoolTerms:
         low = max(value - margin, -np.inf if is_signed else 0.0)
         return low, min(value + margin, 1.0 if loss._takes == "labels" else np.inf)
 
-    def difference(self, other: "PoolTerms", term: str, confidence: float) -> tuple[float, float]:
+    def difference(
+        self, other: "TalliedTerms", term: str, confidence: float
+    ) -> tuple[float, float]:
         difference = self.totals[term] - other.totals[term]
         margin = self._uncertainty(other).margin(term, confidence)
         return difference - margin, difference + margin

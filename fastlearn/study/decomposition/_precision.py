@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 
 from fastlearn.study.decomposition._calibration import Calibration
-from fastlearn.study.decomposition._intervals import PoolTerms
+from fastlearn.study.decomposition._intervals import TalliedTerms
 from fastlearn.study.decomposition._stages import measurements_of
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.decomposition._tally import Tally
@@ -47,7 +47,7 @@ def _unsettled(state: StudyState) -> Iterator[float]:
         for loss in state.losses:
             sums, n_replicates = totals.sums[loss.name], totals.n_replicates
             if rounds is None:
-                yield PoolTerms(Tally(loss, state.truth, n_replicates, **sums)).unsettled()
+                yield TalliedTerms(Tally(loss, state.truth, n_replicates, **sums)).unsettled()
             else:
                 stages = list(measurements_of(sums, rounds, n_replicates).values())
                 yield Calibration(loss, state.truth, stages, rounds.n_units).unsettled()

@@ -8,7 +8,7 @@ import numpy as np
 from fastlearn.replicates._refit import single_threaded
 from fastlearn.replicates._seeding import seeded_clone
 from fastlearn.study.decomposition._calibration import Calibration
-from fastlearn.study.decomposition._intervals import PoolTerms, check_confidence
+from fastlearn.study.decomposition._intervals import TalliedTerms, check_confidence
 from fastlearn.study.decomposition._losses import TERMS, Loss
 from fastlearn.study.decomposition._stages import measurements_of, replicates_by_stage
 from fastlearn.study.decomposition._state import StudyState
@@ -86,11 +86,11 @@ class Result:
             self._record_origin(rows)
 
     def _estimate_terms(self) -> Any:
-        """Return a `Calibration` under the default sampler, and else the `PoolTerms`."""
+        """Return a `Calibration` under the default sampler, and else the `TalliedTerms`."""
         state, sums = self._state, self._sums[self._loss.name]
         rounds = state.rounds(self._drawn_size)
         if rounds is None:
-            return PoolTerms(Tally(self._loss, state.truth, len(self._numbers), **sums))
+            return TalliedTerms(Tally(self._loss, state.truth, len(self._numbers), **sums))
         self._measurements = stages = measurements_of(sums, rounds, len(self._numbers))
         if self._configuration.stage_of is not None:
             self._numbers = replicates_by_stage(rounds, len(self._numbers))[self._stage]
@@ -142,9 +142,13 @@ class Result:
         state, design = self._state, self._state.design
         remarks = [*state.settings.get("remarks", ()), self._estimate.remark]
         if self._configuration.stage_of is not None:
-            is_anchor = self._measurements[self._stage].losses.shape[1] == 1
             remarks[-1] = (
-                "These fits overlap, so they show the loss but not the variance." * is_anchor
+                "These fits overlap, so they show only the loss." * self._shows_only_the_loss
+            )
+        elif (totals := state.totals[self._position]).n_failed:
+            remarks.append(
+                f"{totals.n_failed:,} of the {totals.n_replicates:,} fits failed on their small part of "
+                f"the pool, and are left out with their rounds. The first gave {totals.first_error}"
             )
         if design is not None and not state.is_calibrated:
             remarks.append(
@@ -152,6 +156,12 @@ class Result:
                 "not those of fresh training sets."
             )
         return [each for each in [*remarks, self._remark_on_few_predictions()] if each]
+
+    @property
+    def _shows_only_the_loss(self) -> bool:
+        """Whether this is the result of the anchors in `measured`."""
+        is_stage = self._configuration.stage_of is not None
+        return is_stage and self._measurements[self._stage].losses.shape[1] == 1
 
     def _measured_state(self) -> StudyState:
         """Return the study whose configurations are this one's stages, the smallest first."""

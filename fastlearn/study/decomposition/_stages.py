@@ -25,7 +25,7 @@ class StageSums(LossSums):
         )
         return {
             "sums": sums,
-            "notes": notes,
+            "notes": np.tile(notes, (MOST_STAGES, 1)),
             "spreads": np.zeros((MOST_STAGES, self.truth.observed.size)),
             # By replicate: its mean loss and, if it ends a round, that round's mean spread; or NaN.
             "scores": np.empty((0, 2)),
@@ -44,7 +44,9 @@ class StageSums(LossSums):
         (stage, _, at), n_parts, predictions, loss = part
         if number >= 2**16 - 1 and sums["sums"].dtype == np.uint16:
             sums["sums"] = sums["sums"].astype(np.uint32)
-        self.loss._add(sums["sums"][stage], sums["notes"], slice(None), predictions, self.truth)
+        self.loss._add(
+            sums["sums"][stage], sums["notes"][stage], slice(None), predictions, self.truth
+        )
         if number >= len(sums["scores"]):
             sums["scores"] = np.vstack([sums["scores"], np.full((number + 64, 2), np.nan)])
         scores, fits = sums["scores"], sums["round"]
@@ -87,6 +89,6 @@ def measurements_of(sums: Sums, rounds: Rounds, n_replicates: int) -> dict[int, 
                 whole[:, -1, 1],
                 sums["spreads"][at],
                 sums["sums"][at],
-                sums["notes"],
+                sums["notes"][at],
             )
     return measurements

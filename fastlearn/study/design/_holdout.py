@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from fastlearn._compat.scikit_learn import take_rows
-from fastlearn._data.labels import require_common_labels, show_labels
+from fastlearn._data.labels import label_mismatch, show_labels
 from fastlearn._data.seeds import permutation, stream_key
 from fastlearn._data.spelling import option
 from fastlearn._data.targets import (
@@ -63,13 +65,14 @@ def split_data(
         _number_groups(options.groups, len(y)),
     )
     direction, remarks = _time_direction(options, sampler), []
-    if not direction and (column := find_giveaway(X, truth, by_class)):
+    if column := find_giveaway(X, truth, by_class):
         remarks.append(
             f"Column {column} alone gives the target away, as a row number does in a sorted table. "
             "If that is what it is, these terms mean nothing: drop it."
         )
-    if groups is None and not direction and options._guards_leaks:
-        groups = _find_copies(X, truth, sampler, remarks)
+    are_all_apart = groups is not None and groups.max() + 1 == len(y)
+    if not direction and not are_all_apart and options._guards_leaks:
+        groups = _joined(groups, _find_copies(X, truth, sampler, remarks))
 
     rows = kept = np.arange(len(y))
     tested: Ints | None = rows
@@ -133,8 +136,8 @@ def _read(options: StudyOptions, by_class: bool, pairwise: bool) -> tuple[Any, .
     truths: list[Any]
     if by_class:
         classes, truths = encode_together(**targets)
-        if X_test is not None:
-            require_common_labels(classes, truths[0], truths[1], "y")
+        if X_test is not None and (mismatch := label_mismatch(classes, truths[0], truths[1], "y")):
+            raise ValueError(mismatch)
     else:
         classes, truths = None, [as_numbers(each, name).copy() for name, each in targets.items()]
     return X, y, X_test, classes, truths[0], None if X_test is None else truths[1]
@@ -160,6 +163,15 @@ def _find_copies(X: Any, truth: Array, sampler: Any, remarks: list[str]) -> Ints
             "cannot explain. Each stays with its original, on one side of every split."
         )
     return copies
+
+
+def _joined(groups: Ints | None, copies: Ints | None) -> Ints | None:
+    """Make one group of those that hold copies of one row."""
+    if groups is None or copies is None:
+        return copies if groups is None else groups
+    holds = sparse.csr_array((np.ones(len(groups)), (groups, copies)))
+    joined: Ints = csgraph.connected_components(holds @ holds.T)[1][groups].astype(np.int64)
+    return joined
 
 
 def _remarks_on_test_set(

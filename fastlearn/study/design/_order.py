@@ -1,6 +1,8 @@
 """What the order of the rows shows: that they follow each other in time, or give the target away."""
 
+import datetime
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -11,26 +13,47 @@ from fastlearn_kernels.arrays import Array, Ints
 _LEAST_BLOCKS = 16
 # A column gives the target away if, along it, the target changes this much less than by chance.
 _GIVEN_AWAY = 0.1
+# So many of the dates may be out of order, and so many of the ids may repeat.
+_FEW_STRAYS = 0.01
 _FEW_ROWS, _GLANCE_ROWS = 20, 64
 
 
 def time_direction(X: Any, y: Any) -> int:
     """Return 1 if the rows are sorted by an index or a column of dates, -1 if latest first, or else 0."""
-    candidates = [each.index for each in (X, y) if hasattr(each, "iloc")]
+    indexes = [each.index for each in (X, y) if hasattr(each, "iloc")]
+    candidates = [each.get_level_values(at) for each in indexes for at in range(each.nlevels)]
     if hasattr(X, "columns"):
-        is_date = [
-            str(each).lower().startswith(("date", "period", "timestamp")) for each in X.dtypes
-        ]
-        candidates += (_column(X, at) for at in np.flatnonzero(is_date))
-    for dates in candidates:
-        dates = dates.get_level_values(0) if hasattr(dates, "levels") else dates
-        if not str(dates.dtype).lower().startswith(("date", "period", "timestamp")):
-            continue
-        values = np.asarray(dates)
-        rises, falls = values[1:] > values[:-1], values[1:] < values[:-1]
-        if rises.any() != falls.any():
-            return 1 if rises.any() else -1
+        candidates += (
+            _column(X, at) for at, dtype in enumerate(X.dtypes) if not _is_numeric(dtype)
+        )
+    for candidate in candidates:
+        steps = np.diff(_as_times(candidate))
+        n_rises, n_falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        if min(n_rises, n_falls) < _FEW_STRAYS * (n_rises + n_falls):
+            return 1 if n_rises > n_falls else -1
     return 0
+
+
+def _as_times(column: Any) -> Ints:
+    """Return dates, times, periods or ISO text as numbers, without the gaps; of anything else, nothing."""
+    import pandas as pd
+
+    if _is_numeric(column.dtype):
+        return np.empty(0, np.int64)
+    values = pd.Index(column if hasattr(column, "dropna") else column.to_numpy()).dropna()
+    if not hasattr(values, "asi8") or values.asi8 is None:
+        first = values[0] if len(values) else None
+        if not (isinstance(first, datetime.date) or re.match(r"\d{4}-\d\d-\d\d", str(first))):
+            return np.empty(0, np.int64)
+        texts = values.astype(str)
+        values = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True).dropna()
+    return np.asarray(values.asi8)
+
+
+def _is_numeric(dtype: Any) -> bool:
+    return str(dtype).lower().startswith(
+        ("int", "uint", "float", "double")
+    ) and "terval" not in str(dtype)
 
 
 def number_blocks(n_rows: int, share: float = 1.0) -> Ints:
@@ -41,31 +64,31 @@ def number_blocks(n_rows: int, share: float = 1.0) -> Ints:
 
 def find_giveaway(X: Any, targets: Array, are_classes: bool) -> str | None:
     """Return the name of a column of distinct whole numbers that tells the target all by itself."""
+    if isinstance(X, list) and np.ndim(X[0]) == 1 and len(set(map(len, X))) == 1:
+        X = np.asarray(X)
     is_table = hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2)
     if not is_table or targets.ndim > 1 or len(targets) < _FEW_ROWS:
         return None
     for at in _like_row_numbers(X):
         values = np.asarray(_column(X, at), np.float64)
-        order = np.argsort(values)
-        if (np.diff(values[order]) >= 1).all() and _runs_smoothly(targets[order], are_classes):
+        order = np.argsort(values, kind="stable")
+        are_distinct = np.mean(np.diff(values[order]) >= 1) >= 1 - _FEW_STRAYS
+        if are_distinct and _runs_smoothly(targets[order], are_classes):
             return repr(X.columns[at] if hasattr(X, "columns") else int(at))
     return None
 
 
 def _like_row_numbers(X: Any) -> Ints:
-    """Return the columns whose first cells are distinct whole numbers."""
+    """Return the columns whose first cells are whole numbers, of which two at most are equal."""
     first = X[:_GLANCE_ROWS] if not hasattr(X, "iloc") else X.iloc[:_GLANCE_ROWS]
-    dtypes = X.dtypes if hasattr(X, "columns") else [X.dtype] * X.shape[1]
-    (numeric,) = np.nonzero(
-        [str(each).lower().startswith(("int", "uint", "float")) for each in dtypes]
-    )
+    dtypes = X.dtypes if hasattr(X, "columns") else [X.dtype]
+    numeric = np.flatnonzero(np.broadcast_to([_is_numeric(each) for each in dtypes], X.shape[1]))
     if not len(numeric):
         return numeric
     chosen = first.iloc[:, numeric].astype(np.float64) if hasattr(X, "iloc") else first[:, numeric]
     cells = np.sort(np.asarray(chosen, np.float64), axis=0)
-    like: Ints = numeric[
-        (cells == np.rint(cells)).all(axis=0) & (cells[1:] > cells[:-1]).all(axis=0)
-    ]
+    n_ties = np.count_nonzero(cells[1:] == cells[:-1], axis=0)
+    like: Ints = numeric[(cells == np.rint(cells)).all(axis=0) & (n_ties <= 1)]
     return like
 
 

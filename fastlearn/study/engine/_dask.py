@@ -34,7 +34,7 @@ _MERGING_SHARE = 0.1
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class _Shipment:
+class _PickledJobs:
     """The jobs, as one future's value. A worker that gets it prepares each job once.
 
     They travel as bytes. A worker that cannot import an estimator then fails a task, and lives on.
@@ -46,7 +46,7 @@ class _Shipment:
         self._mappers: dict[int, Sequence[Mapper]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Shipment, (self._pickled,)
+        return _PickledJobs, (self._pickled,)
 
     def prepared(self, index: int) -> tuple[Job, Sequence[Mapper]]:
         with self._lock:
@@ -68,8 +68,8 @@ class _Task(NamedTuple):
     numbers: range
 
 
-def _map(task: _Task, shipment: _Shipment) -> list[PartialSums]:
-    job, mappers = shipment.prepared(task.job)
+def _map(task: _Task, pickled_jobs: _PickledJobs) -> list[PartialSums]:
+    job, mappers = pickled_jobs.prepared(task.job)
     partial_sums = []
     for mapper in mappers[task.share :: task.n_shares]:
         lock = _ONE_AT_A_TIME if mapper.refits else contextlib.nullcontext()
@@ -94,7 +94,7 @@ class DaskExecutor:
     def __init__(self, jobs: Sequence[Job], merger: Merger, client: Any, interval: float) -> None:
         """`interval` is the seconds between merges, each of which brings the totals up to date."""
         self._jobs, self._merger, self._client, self._interval = jobs, merger, client, interval
-        self._shipment = self._submit(_Shipment, cloudpickle.dumps(jobs))
+        self._pickled_jobs = self._submit(_PickledJobs, cloudpickle.dumps(jobs))
 
     def run(self, stop: int) -> Iterator[int]:
         """Bring every configuration to `stop` replicates. Yield how many fits each task has made."""
@@ -121,7 +121,7 @@ class DaskExecutor:
     def close(self) -> None:
         """Free the data on the workers, also while a traceback keeps this object alive."""
         if self._client.status == "running":
-            self._client.cancel([self._shipment])
+            self._client.cancel([self._pickled_jobs])
 
     def _tasks(self, index: int, stop: int) -> Iterator[_Task]:
         job, n_threads = self._jobs[index], sum(self._client.nthreads().values())
@@ -136,15 +136,20 @@ class DaskExecutor:
         """Dask would put few tasks all where their data are. So each thread is dealt its first two."""
         n_threads = self._client.nthreads()
         turns = range(2 * max(n_threads.values(), default=0))
-        hands = [worker for turn in turns for worker, n in n_threads.items() if turn < 2 * n]
+        first_workers = [
+            worker for turn in turns for worker, n in n_threads.items() if turn < 2 * n
+        ]
         dealt = [
             self._client.submit(
-                _map, task, self._shipment, workers=worker, allow_other_workers=True, pure=False
+                _map, task, self._pickled_jobs, workers=worker, allow_other_workers=True, pure=False
             )
-            for task, worker in zip(tasks, hands, strict=False)
+            for task, worker in zip(tasks, first_workers, strict=False)
         ]
         others = tasks[len(dealt) :]
-        return [*dealt, *self._client.map(_map, others, shipment=self._shipment, pure=False)]
+        return [
+            *dealt,
+            *self._client.map(_map, others, pickled_jobs=self._pickled_jobs, pure=False),
+        ]
 
     def _count_fits(self, task: _Task) -> int:
         job = self._jobs[task.job]

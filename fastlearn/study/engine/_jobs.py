@@ -2,8 +2,10 @@
 
 import contextlib
 import math
+import textwrap
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -169,16 +171,18 @@ class PoolMapper:
         """A part of the pool may be too small for an estimator that suits the whole. It is left out."""
         try:
             return self._collect(size_index, draws)
-        except ValueError:
-            if len(draws) == 1 and draws[0].stage == 0:
+        except (CancelledError, MemoryError):
+            raise
+        except Exception as error:
+            if all(draw.stage == 0 for draw in draws):
                 raise
+            cause = textwrap.shorten(f"{type(error).__name__}: {error}", 160)
             if len(draws) > 1:
                 return [each for draw in draws for each in self.map_draws(size_index, [draw])]
         job, pool = self._job, self._pool
         if len(self.settings) == 1:
-            return [
-                PartialSums(job.positions[self.settings[0]][size_index], draws[0].number, "", ())
-            ]
+            position = job.positions[self.settings[0]][size_index]
+            return [PartialSums(position, draws[0].number, "", (), cause)]
         # Some of the settings may do with so few rows, and must give what they would give alone.
         alone = (
             PoolMapper(job, pool, self._fallback, Refit(job.estimators[at], 0, pool), [at])

@@ -106,7 +106,10 @@ class LocalExecutor:
             )
             pays = self._n_threads > 1 and processes_pay(self._n_jobs, n_passes, n_cells)
             refit = functools.partial(_map, job, refitting)
-            yield _cut(processes.remote(refit) if pays else refit, starts), pays
+            if remote := pays and processes.remote(refit):
+                yield _cut(functools.partial(_map_remotely, remote, job, refitting), starts), True
+            else:
+                yield _cut(refit, starts), False
 
     def _starts(
         self, job: Job, mappers: Sequence[Mapper], stop: int
@@ -206,3 +209,21 @@ def _map(
     job: Job, mappers: Sequence[Mapper], at: int, size_index: int, numbers: range
 ) -> list[PartialSums]:
     return job.map(mappers[at], size_index, numbers)
+
+
+def _map_remotely(
+    remote: Callable[..., list[PartialSums]],
+    job: Job,
+    mappers: Sequence[Mapper],
+    at: int,
+    size_index: int,
+    numbers: range,
+) -> list[PartialSums]:
+    try:
+        return remote(at, size_index, numbers)
+    except concurrent.futures.BrokenExecutor as error:
+        # All tasks that were running get this error, and none can tell whose process it was.
+        with job.naming(mappers[at].settings, size_index, numbers[0]):
+            raise RuntimeError(
+                f"A worker process died, in this fit or one beside it. {error}"
+            ) from None

@@ -19,7 +19,8 @@ class PartialSums(NamedTuple):
     position: int  # of the configuration
     number: int  # of the replicate
     path: str
-    parts: tuple[Any, ...]  # by collector; empty if the replicate was too small to be fitted
+    parts: tuple[Any, ...]  # by collector
+    error: str = ""  # in place of the parts, from a replicate that was too small to be fitted
 
 
 @dataclass
@@ -29,6 +30,8 @@ class Totals:
     sums: dict[str, Sums]  # by collector
     n_replicates: int = 0
     path: str = ""
+    n_failed: int = 0
+    first_error: str = ""
 
     @classmethod
     def start(cls, collectors: Iterable[Collector]) -> Self:
@@ -63,6 +66,8 @@ class Merger:
         for collector, part in zip(self.collectors, partial.parts, strict=False):
             collector.merge(totals.sums[collector.name], partial.number, part)
         totals.n_replicates, totals.path = partial.number + 1, totals.path or partial.path
+        totals.n_failed += bool(partial.error)
+        totals.first_error = totals.first_error or partial.error
         self._half_merged.remove(partial.position)
 
     @contextlib.contextmanager

@@ -77,6 +77,8 @@ def summarize(results: Sequence[Result], confidence: float | None) -> "pd.DataFr
     for result in results:
         row: dict[str, Any] = {"name": name_of(result), "model": result.model}
         row |= {name: getattr(result, name) for name in (*TERMS, *_MEASURES)}
+        if result._shows_only_the_loss:
+            row |= dict.fromkeys(TERMS[1:])
         row["train_gap"] = None if result.train_loss is None else result.loss - result.train_loss
         for term in TERMS:
             if row[term] is not None and (interval := interval_of(result, term, confidence)):

@@ -34,7 +34,7 @@ def terms_table(results: Sequence[Result]) -> Markup:
     """Return a row for each configuration, with the least loss in bold."""
     best = results[best_of(results)]
     terms, extras = main_terms(best), _known(results, ["bayes_error", "train_loss"])
-    figures, rows = _Figures(best.loss), []
+    figures, rows = _NumberFormat(best.loss), []
     for result in results:
         is_marked = result is best and len(results) > 1
         rows.append(
@@ -52,7 +52,7 @@ def terms_table(results: Sequence[Result]) -> Markup:
 
 def single_table(result: Result) -> Markup:
     """Return a row for each term."""
-    figures, rows = _Figures(result.loss), []
+    figures, rows = _NumberFormat(result.loss), []
     for term in _known([result], [*TERMS, "train_loss"]):
         if term != "net_variance" or result.loss_name == "zero_one":
             interval = interval_of(result, term, CONFIDENCE) if term in TERMS else None
@@ -63,7 +63,7 @@ def single_table(result: Result) -> Markup:
 
 def differences_table(best: Result, gaps: Gaps) -> Markup:
     terms = [term for term in main_terms(best) if term != "noise"]
-    figures, rows = _Figures(best.loss), []
+    figures, rows = _NumberFormat(best.loss), []
     for name, gap in gaps.items():
         by_term = gap.loc[terms, ["difference", "low", "high"]].to_numpy(float)
         rows.append([_name(name), *(figures.both(value, ends) for value, *ends in by_term)])
@@ -81,7 +81,7 @@ def costs_table(results: Sequence[Result]) -> Markup:
 
 
 def classes_table(result: Result) -> Markup:
-    terms, figures = main_terms(result), _Figures(result.loss)
+    terms, figures = main_terms(result), _NumberFormat(result.loss)
     rows = [
         [_name(label), _cell(count), *map(figures.one, row)]
         for label, count, *row in result.per_class()[["examples", *terms]].itertuples(name=None)
@@ -100,7 +100,7 @@ def examples_table(result: Result, most: int) -> Markup | None:
         for start in ("y_true", "main_prediction")
         for name in [each for each in frame if each.startswith(start)][:_MOST_OUTPUTS]
     ]
-    terms, figures = main_terms(result), _Figures(frame["loss"].min())
+    terms, figures = main_terms(result), _NumberFormat(frame["loss"].min())
     show = str if has_classes(result) else "{:.6g}".format
     columns = [frame.index]
     columns += [[_name(show(each)) for each in frame[name]] for name in labels]
@@ -109,7 +109,7 @@ def examples_table(result: Result, most: int) -> Markup | None:
     return table(headings, zip(*columns, strict=True), n_names=1 + len(labels))
 
 
-class _Figures:
+class _NumberFormat:
     """Writes a table's numbers with the same decimals: those that give `scale` three digits."""
 
     def __init__(self, scale: float) -> None:

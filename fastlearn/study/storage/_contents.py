@@ -24,6 +24,8 @@ FORMAT_VERSION = 2
 
 Header = dict[str, Any]
 
+_COUNTS = ("n_replicates", "path", "n_failed", "first_error")
+
 
 def contents_of(state: StudyState) -> tuple[Header, dict[str, Array]]:
     design, classes = state.design, state.truth.classes
@@ -55,8 +57,7 @@ def contents_of(state: StudyState) -> tuple[Header, dict[str, Array]]:
         "design": design
         and {"sampler": design.sampler.name, "tests_the_pool": design.tests_the_pool},
         "configurations": [
-            describe_configuration(each)
-            | {"n_replicates": totals.n_replicates, "path": totals.path}
+            describe_configuration(each) | {name: getattr(totals, name) for name in _COUNTS}
             for each, totals in zip(state.configurations, state.totals, strict=True)
         ],
         "arrays": sorted(arrays),
@@ -94,7 +95,7 @@ def state_of(header: Header, arrays: Mapping[str, Array]) -> StudyState:
         if not saved["n_replicates"] >= 0:
             raise ValueError("it has a negative number of replicates")
         sums = {each.name: _sums_of(each, arrays, f"{at}/{each.name}") for each in collectors}
-        state.totals.append(Totals(sums, saved["n_replicates"], saved["path"]))
+        state.totals.append(Totals(sums, *(saved[name] for name in _COUNTS)))
     return state
 
 

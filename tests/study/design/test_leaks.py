@@ -19,6 +19,7 @@ from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsRegressor
 from fastlearn.sources import LED
 from fastlearn.study.design._copies import number_copies
+from fastlearn.study.design._order import time_direction
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore:A row is tested by only")
@@ -105,6 +106,25 @@ def test_repeats_that_chance_explains_are_left_alone(data):
     assert number_copies([data], 0.01) is None
 
 
+@pytest.mark.parametrize("n_times", [2, 3, 12])
+@pytest.mark.parametrize(
+    "data", [LED(n_irrelevant=3).sample(1500, rng=0), (X, y)], ids=["LED", "real"]
+)
+def test_a_pasted_table_has_as_many_units_as_it_had_rows(data, n_times):
+    order = np.random.default_rng(0).permutation(n_times * len(data[1])) % len(data[1])
+    indexed = np.column_stack([np.arange(len(order)), data[0][order]])
+    copies = number_copies([(indexed, data[1][order])], 0.01)
+    assert np.bincount(copies).tolist() == [n_times] * len(data[1])
+    assert len(np.unique(np.column_stack([copies, indexed[:, 1:]]), axis=0)) == len(data[1])
+
+
+def test_groups_that_share_copies_are_joined_unless_each_row_is_one():
+    twice = {"X": np.vstack([X, X]), "y": np.tile(y, 2)}
+    for groups, leaks in [(np.arange(600) // 10, False), (np.arange(600), True)]:
+        result = study(groups=groups, **twice)
+        assert bool(set(result.test_indices % 300) & set(result.train_indices(0) % 300)) == leaks
+
+
 def test_a_test_set_that_was_trained_on_is_named():
     assert "in-sample" in repr(study(X_test=X.copy(), y_test=y)).splitlines()[1]
     assert (
@@ -184,6 +204,31 @@ def test_rows_in_time_order_are_tested_on_the_latest_and_drawn_in_blocks(
     assert result.loss == pytest.approx(on_the_latest, rel=0.25)
     assert all((np.diff(result.train_indices(b)) > 1).sum() < 8 for b in range(30))
     assert "time order" in repr(result)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(DAYS.date),
+        DAYS.strftime("%Y-%m-%d"),
+        DAYS.tz_localize("UTC"),
+        DAYS - DAYS[0],
+        pd.MultiIndex.from_arrays([["site"] * 400, DAYS]),
+        DAYS[[1, 0, *range(2, 400)]],
+        pd.Index([None, *DAYS.date[1:]], dtype="date32[pyarrow]"),
+    ],
+    ids=["dates", "text", "zone", "durations", "second level", "one stray", "a gap"],
+)
+def test_time_order_is_seen_in_its_usual_forms(index):
+    frame = DATED.set_axis(index)
+    assert time_direction(frame, None) == time_direction(frame.reset_index(), None) == 1
+    assert time_direction(frame.sample(frac=1, random_state=0), None) == 0
+
+
+def test_an_id_is_named_also_among_dates_in_lists_and_with_a_repeat():
+    ids, labels = np.append(0, np.arange(399)), np.arange(400) // 100
+    for table in (DATED.assign(id=ids), np.column_stack([ids, WALK]).tolist()):
+        assert "gives the target away" in repr(study(GaussianNB(), table, labels, test_size=0.2))
 
 
 def test_the_order_can_be_denied_and_is_not_guessed_from_shuffled_dates():

@@ -1,11 +1,13 @@
 """The queue of tasks on one machine."""
 
+import importlib
 import os
 import threading
 import time
 import warnings
 
 import numpy as np
+import psutil
 import pytest
 import sklearn
 from sklearn.datasets import load_diabetes, load_wine
@@ -17,6 +19,7 @@ from fastlearn.replicates import Capabilities, prepare_pool
 from fastlearn.study.design._resampling import learner_seed
 from fastlearn.study.storage._format import read_state
 from fastlearn.svm import SVC
+from tests.processes import start_python
 from tests.study.engine.learners import Refitted, Sharing
 
 X, y = (each[:60] for each in load_diabetes(return_X_y=True))
@@ -94,8 +97,63 @@ def test_a_process_has_the_callers_configuration_and_gives_back_its_warnings():
         study(Refitted(tell), n_jobs=2)
 
 
+def test_an_error_that_cannot_be_pickled_keeps_its_words():
+    class Odd(Exception):
+        def __init__(self, one, other):
+            super().__init__(f"{one} and {other}")
+
+    def fail():
+        raise Odd("this", "that")
+
+    with pytest.raises(RuntimeError, match=r"(?s)Odd: this and that.*replicate \d"):
+        study(Refitted(fail), n_jobs=2)
+
+
+def test_an_estimator_that_cannot_be_pickled_is_fitted_here():
+    lock = threading.Lock()
+    with pytest.warns(UserWarning, match="one at a time.*lock"):
+        (result,) = study(Refitted(lambda: lock.locked()), n_jobs=2)
+    assert (result.predictions == os.getpid()).all()
+
+
+def test_kept_processes_never_run_stale_code(tmp_path, monkeypatch):
+    source = "from sklearn.dummy import DummyRegressor\nclass Mine(DummyRegressor):\n"
+    source += "    def predict(self, X): return super().predict(X) * 0 + {}\n"
+    monkeypatch.syspath_prepend(tmp_path)
+    for value in (1, 200):
+        (tmp_path / "edited.py").write_text(source.format(value))
+        module = importlib.reload(importlib.import_module("edited"))
+        assert (study(module.Mine(), n_jobs=2)[0].predictions == value).all()
+
+
+def test_processes_are_kept_for_the_next_study():
+    study(Refitted(), n_jobs=2)
+    kept = {each.pid for each in psutil.Process().children()}
+    assert set(study(Refitted(), n_jobs=2)[0].predictions.flat) <= kept
+
+
+def test_a_killed_study_leaves_no_process_and_no_copy_of_the_data(tmp_path):
+    code = """
+        import time, numpy as np
+        from fastlearn import bias_variance
+        from tests.study.engine.learners import Refitted
+        slow = Refitted(lambda: (print("fitting", flush=True), time.sleep(600)))
+        bias_variance(slow, np.eye(40), np.arange(40.0), n_jobs=2)
+    """
+    with start_python(code, TMPDIR=tmp_path) as process:
+        assert process.stdout.readline().startswith("fitting"), process.stderr.read()
+        children = psutil.Process(process.pid).children()
+        assert list(tmp_path.glob("fastlearn-*"))
+        process.kill()
+        process.communicate(timeout=120)  # the pipes close when the last of its children ends
+    assert len(children) >= 2
+    assert not list(tmp_path.glob("fastlearn-*"))
+
+
 def test_a_process_that_dies_is_an_error_and_harms_no_later_study():
-    with pytest.raises(RuntimeError, match="terminated"):
+    with pytest.raises(
+        RuntimeError, match=r"(?s)process died.*replicate \d of the study of Refitted"
+    ):
         study(Refitted(lambda: os._exit(1)), n_jobs=2)
     assert study(Refitted(), n_jobs=2)[0].n_replicates == 8
 
