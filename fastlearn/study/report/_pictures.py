@@ -100,7 +100,7 @@ def _plot_forecast(result: Result, confidence: float | None, options: dict[str, 
     frame = pd.concat(
         [so_far, ahead[ahead.columns.intersection(so_far.columns)]], ignore_index=True
     )
-    options = {"terms": main_terms(result), "log_x": True} | options
+    options = {"terms": main_terms(result), "log_x": True, **options}
     ax = plots.plot_curves(frame, "train_size", **options)
     left, right = ax.get_xlim()
     ax.axvspan(n_rows, right, color="0.5", alpha=0.12, linewidth=0, zorder=0)
