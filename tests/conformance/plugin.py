@@ -22,6 +22,7 @@ MODULES = (
     "ensemble.tests.test_gradient_boosting",
     "ensemble.tests.test_weight_boosting",
     "linear_model.tests.test_base",
+    "linear_model.tests.test_logistic",
     "linear_model.tests.test_ridge",
     "neighbors.tests.test_neighbors",
     "svm.tests.test_sparse",

@@ -1,0 +1,1 @@
+"""Logistic regression: its loss, the curvature of that, one solver, and the estimator."""

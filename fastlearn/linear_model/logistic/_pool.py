@@ -1,0 +1,150 @@
+"""Logistic regression in a study: a replicate starts from the pool's solution, with its curvature."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from fastlearn._parallel.blas import one_blas_thread
+from fastlearn.linear_model.logistic._curvature import Curvature, Diagonal, best_within
+from fastlearn.linear_model.logistic._diagnosis import warn_if_unsolved
+from fastlearn.linear_model.logistic._loss import probabilities_of, scores_of
+from fastlearn.linear_model.logistic._options import Options, read_options
+from fastlearn.linear_model.logistic._solver import minimise
+from fastlearn.linear_model.logistic._training import Training
+from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn_kernels.arrays import Array, Floats, Ints
+
+# The passes that the pool's curvature may cost, since every replicate gains from it.
+_CURVATURE_BUDGET = 200
+# Most replicates show all their classes among this many rows.
+_GLANCE_ROWS = 1024
+
+
+class _Start(NamedTuple):
+    """One setting's solution on the whole pool."""
+
+    position: int
+    options: Options
+    coef: Floats
+    curvature: Curvature | None
+
+
+def prepare_paths(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
+    """Share a path among settings that differ only in the penalty's strength.
+
+    A setting is declined if its answer would depend on where the solver starts: if it has no penalty,
+    or stops at `max_iter`.
+    """
+    paths: list[SharedFit] = []
+    shared: tuple[Training, dict[str, Any]] | None = None
+    for positions in group_settings(settings, ignoring=["C", "alpha"]):
+        checker, starts = clone(settings[positions[0]]), []
+        if shared is None:
+            training = Training.checked(checker, pool.X, pool.y, pool.sample_weight)
+            read = checker._check_rows
+            shared = training, pool.read_queries(lambda each: read(each, reset=False))  # noqa: B023
+        for at in positions:
+            options = read_options(settings[at])
+            if options.alpha and len(shared[0].classes) > 1:
+                starts += _solved(at, options, shared[0], checker)
+        if starts:
+            starts.sort(key=lambda start: -start.options.alpha)
+            paths.append(_Path(pool, *shared, checker, starts))
+    return paths
+
+
+CAPABILITIES = Capabilities(prepare_paths, tolerance=0.02)
+
+
+def _solved(position: int, options: Options, training: Training, setting: Any) -> list[_Start]:
+    loss = training.loss_for(setting)
+    penalty = options.penalty_for(loss)
+    with one_blas_thread():
+        solution = minimise(loss, penalty, options.limits, np.zeros(loss.shape))
+        if not solution.has_converged:
+            return []
+        kind = best_within(_CURVATURE_BUDGET, loss, penalty)
+        # Only an L2 penalty can confirm an optimum found with it, and a diagonal is cheap to measure.
+        is_useful = not options.l1_ratio and kind is not Diagonal
+        curvature = kind(loss, penalty, solution.coef) if is_useful else None
+    return [_Start(position, options, solution.coef, curvature)]
+
+
+@dataclass(frozen=True)
+class _Path:
+    """The `SharedFit` of settings from the strongest penalty to the weakest."""
+
+    pool: Pool
+    training: Training
+    queries: dict[str, Any]
+    setting: Any
+    starts: list[_Start]
+    block_size = 1
+
+    @property
+    def positions(self) -> list[int]:
+        return [start.position for start in self.starts]
+
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Fitted"]:
+        with one_blas_thread():
+            return [self._follow(self._rows_of(each)) for each in replicates]
+
+    def _rows_of(self, replicate: Replicate) -> Training:
+        X, classes, codes, _ = self.training
+        weights, is_drawn = replicate.totals(self.pool.sample_weight), replicate.counts > 0
+        for rows in (slice(_GLANCE_ROWS), slice(None)):
+            is_present = np.bincount(codes[rows], is_drawn[rows], len(classes)) > 0
+            if is_present.all():
+                break
+        if is_present.all() and 2 * np.count_nonzero(is_drawn) > len(codes) + 1:
+            return Training(X, classes, codes, weights)
+        kept, new_codes = np.flatnonzero(is_drawn), np.cumsum(is_present, dtype=np.uint32) - 1
+        X = X[kept] if sparse.issparse(X) else X.take(kept, axis=0)
+        return Training(X, classes[is_present], new_codes[codes[kept]], weights[kept])
+
+    def _follow(self, training: Training) -> "_Fitted":
+        loss, coefs = training.loss_for(self.setting), []
+        has_all_classes = len(training.classes) == len(self.training.classes)
+        # How the replicate differs from the pool changes little from one penalty to the next.
+        shift = np.zeros(loss.shape)
+        for start in self.starts:
+            options = start.options
+            base = start.coef if has_all_classes else np.zeros(loss.shape)
+            borrowed = start.curvature if has_all_classes else None
+            penalty = options.penalty_for(loss)
+            solution = minimise(loss, penalty, options.limits, base + shift, borrowed)
+            if not solution.has_converged:  # then only a plain fit's start gives its answer
+                solution = minimise(loss, penalty, options.limits, np.zeros(loss.shape))
+                warn_if_unsolved(solution, loss, options, self.setting.solver)
+            coefs.append(solution.coef)
+            shift = solution.coef - base
+        return _Fitted(self, self.pool.encode(training.classes), coefs)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    path: _Path
+    outcomes: Ints
+    coefs: list[Floats]
+
+    def sizes(self) -> list[float]:
+        return [float(coef[:-1].size) for coef in self.coefs]
+
+    def predict(self, query: Query) -> list[Array]:
+        return [
+            self.outcomes.take(scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1))
+            for scores in self._scores(query)
+        ]
+
+    def predict_proba(self, query: Query) -> list[Floats]:
+        align = self.path.pool.align
+        return [align([probabilities_of(each)], [self.outcomes]) for each in self._scores(query)]
+
+    def _scores(self, query: Query) -> list[Floats]:
+        X = query.of(self.path.queries)
+        with one_blas_thread():
+            return [scores_of(X, coef) for coef in self.coefs]
