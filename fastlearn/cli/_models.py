@@ -35,6 +35,7 @@ MODELS = {
     ),
     "c45": _Learner("tree", "MultiwayTreeClassifier", None, "table"),
     "naive-bayes": _Learner("naive_bayes", "MixedNB", None, "table"),
+    "logistic": _Learner("linear_model", "LogisticRegression", None, "standardised"),
     "linear": _Learner("linear_model", None, "LinearRegression", "standardised"),
     "ridge": _Learner("linear_model", None, "Ridge", "standardised"),
 }

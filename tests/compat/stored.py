@@ -130,6 +130,8 @@ def others():
     for learner in (linear_model.LinearRegression, linear_model.Ridge):
         yield learner(), "frame", "values"
         yield learner(), "sparse", "two values"
+    yield linear_model.LogisticRegression(), "frame", "labels"
+    yield linear_model.LogisticRegression(l1_ratio=0.5, solver="auto"), "sparse", "labels"
 
 
 def plain(value):

@@ -13,7 +13,14 @@ from sklearn.datasets import load_diabetes, load_iris
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.feature_selection import SelectFromModel
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression, LogisticRegression, RANSACRegressor, Ridge
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    LogisticRegressionCV,
+    RANSACRegressor,
+    Ridge,
+    RidgeClassifier,
+)
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -86,6 +93,7 @@ def test_nested_estimators():
     assert {name for name, value in fast.get_params().items() if is_ours(value)} == {
         "columns__pick__estimator",
         "stack__vote__nb",
+        "stack__vote__lr",
         "stack__bag",
         "stack__bag__estimator",
         "stack__final_estimator",
@@ -105,7 +113,7 @@ def test_grids():
     pipeline = Pipeline([("model", GaussianNB())])
     grids = [
         {"model": [SVC()], "model__C": np.array([0.01, 10])},
-        {"model": np.array([KNeighborsClassifier(), LogisticRegression(max_iter=500)])},
+        {"model": np.array([KNeighborsClassifier(), RidgeClassifier()])},
     ]
     original = GridSearchCV(pipeline, grids, cv=3)
     fast = accelerate(original)
@@ -121,7 +129,7 @@ def test_grids():
     [
         MyTree(),
         ExtraTreeClassifier(),
-        LogisticRegression(),
+        LogisticRegressionCV(),
         DecisionTreeClassifier(criterion=GINI),
         KNeighborsClassifier(metric="pyfunc"),
         RANSACRegressor(LinearRegression()),

@@ -9,6 +9,8 @@ import collections
 import fnmatch
 import functools
 import importlib
+import inspect
+import re
 import tomllib
 from pathlib import Path
 
@@ -69,6 +71,19 @@ def pytest_configure(config):
         root = Path(sklearn.__file__).parent
         paths = [root.joinpath(*module.split(".")).with_suffix(".py") for module in MODULES]
         config.args = [str(path) for path in paths if path.exists()]
+
+
+def _never_fits_ours(item):
+    """Many slow tests of logistic regression concern only its cross-validating subclass."""
+    if item.path.stem != "test_logistic":
+        return False
+    mentions = inspect.getsource(item.function).partition("def ")[2]
+    mentions += repr(getattr(item, "callspec", None) and item.callspec.params)
+    return not re.search(r"LogisticRegression\b", mentions)
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not _never_fits_ours(item)]
 
 
 def _name(item):

@@ -122,6 +122,9 @@ def naive_bayes_models():
 def linear_models():
     yield fitted(linear_model.Ridge(), NUMBERS, VALUES, sample_weight=WEIGHTS)
     yield studied(linear_model.LinearRegression(), NUMBERS, VALUES)
+    yield fitted(linear_model.LogisticRegression(), NUMBERS, LABELS, sample_weight=WEIGHTS)
+    for X in (NUMBERS, SPARSE):
+        yield fitted(linear_model.LogisticRegression(), X, LABELS[0] == LABELS)
 
 
 @numba.njit

@@ -32,10 +32,14 @@ class Watch:
         """End the iteration that led to these coefficients, if any, and begin the next."""
         state = self._data | {"reconstruction_attributes": self._attributes_of(coef)}
         ended, self._iteration = self._iteration, None
-        if ended and ended.call_on_fit_task_end(**state, metadata=self._metadata["on_fit_task_end"]):
+        if ended and ended.call_on_fit_task_end(
+            **state, metadata=self._metadata["on_fit_task_end"]
+        ):
             return True
         self._iteration = self._fit.subcontext(task_name="lbfgs-iter")
-        self._iteration.call_on_fit_task_begin(**state, metadata=self._metadata["on_fit_task_begin"])
+        self._iteration.call_on_fit_task_begin(
+            **state, metadata=self._metadata["on_fit_task_begin"]
+        )
         return False
 
     def end(self) -> None:

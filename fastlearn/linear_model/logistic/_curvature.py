@@ -79,10 +79,8 @@ class Diagonal(Curvature):
         def moments(rows: slice) -> tuple[Floats, Floats]:
             X = rows_of(loss.X, rows).astype(np.float64, copy=False)
             weights = _mean_curvatures(X, coef) * loss.shares[rows]
-            if sparse.issparse(X):
-                squares = weights @ X.power(2)
-            else:
-                squares = np.einsum("i,ij,ij->j", weights, X, X)
+            is_sparse = sparse.issparse(X)
+            squares = weights @ X.power(2) if is_sparse else np.einsum("i,ij,ij->j", weights, X, X)
             return np.append(weights @ X, 0), np.append(squares, weights.sum())
 
         sums, squares = (each[:, None] for each in add_up(moments, loss.blocks))
@@ -181,7 +179,7 @@ class Exact(Shared):
         columns *= np.sqrt(shares)[:, None]
         chances = probabilities_of(scores_of(X, coef))
         spread = np.einsum("ij,ik->ijk", columns, chances).reshape(len(columns), -1)
-        matrix = -(spread.T @ spread)
+        matrix: Floats = -(spread.T @ spread)
         within = (columns.T @ spread).reshape(n_columns, n_columns, n_scores)
         by_class = np.einsum("ikjk->ijk", matrix.reshape(*coef.shape, *coef.shape))
         by_class += within
@@ -196,7 +194,7 @@ def _mean_curvatures(X: Any, coef: Floats) -> Floats:
         return np.asarray(odds / (1 + odds) ** 2)
     chances = probabilities_of(scores)
     impurities: Floats = np.maximum(1 - np.einsum("ik,ik->i", chances, chances), 0)
-    return impurities / (coef.shape[1] - 1)
+    return impurities / float(coef.shape[1] - 1)
 
 
 def best_within(budget: float, loss: Loss, penalty: Penalty) -> type[Curvature]:

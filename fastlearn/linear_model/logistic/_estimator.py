@@ -164,7 +164,7 @@ class LogisticRegression(Versioned, linear_model.LogisticRegression):
         with Workers(self.n_jobs, worthwhile=len(loss.blocks) > 2), one_blas_thread():
             solution = minimise(loss, options.penalty_for(loss), limits, start)
             warn_if_unsolved(solution, loss, options, self.solver_)
-        vars(self).update(attributes_of(solution.coef))
+        self.coef_, self.intercept_ = attributes_of(solution.coef).values()
         self.n_iter_ = np.array([solution.n_iter], np.int32)
         watch.end()
         return self

@@ -39,39 +39,35 @@ def prepare_paths(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     A setting is declined if its answer would depend on where the solver starts: if it has no penalty,
     or stops at `max_iter`.
     """
+    checker = clone(settings[0])
+    training = Training.checked(checker, pool.X, pool.y, pool.sample_weight)
+    queries = pool.read_queries(lambda each: checker._check_rows(each, reset=False))
     paths: list[SharedFit] = []
-    shared: tuple[Training, dict[str, Any]] | None = None
     for positions in group_settings(settings, ignoring=["C", "alpha"]):
-        checker, starts = clone(settings[positions[0]]), []
-        if shared is None:
-            training = Training.checked(checker, pool.X, pool.y, pool.sample_weight)
-            read = checker._check_rows
-            shared = training, pool.read_queries(lambda each: read(each, reset=False))  # noqa: B023
-        for at in positions:
-            options = read_options(settings[at])
-            if options.alpha and len(shared[0].classes) > 1:
-                starts += _solved(at, options, shared[0], checker)
-        if starts:
-            starts.sort(key=lambda start: -start.options.alpha)
-            paths.append(_Path(pool, *shared, checker, starts))
+        solved = (_solved(at, settings[at], training) for at in positions)
+        if starts := sorted(filter(None, solved), key=lambda start: -start.options.alpha):
+            paths.append(_Path(pool, training, queries, settings[positions[0]], starts))
     return paths
 
 
 CAPABILITIES = Capabilities(prepare_paths, tolerance=0.02)
 
 
-def _solved(position: int, options: Options, training: Training, setting: Any) -> list[_Start]:
+def _solved(position: int, setting: Any, training: Training) -> _Start | None:
+    options = read_options(setting)
+    if not options.alpha or len(training.classes) < 2:
+        return None
     loss = training.loss_for(setting)
     penalty = options.penalty_for(loss)
     with one_blas_thread():
         solution = minimise(loss, penalty, options.limits, np.zeros(loss.shape))
         if not solution.has_converged:
-            return []
+            return None
         kind = best_within(_CURVATURE_BUDGET, loss, penalty)
         # Only an L2 penalty can confirm an optimum found with it, and a diagonal is cheap to measure.
         is_useful = not options.l1_ratio and kind is not Diagonal
         curvature = kind(loss, penalty, solution.coef) if is_useful else None
-    return [_Start(position, options, solution.coef, curvature)]
+    return _Start(position, options, solution.coef, curvature)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The one solver: L-BFGS that starts from a measured curvature, and keeps to an orthant under L1.
 
-The curvature is measured again once the steps since have cost as much as measuring does, and a better
-kind is taken once that costs less than the steps that seem to be left. So a small problem gets Newton's method, a huge
-one gets scaled L-BFGS, and a hard one climbs from one to the other.
+The curvature is measured again once the steps since have cost as much as measuring does. A better
+kind is taken once that costs less than the steps that seem to be left. So a small problem gets
+Newton's method, a huge one gets scaled L-BFGS, and a hard one climbs from one to the other.
 """
 
 import collections
@@ -12,7 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlearn.linear_model.logistic._curvature import Curvature, Exact, Penalty, Shared, best_within
+from fastlearn.linear_model.logistic._curvature import (
+    Curvature,
+    Exact,
+    Penalty,
+    Shared,
+    best_within,
+)
 from fastlearn.linear_model.logistic._loss import Loss
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -124,11 +130,16 @@ class _Descent:
             slope = self._slope()
             step = self._step(slope)
             gain = -np.vdot(slope, step) / 2  # what the step promises
-            goal = max(0.01 * limits.tol**2 * np.count_nonzero(step), _ROUNDING**2)
+            # scikit-learn's Newton solvers end nearer to the optimum than its L-BFGS does.
+            is_strict = limits.steps_per_iteration > 1 and not self._has_l1
+            n_parts = 1 if is_strict else np.count_nonzero(step)
+            goal = max(0.01 * limits.tol**2 * n_parts, _ROUNDING**2)
             self._distances.append(math.log(max(gain / goal, 1)))
             n_stalls += least_gain <= gain <= _ROUNDING
             least_gain = min(gain, least_gain)
-            is_done = n_stalls > 3 or (gain <= goal and np.abs(slope).max() <= limits.tol)
+            # The slope of a column of huge values may never be small, even at the optimum.
+            is_level = np.abs(slope).max() <= limits.tol or gain <= 1e-4 * goal
+            is_done = n_stalls > 3 or (gain <= goal and is_level)
             if is_done and self._is_borrowed:
                 if self._is_surely_near(slope):
                     self._point = self._point._replace(coef=self._moved(step))
@@ -251,14 +262,14 @@ class _Descent:
         """Shorten the step until it lowers the objective, and take it. Say whether that worked."""
         here = self._point
         # The objective is positive, so a step that promises more than all of it is far too long.
-        length = min(1.0, 2 * here.objective / abs(np.vdot(slope, step)))
+        length = min(1.0, float(2 * here.objective / abs(np.vdot(slope, step))))
         for _ in range(40):
             there = self._evaluate(self._moved(length * step))
             move, rise = there.coef - here.coef, there.objective - here.objective
             promised = min(np.vdot(slope, move), 0)
             if rise <= 1e-4 * promised + _ROUNDING * (1 + here.objective):
                 change = there.gradient - here.gradient
-                self._pairs.append((move, change, np.vdot(move, change)))
+                self._pairs.append((move, change, float(np.vdot(move, change))))
                 self._point, self._n_steps = there, self._n_steps + 1
                 # The free columns may be dependent, and then only damping keeps a step in its orthant.
                 self._damping = min(self._damping * (0.1 if length == 1 else 2 / length), 1)
