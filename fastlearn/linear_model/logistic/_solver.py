@@ -14,6 +14,7 @@ import numpy as np
 
 from fastlearn.linear_model.logistic._curvature import (
     Curvature,
+    Diagonal,
     Exact,
     Penalty,
     Shared,
@@ -72,9 +73,17 @@ def minimise(
 
 def _by_working_sets(loss: Loss, penalty: Penalty, limits: Limits, start: Floats) -> Solution:
     """Under L1 most coefficients stay 0. Solve on the columns that matter, until no other does."""
-    coef, (_, gradient), n_iter = start, loss.at(start), 0
+    centre = Diagonal(loss, penalty, start).centre
+
+    def excesses(coef: Floats) -> Floats:
+        """Return by how much the slope of each column that is not in use exceeds its penalty."""
+        _, gradient = loss.at(coef)
+        excess = (np.abs(gradient - centre * gradient[-1]) - penalty.l1).max(axis=1)
+        return np.where(coef.any(axis=1), 0, excess)[:-1]
+
+    coef, excess, n_iter = start, excesses(start), 0
     while True:
-        is_used, excess = _excesses(coef, gradient, penalty)
+        is_used = np.any(coef[:-1], axis=1)
         size = min(max(2 * is_used.sum(), _LEAST_WORKING_SET), (is_used | (excess > 0)).sum() + 1)
         rest = limits._replace(max_iter=limits.max_iter - n_iter)
         if 2 * size > len(coef) or not rest.max_iter:
@@ -89,16 +98,9 @@ def _by_working_sets(loss: Loss, penalty: Penalty, limits: Limits, start: Floats
         found = _Descent(loss.of_columns(columns), part, coef[kept], None).run(rest)
         coef, n_iter = np.zeros_like(coef), n_iter + 1
         coef[kept] = found.coef
-        _, gradient = loss.at(coef)
-        left_out = np.delete(_excesses(coef, gradient, penalty)[1], columns)
-        if not is_rough and left_out.max() <= _LEFT_OUT * limits.tol:
+        excess = excesses(coef)
+        if not is_rough and np.delete(excess, columns).max() <= _LEFT_OUT * limits.tol:
             return found._replace(coef=coef, n_iter=n_iter, last_step=np.zeros_like(coef))
-
-
-def _excesses(coef: Floats, gradient: Floats, penalty: Penalty) -> tuple[Array, Floats]:
-    """Return which columns are in use, and by how much each other's slope exceeds its penalty."""
-    is_used = np.any(coef[:-1], axis=1)
-    return is_used, np.where(is_used, 0, (np.abs(gradient) - penalty.l1)[:-1].max(axis=1))
 
 
 class _Descent:
@@ -125,7 +127,7 @@ class _Descent:
         while not is_done and spent < limits.max_iter * limits.steps_per_iteration:
             self._renew_curvature()
             is_fresh = self._measured_at == self._n_steps and not self._is_borrowed
-            is_newton = is_fresh and isinstance(self._curvature, Exact)
+            is_newton = is_fresh and isinstance(self._curvature, Exact) and not self._has_l1
             spent += limits.steps_per_iteration if is_newton else 1
             slope = self._slope()
             step = self._step(slope)
@@ -231,8 +233,13 @@ class _Descent:
             if not uphill.any():
                 break
             free &= ~uphill
-        step[uphill] = 0
-        return step
+        return self._zeroed(step, uphill)
+
+    def _zeroed(self, values: Floats, chosen: Array) -> Floats:
+        """Set some to zero, and let the intercept make up for the offsets of their columns."""
+        values[-1] += self._curvature.centre[:, 0] @ (values * chosen)
+        values[chosen] = 0
+        return values
 
     def _divide(self, slope: Floats, free: Array | None) -> Floats:
         """Return the slope over the curvature, as corrected by the last steps: the two-loop recursion."""
@@ -248,14 +255,14 @@ class _Descent:
             result *= bend / np.vdot(change, self._curvature.solve(change, free, self._damping))
         for move, change, bend, share in reversed(history):
             result += (share - np.vdot(change, result) / bend) * move
-        return result if free is None else result * free
+        return result if free is None else self._zeroed(result, ~free)
 
     def _moved(self, step: Floats) -> Floats:
         """Return the coefficients after a step, in which none under an L1 penalty passes zero."""
         coef = self._point.coef + step
         if self._has_l1:
-            coef[(coef * self._point.coef < 0) & (self._penalty.l1 > 0)] = 0
-            self._balanced(coef)
+            has_crossed = (coef * self._point.coef < 0) & (self._penalty.l1 > 0)
+            self._balanced(self._zeroed(coef, has_crossed))
         return coef
 
     def _search(self, step: Floats, slope: Floats) -> bool:

@@ -79,6 +79,16 @@ def test_units_offsets_and_redundant_columns_change_no_unpenalised_fit(n_classes
     np.testing.assert_allclose(found.predict_proba(odd), expected.predict_proba(X), atol=1e-5)
 
 
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+@pytest.mark.parametrize("shape", [(300, 120, 2), (100, 20, 3), (60, 400, 2)])
+def test_offsets_change_no_penalised_fit(shape, l1_ratio):
+    X, y = table(*shape)
+    far = X + 10 ** np.linspace(0, 4, X.shape[1])
+    model = LogisticRegression(solver="auto", l1_ratio=l1_ratio)
+    found, expected = (model.fit(each, y).predict_proba(each) for each in (far, X))
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
 def test_raw_measurements_need_few_iterations():
     assert LogisticRegression().fit(*load_breast_cancer(return_X_y=True)).n_iter_ < 15
 
