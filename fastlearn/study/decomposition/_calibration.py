@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from fastlearn.study.decomposition._losses import KohaviWolpert, LogLoss, Loss, Terms, ZeroOne
-from fastlearn.study.decomposition._margins import Error, Rows
+from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
 from fastlearn.study.decomposition._trend import Estimate, Scores, Trend, share
 from fastlearn.study.decomposition._votes import Votes
 from fastlearn.study.design._truth import Truth
@@ -88,7 +88,7 @@ class Calibration:
         self._loss, self._truth, self._stages, self._n_units = loss, truth, stages, n_units
         by_row = np.ones(len(truth.observed)) if truth.weights is None else truth.weights
         n_outputs = truth.observed.size // len(by_row)
-        self._rows = Rows(by_row, truth.groups)
+        self._rows = RowWeights(by_row, truth.groups)
         self._weights = np.repeat(self._rows.shares / n_outputs, n_outputs)
         self._parted = [each for each in stages if each.losses.shape[1] > 1]
         self._is_direct = len(self._parted) == len(stages)
@@ -331,8 +331,8 @@ class Calibration:
     ) -> float:
         # The pool's error is measured on the rounds too, and cannot be surer than its units allow.
         others = [
-            Error(errors.replicates**2, self._n_groups - 1),
-            Error(errors.pool**2, min(2 * self._n_groups, self._n_units)),
+            VarianceComponent(errors.replicates**2, self._n_groups - 1),
+            VarianceComponent(errors.pool**2, min(2 * self._n_groups, self._n_units)),
         ]
         by_row = by_case.reshape(len(self._rows.shares), -1).mean(axis=1)
         return self._rows.margin(by_row, others, confidence, is_share)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from fastlearn.study.decomposition._losses import KohaviWolpert
-from fastlearn.study.decomposition._margins import Error, Rows
+from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
 from fastlearn.study.decomposition._tally import N_GROUPS, Tally
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -33,7 +33,7 @@ class Uncertainty:
             raise ValueError("An interval needs at least 2 replicates.")
         truth, (is_tested, whole) = tallies[0].truth, _by_row(tallies, range(N_GROUPS))
         weights = is_tested * (1.0 if truth.weights is None else truth.weights)
-        self._rows, self._terms = Rows(weights, truth.groups), list(whole)
+        self._rows, self._terms = RowWeights(weights, truth.groups), list(whole)
         self._values = np.where(is_tested, list(whole.values()), 0.0)
         self._of_replicates = self._jackknife(tallies, self._values, is_tested)
         self._is_share = len(tallies) == 1 and tallies[0].loss._takes == "labels"
@@ -56,7 +56,7 @@ class Uncertainty:
     def margin(self, term: str, confidence: float) -> float:
         """Return half the width of the term's interval."""
         at = self._terms.index(term)
-        of_replicates = Error(self._of_replicates[at], self._n_groups - 1)
+        of_replicates = VarianceComponent(self._of_replicates[at], self._n_groups - 1)
         return self._rows.margin(self._values[at], [of_replicates], confidence, self._is_share)
 
 

@@ -16,12 +16,14 @@ from scipy.special import ndtri, stdtrit
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 
-class Error(NamedTuple):
+class VarianceComponent(NamedTuple):
+    """What one source of error adds to the variance of an estimate."""
+
     variance: float
     freedom: float  # the degrees of freedom with which it was measured
 
 
-class Rows:
+class RowWeights:
     """The weights of the test rows. Rows of one group are not independent, so the group is the unit."""
 
     def __init__(self, weights: Floats, groups: Ints | None) -> None:
@@ -33,7 +35,11 @@ class Rows:
         return parts if self._groups is None else np.bincount(self._groups, parts)
 
     def margin(
-        self, by_row: Floats, others: Sequence[Error], confidence: float, is_share: bool = False
+        self,
+        by_row: Floats,
+        others: Sequence[VarianceComponent],
+        confidence: float,
+        is_share: bool = False,
     ) -> float:
         """`is_share` says that the values lie between 0 and 1, so that either end is a count of 0."""
         unit_shares = self.by_unit(1.0)
@@ -41,7 +47,10 @@ class Rows:
         if n_units < 2:
             return np.inf
         deviations = self.by_unit(by_row - (by_row * self.shares).sum())
-        errors = [Error((deviations**2).sum() * n_units / (n_units - 1), n_units - 1), *others]
+        errors = [
+            VarianceComponent((deviations**2).sum() * n_units / (n_units - 1), n_units - 1),
+            *others,
+        ]
         variance = sum(each.variance for each in errors)
 
         # The skewness times the standard error. For a count of rare rows, that is one row's share.
