@@ -79,7 +79,7 @@ def table_writers(study: Study, rows: Ints | None = None) -> dict[str, Writer]:
         "results.csv": lambda: study.to_frame(confidence),
         "examples.csv": examples,
     }
-    if study[0].loss_name != "squared_error":
+    if study[0].classes is not None:
         makers["classes.csv"] = lambda: _stacked(study, "per_class", "class")
     return {name: functools.partial(_write_csv, make) for name, make in makers.items()}
 

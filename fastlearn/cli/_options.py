@@ -7,10 +7,12 @@ FORMATS = ("csv", "tsv", "data", "parquet", "xlsx", "arff", "libsvm")
 SAMPLERS = ("auto", "bootstrap", "stratified", "subsample", "disjoint", "out_of_bag", "repeated_cv")
 TASK_OF_LOSS = {
     "zero_one": "classification",
+    "balanced_zero_one": "classification",
     "kohavi_wolpert": "classification",
     "brier": "classification",
     "log_loss": "classification",
     "squared_error": "regression",
+    "poisson": "regression",
 }
 MISSING: tuple[str, ...] = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 MISSING += ("#DIV/0!", "#VALUE!", "#NUM!", "#REF!")  # a spreadsheet's errors

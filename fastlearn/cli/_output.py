@@ -44,7 +44,7 @@ def format_table(lines: Sequence[Line], sampler: str) -> str:
         {name: [getattr(result, name) for _, result in lines] for name in ("train_size", *TERMS)},
         index=[str(model) for model, _ in lines],
     ).dropna(axis="columns", how="all")
-    style = "{:#.4g}" if first.loss_name == "squared_error" else "{:.4f}"
+    style = "{:#.4g}" if first.classes is None else "{:.4f}"
     kind = "" if sampler == "auto" else f"{sampler} "
     noise = " The bias includes the targets' noise." if first.noise is None else ""
     return (

@@ -7,9 +7,12 @@ from fastlearn.study._decompose import decompose
 from fastlearn.study._run_study import run_study
 from fastlearn.study._study import Decomposition, Study, load_study
 from fastlearn.study.decomposition._losses import (
+    BalancedZeroOne,
     Brier,
+    CustomLoss,
     KohaviWolpert,
     LogLoss,
+    Poisson,
     SquaredError,
     ZeroOne,
 )
@@ -25,13 +28,16 @@ from fastlearn.study.design._samplers import (
 
 __all__ = [
     "Auto",
+    "BalancedZeroOne",
     "Bootstrap",
     "Brier",
+    "CustomLoss",
     "Decomposition",
     "Disjoint",
     "KohaviWolpert",
     "LogLoss",
     "OutOfBag",
+    "Poisson",
     "RepeatedCV",
     "SquaredError",
     "Stratified",

@@ -46,8 +46,9 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
         Stop before `n_replicates`, once more would not matter: when the standard error that the
         replicates leave in every term is under this share of the loss.
     loss : str or loss, default="auto"
-        "zero_one", "kohavi_wolpert", "brier", "log_loss", "squared_error", or one of the loss objects
-        in `fastlearn.study`. "auto" is the first for a classifier and the last for a regressor.
+        For classes "zero_one", "balanced_zero_one", "kohavi_wolpert", "brier" or "log_loss"; for numbers
+        "squared_error" or "poisson". "auto" is the first of each. Or one of the loss objects in
+        `fastlearn.study`, or your own `CustomLoss`.
     sample_weight : array-like of shape (n,), default=None
         Weights for the fits, and for the held-out rows in the averages.
     groups : array-like of shape (n,), default=None

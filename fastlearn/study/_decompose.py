@@ -13,7 +13,8 @@ from fastlearn._data.targets import (
 )
 from fastlearn.study._study import Decomposition
 from fastlearn.study._warnings import warn_of_clipping
-from fastlearn.study.decomposition._losses import Loss, check_loss
+from fastlearn.study.decomposition._loss_choice import check_loss
+from fastlearn.study.decomposition._losses import Loss
 from fastlearn.study.decomposition._state import StudyState, settings_of
 from fastlearn.study.design._configurations import GIVEN_PREDICTIONS
 from fastlearn.study.design._truth import Truth, are_probabilities
@@ -117,7 +118,7 @@ def _read_predictions(
 ) -> tuple[Truth, Array]:
     if loss._takes == "numbers":
         if classes is not None:
-            raise ValueError("classes does not apply to loss='squared_error'.")
+            raise ValueError(f"classes does not apply to loss={loss.name!r}.")
         return Truth(as_numbers(y_true, "y_true").copy(), None), as_numbers(
             predictions, "predictions"
         )

@@ -17,7 +17,8 @@ from fastlearn._parallel.threads import Workers
 from fastlearn._version import __version__
 from fastlearn.replicates import Pool
 from fastlearn.replicates._refit import is_pairwise
-from fastlearn.study.decomposition._losses import choose_losses
+from fastlearn.study.decomposition._loss_choice import choose_losses
+from fastlearn.study.decomposition._losses import custom_losses
 from fastlearn.study.decomposition._state import StudyState, settings_of
 from fastlearn.study.design._configurations import Setting, list_configurations, list_settings
 from fastlearn.study.design._description import describe
@@ -213,7 +214,7 @@ class StudyPlan:
             "remarks": [],
             **facts,
             "fingerprint": None,  # until `fingerprinting` has ended
-            "identity": describe([used, splitter]),
+            "identity": describe([used, splitter, *self._own_code()]),
             "versions": _versions(),
         }
         configurations = list_configurations(self._settings, sizes)
@@ -226,6 +227,11 @@ class StudyPlan:
         collectors = state.collectors()
         state.totals = [Totals.start(collectors) for _ in configurations]
         return state
+
+    def _own_code(self) -> list[Any]:
+        """Return the user's functions that decide what is added up. A checkpoint knows them again."""
+        classes = [type(each) for each in custom_losses(self._losses)]
+        return [method for each in classes for method in (each.__call__, each.link)]
 
     def jobs(self, collectors: Sequence[Collector], wanted: Collection[int]) -> list[Job]:
         """Group the settings of some configurations by learner, and by the data that it sees."""

@@ -64,7 +64,7 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
     [1, 3]
     """
     given = StudyOptions(X, y, **options)
-    checkpoint = Checkpoint(given.checkpoint)
+    checkpoint = Checkpoint(given.checkpoint, given.loss)
     chosen = checkpoint.adopt(given, names_sampler="sampler" in options)
     plan = StudyPlan(estimators, chosen, as_seed(chosen.random_state))
     warn_of_repeats(plan.state)

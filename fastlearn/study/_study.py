@@ -33,7 +33,7 @@ class Decomposition(Result):
     noise, bayes_error : float or None
         None where the true distribution of the targets is unknown.
     loss_name : str
-        "zero_one", "kohavi_wolpert", "brier", "log_loss" or "squared_error".
+        Such as "zero_one" or "squared_error".
     n_replicates : int
         The number of fits, of all sizes.
     n_degenerate : int
@@ -209,7 +209,7 @@ class Study(Results[Decomposition]):
         Results.__init__(self, from_pickle(pickled))
 
 
-def load_study(path: str | os.PathLike[str]) -> Study:
+def load_study(path: str | os.PathLike[str], *, loss: Any = None) -> Study:
     """Read a study that `Study.save` wrote, or the checkpoint of a finished one.
 
     No code in the file is run. An estimator that is not made of fastlearn's and scikit-learn's classes
@@ -218,12 +218,14 @@ def load_study(path: str | os.PathLike[str]) -> Study:
     Parameters
     ----------
     path : str or path-like
+    loss : CustomLoss or list of them, default=None
+        Your own losses, if the study used any.
 
     Returns
     -------
     Study
     """
-    state = read_state(path)
+    state = read_state(path, loss)
     if state.n_missing:
         raise ValueError(
             f"{os.fspath(path)} is the checkpoint of a study that lacks {state.n_missing:,} fits. "

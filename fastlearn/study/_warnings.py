@@ -10,7 +10,7 @@ import numpy as np
 from fastlearn._compat.accelerate import would_help
 from fastlearn._compat.warnings import warn
 from fastlearn._data.spelling import option
-from fastlearn.study.decomposition._losses import LogLoss
+from fastlearn.study.decomposition._losses import LogLoss, Poisson
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.engine._collectors import Costs
@@ -85,7 +85,7 @@ def warn_of_degenerate(n_degenerate: int, among: str) -> None:
 
 def warn_of_clipping(result: Result) -> None:
     loss, sums = result._loss, result._sums[result.loss_name]
-    if not isinstance(loss, LogLoss):
+    if not isinstance(loss, LogLoss | Poisson):
         return
     if result._state.is_calibrated:  # the loss is that of the first stage
         counts, notes = loss._count(sums["sums"][0]), sums["notes"][0]
@@ -94,10 +94,15 @@ def warn_of_clipping(result: Result) -> None:
     clipped = np.mean(notes[counts > 0] / counts[counts > 0])
     if clipped > _CLIPPED_SHARE * result.loss:
         share, subject = min(clipped / result.loss, 1), result.name or "these predictions"
+        name, values, other = (
+            ("log loss", "probabilities", "brier")
+            if isinstance(loss, LogLoss)
+            else ("Poisson loss", "predictions", "squared_error")
+        )
         warn(
-            f"{share:.0%} of the log loss of {subject} comes from probabilities that were raised to "
+            f"{share:.0%} of the {name} of {subject} comes from {values} that were raised to "
             f"clip={loss.clip:g}, so its terms depend on that number. Set it with "
-            f"LogLoss(clip=...), or use {option('loss', 'brier')}.",
+            f"{type(loss).__name__}(clip=...), or use {option('loss', other)}.",
         )
 
 

@@ -7,12 +7,19 @@ for labels by `_votes`, and otherwise in proportion to what the largest stages m
 import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from fastlearn.study.decomposition._losses import KohaviWolpert, LogLoss, Loss, Terms, ZeroOne
+from fastlearn.study.decomposition._losses import (
+    CustomLoss,
+    KohaviWolpert,
+    LogLoss,
+    Loss,
+    Terms,
+    ZeroOne,
+)
 from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
 from fastlearn.study.decomposition._trend import Estimate, Scores, Trend, share
 from fastlearn.study.decomposition._votes import Votes
@@ -37,10 +44,11 @@ class Measurement(NamedTuple):
     notes: Floats  # and its notes
 
 
-def spread_of(loss: Loss, predictions: Array) -> Floats:
+def spread_of(loss: Loss, predictions: Array, observed: Any = None) -> Floats:
     """Return by case how much the fits of a round differ. `predictions` is [fit, row, ...].
 
-    Every pair of fits counts alike, so the expected spread does not depend on their number.
+    Every pair of fits counts alike, so the expected spread does not depend on their number. Only a
+    custom loss needs the `observed` targets.
     """
     n_fits = len(predictions)
     if loss._takes == "probabilities":
@@ -50,6 +58,8 @@ def spread_of(loss: Loss, predictions: Array) -> Floats:
     spread = np.zeros(values.shape[1])
     if n_fits < 2:
         return spread
+    if isinstance(loss, CustomLoss):
+        return loss._spread(predictions, observed)
     if loss._takes == "labels":
         for fit in range(1, n_fits):
             differs = (values[:fit, :, 0] != values[fit, :, 0]).view(np.uint8)
@@ -194,7 +204,7 @@ class Calibration:
         Their ratio comes from a stage whose rounds overlap little. An overlap hides a share of the
         variance that lies between 0 and itself.
         """
-        if not isinstance(self._loss, LogLoss) or not self._parted:
+        if not isinstance(self._loss, LogLoss | CustomLoss) or not self._parted:
             return 1.0
         apart = [each for each in self._parted if 4 * each.size <= self._n_units]
         stage = apart[0] if apart else self._parted[-1]
@@ -277,7 +287,7 @@ class Calibration:
         of_spread = math.hypot(unsteadiness * estimate.spread, estimate.spread_doubt)
 
         slope, leeway = self._sensitivities[term]
-        has_shape = isinstance(self._loss, ZeroOne | LogLoss) and term != "loss"
+        has_shape = isinstance(self._loss, ZeroOne | LogLoss | CustomLoss) and term != "loss"
         of_shape = _DOUBT_OF_SHAPE * has_shape * held * estimate.spread
         follows_loss = term in ("loss", "bias")
         # A pool that raises the loss raises the spread by more than its share, and less than all.

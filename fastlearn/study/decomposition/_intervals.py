@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.linalg import hadamard
 
-from fastlearn.study.decomposition._losses import KohaviWolpert
+from fastlearn.study.decomposition._losses import KohaviWolpert, ZeroOne
 from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
 from fastlearn.study.decomposition._tally import N_GROUPS, Tally
 from fastlearn_kernels.arrays import Array, Floats
@@ -108,7 +108,7 @@ class TalliedTerms:
     def interval(self, term: str, confidence: float) -> tuple[float, float]:
         loss, value = self._tally.loss, self.totals[term]
         margin = self._uncertainty().margin(term, confidence)
-        is_signed = (loss.name == "zero_one" and term in ("net_variance", "noise")) or (
+        is_signed = (isinstance(loss, ZeroOne) and term in ("net_variance", "noise")) or (
             loss == KohaviWolpert(correction=True) and term == "bias"
         )
         low = max(value - margin, -np.inf if is_signed else 0.0)

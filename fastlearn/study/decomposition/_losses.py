@@ -5,13 +5,11 @@ that set's terms, and memory does not grow with their number.
 """
 
 import numbers
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import logsumexp, xlogy
-from sklearn.utils import get_tags
+from scipy.special import kl_div, logsumexp, xlogy
 
 from fastlearn._data.spelling import option
 from fastlearn.study.design._description import describe
@@ -33,17 +31,25 @@ TERMS = (
 Cases = Ints | slice
 Terms = dict[str, Floats]
 
-_DEFAULT_LOSSES = {"classifier": "zero_one", "regressor": "squared_error"}
 _ALL_CASES = readonly([], np.int64)
 
 
 class Loss:
     name: ClassVar[str]
     _takes: ClassVar[str]  # "labels", "probabilities" or "numbers"
+    _is_quadratic: ClassVar = False  # then an average of models has the bias of those models
 
     def _options(self) -> dict[str, Any]:
         """Return its parameters, as JSON."""
         return {name: describe(each) for name, each in vars(self).items()}
+
+    def _truth(self, truth: Truth) -> Truth:
+        """Return the test rows as this loss sees them, or say why it cannot measure them."""
+        return truth
+
+    def _weights(self, observed: Array, weights: Array) -> Array:
+        """Return what some rows count in a mean of this loss."""
+        return weights
 
     def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
         """Return empty sums for each group, and the loss's own notes by case, if it keeps any."""
@@ -53,6 +59,11 @@ class Loss:
         self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
     ) -> None:
         raise NotImplementedError
+
+    def _absorb(self, sums: Array, notes: Floats, more: Array, more_notes: Floats) -> None:
+        """Add the sums and the notes of other replicates."""
+        sums += more
+        notes += more_notes
 
     def _count(self, sums: Array) -> Array:
         """Return how many replicates have predicted each case."""
@@ -134,6 +145,32 @@ class ZeroOne(_OfVotes):
 
 
 @dataclass(frozen=True)
+class BalancedZeroOne(ZeroOne):
+    """The 0/1 loss, in which every class has the same total weight: 1 less the balanced accuracy."""
+
+    name = "balanced_zero_one"
+
+    def _truth(self, truth: Truth) -> Truth:
+        if truth.observed.ndim > 1:
+            raise ValueError(f"{option('loss', self.name)} needs one column of labels.")
+        if truth.probabilities is None:
+            weights = np.ones(len(truth.observed)) if truth.weights is None else truth.weights
+            return truth._replace(weights=self._weights(truth.observed, weights))
+        # A source's rows are weighed as if it drew each class equally often.
+        priors = truth.probabilities.mean(axis=0)
+        joint = truth.probabilities / np.where(priors > 0, priors, 1)
+        weights = joint.sum(axis=1)
+        return truth._replace(
+            weights=weights / weights.mean(), probabilities=joint / weights[:, None]
+        )
+
+    def _weights(self, observed: Array, weights: Array) -> Array:
+        totals = np.bincount(observed, weights)
+        balanced: Array = weights / np.where(totals > 0, totals, 1)[observed]
+        return balanced * float(totals.sum() / np.count_nonzero(totals))
+
+
+@dataclass(frozen=True)
 class KohaviWolpert(_OfVotes):
     """The 0/1 loss, split as by Kohavi and Wolpert (1996).
 
@@ -168,6 +205,7 @@ class Brier(Loss):
 
     name = "brier"
     _takes = "probabilities"
+    _is_quadratic = True
 
     def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
         assert truth.classes is not None
@@ -251,6 +289,7 @@ class SquaredError(Loss):
 
     name = "squared_error"
     _takes = "numbers"
+    _is_quadratic = True
 
     def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
         """The notes hold each case's first prediction. Sums from there lose nothing to an offset."""
@@ -260,6 +299,13 @@ class SquaredError(Loss):
         self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
     ) -> None:
         tally_offsets(readonly(predicted.ravel(), np.float64), _listed(cases), notes, sums)
+
+    def _absorb(self, sums: Array, notes: Floats, more: Array, more_notes: Floats) -> None:
+        np.copyto(notes, more_notes, where=np.isnan(notes))
+        shift = np.nan_to_num(more_notes - notes)
+        sums += more
+        sums[1] += more[0] * shift
+        sums[2] += (2 * more[1] + more[0] * shift) * shift
 
     def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
         offset = sums[1] / sums[0]
@@ -272,59 +318,202 @@ class SquaredError(Loss):
         return losses
 
 
+class CustomLoss(Loss):
+    """The base of your own loss. Define `__call__`, and `link` and `inverse_link` if it needs them.
+
+    The main prediction is the replicates' mean on the scale of the link. The bias is its loss, and the
+    variance is the rest of the replicates' mean loss. For a Bregman divergence with its own link, that
+    is also their mean divergence from the main prediction. The bias includes the noise.
+
+    Attributes
+    ----------
+    name : str
+        What results call it; by default the name of the class.
+    takes : {"numbers", "probabilities"}
+        What the estimator predicts: by default numbers.
+
+    Examples
+    --------
+    >>> from fastlearn import decompose
+    >>> from fastlearn.study import CustomLoss
+    >>> class AbsoluteError(CustomLoss):
+    ...     def __call__(self, observed, predicted):
+    ...         return abs(observed - predicted)
+    >>> result = decompose([[1.0], [4.0]], [2.0], loss=AbsoluteError())
+    >>> result.loss, result.bias, result.variance
+    (1.5, 0.5, 1.0)
+    """
+
+    takes: ClassVar[str] = "numbers"
+
+    def __init_subclass__(cls) -> None:
+        cls._takes = cls.takes
+        cls.name = vars(cls).get("name", cls.__name__)
+
+    def __call__(self, observed: Array, predicted: Floats) -> Floats:
+        """Return the loss of each of n predictions.
+
+        Parameters
+        ----------
+        observed : ndarray of shape (n,)
+            Numbers, or positions among the sorted classes.
+        predicted : ndarray of shape (n,) or (n, n_classes)
+            Numbers, or probabilities.
+        """
+        raise NotImplementedError
+
+    def link(self, predicted: Floats) -> Floats:
+        """Return predictions on the scale on which they are averaged; by default their own.
+
+        Parameters
+        ----------
+        predicted : ndarray of shape (n,) or (n, n_classes)
+        """
+        return predicted
+
+    def inverse_link(self, linked: Floats) -> Floats:
+        """Undo `link`.
+
+        Parameters
+        ----------
+        linked : ndarray of shape (n,) or (n, n_classes)
+        """
+        return linked
+
+    def _truth(self, truth: Truth) -> Truth:
+        """A source knows too little of its targets' distribution to give the noise under any loss."""
+        return truth._replace(probabilities=None, mean=None, noise=None)
+
+    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
+        """The sums are the count, the loss, and the linked predictions."""
+        width = 1 if truth.classes is None else len(truth.classes)
+        return np.zeros((n_groups, 2 + width, truth.observed.size)), np.empty(0)
+
+    def _by_case(self, predicted: Array) -> Floats:
+        return predicted.reshape(-1, *([] if self.takes == "numbers" else predicted.shape[-1:]))
+
+    def _checked(self, values: Any, shape: tuple[int, ...], what: str) -> Floats:
+        checked = np.asarray(values, np.float64)
+        if checked.shape != shape:
+            raise ValueError(f"The {what} of {self.name} has shape {checked.shape}, not {shape}.")
+        if not np.isfinite(checked).all():
+            raise ValueError(f"The {what} of {self.name} is NaN or infinite for some prediction.")
+        return checked
+
+    def _add(
+        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
+    ) -> None:
+        values = self._by_case(predicted)
+        losses = self._of(values, truth.observed.ravel()[cases])
+        linked = self._checked(self.link(values), values.shape, "link")
+        sums[0, cases] += 1
+        sums[1, cases] += losses
+        sums[2:, cases] += linked.T
+
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        seen, takes_numbers = sums[0] > 0, self.takes == "numbers"
+        linked = sums[2:, seen] / sums[0, seen]
+        central = np.asarray(self.inverse_link(linked[0] if takes_numbers else linked.T))
+        main, bias = np.zeros(len(seen), float if takes_numbers else int), np.zeros(len(seen))
+        main[seen] = central if takes_numbers else central.argmax(axis=1)
+        bias[seen] = self._of(central, truth.observed.ravel()[seen])
+        variance = sums[1] / sums[0] - bias
+        variance[abs(variance) <= 1e-12 * abs(bias)] = 0  # rounding
+        return main, _summed_up(bias, variance, None)
+
+    def _of(self, predicted: Array, observed: Array) -> Array:
+        losses = self(observed.ravel(), self._by_case(predicted))
+        return self._checked(losses, (observed.size,), "value").reshape(observed.shape)
+
+    def _spread(self, predictions: Array, observed: Array) -> Floats:
+        """Return by case twice what a pair of fits gains by being averaged: near their variance."""
+        fits, observed = [self._by_case(each) for each in predictions], observed.ravel()
+        gains = [
+            self._of(one, observed)
+            + self._of(other, observed)
+            - 2 * self._of(self.inverse_link((self.link(one) + self.link(other)) / 2), observed)
+            for one, other in zip(fits[::2], fits[1::2], strict=False)
+        ]
+        spread: Floats = np.maximum(np.mean(gains, axis=0), 0)
+        return spread
+
+
+@dataclass(frozen=True)
+class Poisson(CustomLoss):
+    """Half the Poisson deviance, for counts and rates. The main prediction is the geometric mean.
+
+    Parameters
+    ----------
+    clip : float, default=1e-15
+        Smaller predictions are raised to this. For a model that predicts 0 or less where something
+        was counted, the terms depend heavily on it, and a study warns of that.
+    """
+
+    name = "poisson"
+    clip: float = 1e-15
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.clip, numbers.Real) and 0 < float(self.clip) < np.inf):
+            raise ValueError(f"clip must be a positive number, got {self.clip!r}.")
+
+    def __call__(self, observed: Array, predicted: Floats) -> Floats:
+        """Return `y log(y / f) - y + f` for each observed y and predicted f.
+
+        Parameters
+        ----------
+        observed, predicted : ndarray of shape (n,)
+        """
+        losses: Floats = np.maximum(kl_div(observed, np.maximum(predicted, self.clip)), 0)
+        return losses
+
+    def link(self, predicted: Floats) -> Floats:
+        """Return the logarithms.
+
+        Parameters
+        ----------
+        predicted : ndarray of shape (n,)
+        """
+        return np.log(np.maximum(predicted, self.clip))
+
+    def inverse_link(self, linked: Floats) -> Floats:
+        """Undo `link`.
+
+        Parameters
+        ----------
+        linked : ndarray of shape (n,)
+        """
+        return np.exp(linked)
+
+    def _truth(self, truth: Truth) -> Truth:
+        if (least := truth.observed.min()) < 0:
+            raise ValueError(
+                f"{option('loss', self.name)} is for counts and rates, but a target is {least:g}."
+            )
+        return super()._truth(truth)
+
+    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
+        """The notes sum the loss that comes from clipped predictions."""
+        return super()._start(n_groups, truth)[0], np.zeros(truth.observed.size)
+
+    def _add(
+        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
+    ) -> None:
+        super()._add(sums, notes, cases, predicted, truth)
+        if (is_clipped := predicted.ravel() < self.clip).any():
+            notes[cases] += is_clipped * self(truth.observed.ravel()[cases], predicted.ravel())
+
+
 LOSSES: dict[str, type[Loss]] = {
-    each.name: each for each in (ZeroOne, KohaviWolpert, Brier, LogLoss, SquaredError)
+    each.name: each
+    for each in (ZeroOne, KohaviWolpert, Brier, LogLoss, SquaredError, BalancedZeroOne, Poisson)
 }
 
 
-def check_loss(loss: Any) -> Loss:
-    if isinstance(loss, Loss):
-        return loss
-    if not isinstance(loss, str) or loss not in LOSSES:
-        raise ValueError(
-            f"loss must be one of {', '.join(map(repr, LOSSES))}, or a loss object; got {loss!r}."
-        )
-    return LOSSES[loss]()
-
-
-def choose_losses(estimators: Sequence[Any], loss: Any) -> list[Loss]:
-    """Return the loss, or each of a list, if all the estimators can be measured by it."""
-    kinds = {
-        get_tags(each).estimator_type if hasattr(each, "__sklearn_tags__") else None: type(
-            each
-        ).__name__
-        for each in estimators
-    }
-    listed = loss if isinstance(loss, list | tuple) else [loss]
-    losses = [_default_loss(kinds) if each == "auto" else check_loss(each) for each in listed]
-    names = [each.name for each in losses]
-    if not names or len(set(names)) < len(names):
-        raise ValueError(f"loss must list one or more losses, each once; got {names}.")
-    if len({each._takes == "numbers" for each in losses}) > 1:
-        raise ValueError(
-            f"The losses of one study must be all for classes or all for numbers: {names}."
-        )
-    for chosen in losses:
-        spelled = option("loss", chosen.name)
-        if chosen._takes != "numbers" and "regressor" in kinds:
-            raise ValueError(
-                f"{spelled} is for classifiers, but {kinds['regressor']} is a regressor. "
-                "Use 'squared_error'."
-            )
-        for each in estimators:
-            if chosen._takes == "probabilities" and not hasattr(each, "predict_proba"):
-                raise ValueError(f"{spelled} needs predict_proba, which {each!r} lacks.")
-    return losses
-
-
-def _default_loss(kinds: dict[Any, str]) -> Loss:
-    """`kinds` names an estimator of each kind that the study has."""
-    for kind, name in kinds.items():
-        if kind not in _DEFAULT_LOSSES:
-            raise ValueError(f"{name} is neither a classifier nor a regressor, so name the loss.")
-    if len(kinds) > 1:
-        raise ValueError(
-            f"{kinds['classifier']} is a classifier and {kinds['regressor']} a regressor, but no "
-            "loss suits both."
-        )
-    return check_loss(_DEFAULT_LOSSES[next(iter(kinds))])
+def custom_losses(losses: Any) -> list[CustomLoss]:
+    """Return those of a loss, or of a list of them, that a user wrote."""
+    listed = losses if isinstance(losses, list | tuple) else [losses]
+    return [
+        each
+        for each in listed
+        if isinstance(each, CustomLoss) and type(each) not in LOSSES.values()
+    ]

@@ -46,11 +46,12 @@ def _unsettled(state: StudyState) -> Iterator[float]:
         rounds = state.rounds(configuration.train_size)
         for loss in state.losses:
             sums, n_replicates = totals.sums[loss.name], totals.n_replicates
+            truth = loss._truth(state.truth)
             if rounds is None:
-                yield TalliedTerms(Tally(loss, state.truth, n_replicates, **sums)).unsettled()
+                yield TalliedTerms(Tally(loss, truth, n_replicates, **sums)).unsettled()
             else:
                 stages = list(measurements_of(sums, rounds, n_replicates).values())
-                yield Calibration(loss, state.truth, stages, rounds.n_units).unsettled()
+                yield Calibration(loss, truth, stages, rounds.n_units).unsettled()
 
 
 def _looks(state: StudyState) -> Iterator[int]:

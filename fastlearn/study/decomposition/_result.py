@@ -16,6 +16,7 @@ from fastlearn.study.decomposition._tally import Tally, TrainLoss
 from fastlearn.study.design._description import Unsaved, parameters_of
 from fastlearn.study.design._options import is_count
 from fastlearn.study.design._resampling import Design, learner_seed
+from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Costs
 from fastlearn_kernels.arrays import Array, Ints
 
@@ -54,11 +55,11 @@ class Result:
     def __init__(self, state: StudyState, position: int, loss: Loss) -> None:
         self._state, self._position, self._loss = state, position, loss
         self._configuration = configuration = state.configurations[position]
-        self._sums, truth = state.totals[position].sums, state.truth
+        self._sums, truth = state.totals[position].sums, loss._truth(state.truth)
         # In `measured`, a result is one stage of a configuration, and has only that stage's replicates.
         self._drawn_size, self._stage = configuration.stage_of or (configuration.train_size, 0)
         self._numbers: Any = range(state.totals[position].n_replicates)
-        self._estimate = estimate = self._estimate_terms()
+        self._estimate = estimate = self._estimate_terms(truth)
 
         is_tested = getattr(estimate, "is_tested", np.True_)
         rows: Any = slice(None) if is_tested.all() else np.flatnonzero(is_tested)
@@ -85,12 +86,12 @@ class Result:
         if configuration.estimator is not None:
             self._record_origin(rows)
 
-    def _estimate_terms(self) -> Any:
+    def _estimate_terms(self, truth: Truth) -> Any:
         """Return a `Calibration` under the default sampler, and else the `TalliedTerms`."""
         state, sums = self._state, self._sums[self._loss.name]
         rounds = state.rounds(self._drawn_size)
         if rounds is None:
-            return TalliedTerms(Tally(self._loss, state.truth, len(self._numbers), **sums))
+            return TalliedTerms(Tally(self._loss, truth, len(self._numbers), **sums))
         self._measurements = stages = measurements_of(sums, rounds, len(self._numbers))
         if self._configuration.stage_of is not None:
             self._numbers = replicates_by_stage(rounds, len(self._numbers))[self._stage]
@@ -100,7 +101,7 @@ class Result:
                 if is_anchor
                 else {k: v for k, v in stages.items() if k >= self._stage}
             )
-        return Calibration(self._loss, state.truth, list(stages.values()), rounds.n_units)
+        return Calibration(self._loss, truth, list(stages.values()), rounds.n_units)
 
     def _kept_predictions(self, rows: Any) -> Array | None:
         """Return them in the user's labels, masked where there are none."""

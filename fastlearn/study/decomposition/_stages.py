@@ -56,7 +56,7 @@ class StageSums(LossSums):
         fits[at] = predictions
         if at == n_parts - 1:
             if not np.isnan(scores[number - at : number, 0]).any():  # none was too small to fit
-                spread = spread_of(self.loss, fits)
+                spread = spread_of(self.loss, fits, self.truth.observed)
                 sums["spreads"][stage] += spread
                 scores[number, 1] = self._mean(spread)
             sums["round"] = fits[:0].copy()

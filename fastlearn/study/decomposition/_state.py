@@ -33,7 +33,9 @@ class StudyState:
     def collectors(self) -> list[Collector]:
         """Return what this study adds up."""
         n_stages = MOST_STAGES if self.is_calibrated else 1
-        collectors: list[Collector] = [self._loss_sums(each, self.truth) for each in self.losses]
+        collectors: list[Collector] = [
+            self._loss_sums(each, each._truth(self.truth)) for each in self.losses
+        ]
         if self.settings["return_train_loss"]:
             collectors += (TrainLoss(each, n_stages) for each in self.losses)
         # The first replicate's predictions are always kept: a checkpoint is known again by them.

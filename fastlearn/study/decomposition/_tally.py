@@ -66,7 +66,8 @@ class TrainLoss:
             self.loss._of(each, observed).reshape(len(rows), -1).mean(axis=1)
             for each in fitted.predict(self.loss._takes, Query("train", rows))
         )
-        return [(fitted.draw.stage, np.average(each, weights=weights[rows])) for each in losses]
+        weights = self.loss._weights(observed, weights[rows])
+        return [(fitted.draw.stage, np.average(each, weights=weights)) for each in losses]
 
     def merge(self, sums: Sums, number: int, part: Any) -> None:
         stage, loss = part

@@ -76,7 +76,7 @@ def cautions(results: Sequence[Result]) -> list[str]:
     if first.n_replicates < 2:
         said.append("One replicate cannot vary: its variance is 0, and there are no intervals.")
     elif (
-        first.loss_name == "zero_one"
+        first.biased_variance is not None
         and first.n_replicates < _FEW_REPLICATES
         and not first._state.is_calibrated
     ):
@@ -167,7 +167,7 @@ def _balance(result: Result) -> str:
     """Say which part of the loss is the larger, if their intervals do not overlap."""
     if result.n_replicates < 2 or result.loss == 0:
         return ""
-    variance = "net variance" if result.loss_name == "zero_one" else "variance"
+    variance = "net variance" if result.biased_variance is not None else "variance"
     bias = _bias_name(result)
     noise = "" if result.noise is None else f", beside a noise of {number(result.noise)}"
     parts = (

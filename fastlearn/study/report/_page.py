@@ -35,6 +35,8 @@ _HEAD = Markup(
 )
 _MAIN_PREDICTIONS = {
     "zero_one": "majority vote",
+    "balanced_zero_one": "majority vote",
+    "poisson": "geometric mean",
     "kohavi_wolpert": "shares of the vote",
     "log_loss": "geometric mean, scaled to sum to 1",
 }
@@ -192,7 +194,7 @@ def _as_text(value: Any) -> str:
 
 
 def _glossary(result: Result) -> Markup:
-    is_zero_one = result.loss_name == "zero_one"
+    is_zero_one = result.biased_variance is not None
     main = _MAIN_PREDICTIONS.get(result.loss_name, "mean")
     truth = (
         "the observed target, noise and all" if result.noise is None else "the best possible one"

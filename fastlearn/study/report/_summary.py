@@ -17,6 +17,8 @@ _LOSS_LABELS = {
     "brier": "Brier score",
     "log_loss": "log loss",
     "squared_error": "squared error",
+    "balanced_zero_one": "balanced 0/1 loss",
+    "poisson": "Poisson loss",
 }
 _MEASURES = ("train_loss", "model_size", "fit_time", "predict_time")
 
@@ -34,7 +36,7 @@ def has_classes(result: Result) -> bool:
 
 
 def main_terms(result: Result) -> list[str]:
-    net = ["net_variance"] if result.loss_name == "zero_one" else []
+    net = ["net_variance"] if result.biased_variance is not None else []
     return ["loss", "bias", "variance", *net, *([] if result.noise is None else ["noise"])]
 
 

@@ -54,7 +54,7 @@ def single_table(result: Result) -> Markup:
     """Return a row for each term."""
     figures, rows = _NumberFormat(result.loss), []
     for term in _known([result], [*TERMS, "train_loss"]):
-        if term != "net_variance" or result.loss_name == "zero_one":
+        if term != "net_variance" or result.biased_variance is not None:
             interval = interval_of(result, term, CONFIDENCE) if term in TERMS else None
             value = figures.one(getattr(result, term))
             rows.append([heading(term, result), value, figures.range(interval)])

@@ -32,10 +32,10 @@ _MAY_DIFFER = ("n_replicates", "precision", "preprocess", "remarks", "versions")
 class Checkpoint:
     """Does nothing if `path` is None."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, loss: Any = None) -> None:
         self._path = None if path is None else os.fspath(path)
         exists = self._path is not None and os.path.exists(self._path)
-        self._saved = read_state(self._path) if self._path and exists else None
+        self._saved = read_state(self._path, loss) if self._path and exists else None
         self._due = self._write_seconds = 0.0
         self._n_missing: int | None = None  # in the file, if that is of this very call
 
@@ -137,7 +137,7 @@ def _difference(saved: StudyState, new: StudyState) -> str | None:
             if name == "fingerprint":
                 return "the data differ"
             if name == "identity":
-                return "the sampler or the preprocessing differs"
+                return "the sampler, the preprocessing or one of your functions differs"
             return f"its {name} is {saved.settings.get(name)!r}, not {value!r}"
     if len(saved.configurations) != len(new.configurations):
         return f"it has {len(saved.configurations)} configurations, not {len(new.configurations)}"

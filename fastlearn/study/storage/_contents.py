@@ -3,12 +3,12 @@
 `docs/large-studies.md` describes them. They name no private class or module.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from fastlearn.study.decomposition._losses import LOSSES
+from fastlearn.study.decomposition._losses import LOSSES, Loss
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.design._configurations import Configuration
 from fastlearn.study.design._description import describe, rebuild
@@ -69,8 +69,23 @@ def describe_configuration(configuration: Configuration) -> dict[str, Any]:
     return {name: describe(value) for name, value in configuration._asdict().items()}
 
 
-def state_of(header: Header, arrays: Mapping[str, Array]) -> StudyState:
-    """Undo `contents_of`."""
+class UnknownLossError(ValueError):
+    """The study is under a loss whose code the reader did not supply."""
+
+
+def _loss_of(name: str, options: dict[str, Any], custom: Sequence[Loss]) -> Loss:
+    if name in LOSSES:
+        return LOSSES[name](**options)
+    for each in custom:
+        if (each.name, each._options()) == (name, options):
+            return each
+    raise UnknownLossError(f"{name}{f' with {options}' if options else ''}")
+
+
+def state_of(
+    header: Header, arrays: Mapping[str, Array], custom: Sequence[Loss] = ()
+) -> StudyState:
+    """Undo `contents_of`. A file holds no code, so `custom` has to supply a user's own losses."""
     settings = header["settings"]
     truth = Truth(*(arrays.get(f"test/{name}") for name in Truth._fields))  # type: ignore[arg-type]
     if header["classes"] is not None:
@@ -83,7 +98,7 @@ def state_of(header: Header, arrays: Mapping[str, Array]) -> StudyState:
             Configuration(*(rebuild(saved.get(name)) for name in Configuration._fields))
             for saved in header["configurations"]
         ],
-        [LOSSES[name](**each) for name, each in losses],
+        [_loss_of(name, each, custom) for name, each in losses],
         truth,
         header["design"] and _design_of(header["design"], settings, arrays),
         arrays.get("test/indices"),

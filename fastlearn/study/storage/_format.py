@@ -4,12 +4,20 @@ import json
 import os
 import zipfile
 import zlib
+from typing import Any
 
 import numpy as np
 
 from fastlearn._data.files import replacing
+from fastlearn.study.decomposition._losses import custom_losses
 from fastlearn.study.decomposition._state import StudyState
-from fastlearn.study.storage._contents import FORMAT, FORMAT_VERSION, contents_of, state_of
+from fastlearn.study.storage._contents import (
+    FORMAT,
+    FORMAT_VERSION,
+    UnknownLossError,
+    contents_of,
+    state_of,
+)
 from fastlearn.study.storage._migrations import upgraded
 from fastlearn_kernels.arrays import Array
 
@@ -28,7 +36,7 @@ def write_state(state: StudyState, path: Path, *, compress: bool) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def read_state(path: Path) -> StudyState:
+def read_state(path: Path, loss: Any = None) -> StudyState:
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -36,7 +44,13 @@ def read_state(path: Path) -> StudyState:
                 if header["format"] != FORMAT:
                     raise ValueError("another format")
                 if header["version"] <= FORMAT_VERSION:
-                    return state_of(*upgraded(header, _read_arrays(archive, header["arrays"])))
+                    contents = upgraded(header, _read_arrays(archive, header["arrays"]))
+                    return state_of(*contents, custom_losses(loss))
+        except UnknownLossError as error:
+            raise ValueError(
+                f"{os.fspath(path)} is a study under the custom loss {error}, whose code it does not "
+                "hold. In Python, pass that object as loss=. The file was left as it is."
+            ) from None
         except _DAMAGE as error:
             raise ValueError(
                 f"{os.fspath(path)} is damaged, or is not a fastlearn study "

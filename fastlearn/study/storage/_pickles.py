@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fastlearn.study.decomposition._losses import custom_losses
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.design._description import Unsaved
 from fastlearn.study.storage._contents import FORMAT_VERSION, contents_of, state_of
@@ -17,6 +18,7 @@ def to_pickle(state: StudyState) -> dict[str, Any]:
         # Of an estimator that a loaded study knows only by its description, the header has all.
         "estimators": [None if isinstance(each[0], Unsaved) else each for each in estimators],
         "test_features": state.test_features,
+        "losses": custom_losses(state.losses),
     }
 
 
@@ -25,7 +27,7 @@ def from_pickle(pickled: dict[str, Any]) -> StudyState:
         return state_of_release_pickle(pickled)
     if pickled["header"]["version"] > FORMAT_VERSION:
         raise ValueError("This result was saved by a newer fastlearn. Upgrade to load it.")
-    state = state_of(*upgraded(pickled["header"], pickled["arrays"]))
+    state = state_of(*upgraded(pickled["header"], pickled["arrays"]), pickled.get("losses", ()))
     state.test_features = pickled["test_features"]
     state.configurations = [
         saved._replace(estimator=kept[0], varied=kept[1]) if kept else saved
