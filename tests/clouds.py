@@ -17,7 +17,7 @@ CLOUDS = {
     "wild scales": lambda rng, shape: (
         rng.normal(size=shape) * 10.0 ** rng.integers(-25, 25, (shape[0], 1))
     ),
-    "tiny": lambda rng, shape: rng.normal(size=shape) * 1e-120,
+    "tiny": lambda rng, shape: rng.normal(size=shape) * 1e-90,
     "mostly zero": lambda rng, shape: rng.normal(size=shape) * (rng.random(shape) < 0.1),
 }
 

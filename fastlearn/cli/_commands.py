@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from fastlearn._version import __version__
-from fastlearn.cli._failures import Commands, tell
-from fastlearn.cli._models import MODELS, ModelSpec, default_models, parse_models
+from fastlearn.cli._failures import Commands, printing_to_stderr, tell
+from fastlearn.cli._models import MODELS, ModelSpec, parse_models
 from fastlearn.cli._options import (
     FORMATS,
     MISSING,
@@ -66,8 +66,8 @@ def main() -> None:
 @_flag(
     "--model",
     "NAME[:PARAM=V1,V2...]",
-    f"A learner ({', '.join(MODELS)}), with parameter values to try. May be repeated. By default: "
-    "tree, knn, and naive-bayes or ridge.",
+    f"A learner ({', '.join(MODELS)}) or a class's import path, with parameter values to try. May be "
+    "repeated. By default: tree, knn, naive-bayes, logistic or ridge, boosting and baseline.",
     multiple=True,
 )
 @_flag("--target", "COL", "A column's name, or its number from 1. By default, the last.")
@@ -147,6 +147,7 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
         roles = roles._replace(task=task)
     _refuse_conflicts(test, layout, study_flags)
 
+    from fastlearn.cli._defaults import default_models
     from fastlearn.cli._folder import FILES, check_checkpoint, check_folder
     from fastlearn.cli._scheduler import connect
     from fastlearn.cli.io import read_dataset
@@ -157,9 +158,7 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
         check_checkpoint(study_flags.checkpoint, out)
     with connect(study_flags.scheduler) as executor:
         data = read_dataset([file, test] if test else [file], layout, roles)
-        n_rows, is_weighted = len(data.train.y), data.train.weights is not None
-        models = models or default_models(data.task, n_rows, study_flags, is_weighted=is_weighted)
-        _study(data, models, study_flags, executor, json, out)
+        _study(data, models or default_models(data, study_flags), study_flags, executor, json, out)
 
 
 @main.command()
@@ -255,7 +254,8 @@ def _study(
         click.get_current_context().meta["resumes"] = True
         if out is not None and study_flags.checkpoint.resolve().parent == out.resolve():
             out.mkdir(parents=True, exist_ok=True)
-    result, lines = run(data, models, study_flags, executor)
+    with printing_to_stderr():
+        result, lines = run(data, models, study_flags, executor)
     result.notes = notes
     for remark in (remarks := remarks_of(result)):
         tell(remark)

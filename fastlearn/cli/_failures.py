@@ -19,6 +19,19 @@ def tell(message: str) -> None:
     click.echo(message, err=True)
 
 
+@contextlib.contextmanager
+def printing_to_stderr() -> Iterator[None]:
+    """Keep what estimators print, here or in a worker process, out of the results."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
 class Commands(click.Group):
     def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
         with _in_one_line():

@@ -1,10 +1,12 @@
 """The `--model` flag."""
 
-import importlib
+import inspect
 import itertools
+import os
+import pkgutil
+import sys
+import warnings
 from typing import Any, NamedTuple
-
-from fastlearn.cli._options import StudyFlags
 
 
 class _Learner(NamedTuple):
@@ -17,41 +19,41 @@ class _Learner(NamedTuple):
     defaults: tuple[tuple[str, Any], ...] = ()
 
 
+def _pair(module: str, family: str, encoding: str, **defaults: Any) -> _Learner:
+    names = f"{family}Classifier", f"{family}Regressor"
+    return _Learner(module, *names, encoding, tuple(defaults.items()))
+
+
 MODELS = {
-    "tree": _Learner("tree", "DecisionTreeClassifier", "DecisionTreeRegressor", "one-hot"),
-    "knn": _Learner("neighbors", "KNeighborsClassifier", "KNeighborsRegressor", "standardised"),
-    "svm": _Learner("svm", "SVC", "SVR", "standardised"),
-    "forest": _Learner("ensemble", "RandomForestClassifier", "RandomForestRegressor", "one-hot"),
-    "extra-trees": _Learner("ensemble", "ExtraTreesClassifier", "ExtraTreesRegressor", "one-hot"),
-    "bagging": _Learner("ensemble", "BaggingClassifier", "BaggingRegressor", "one-hot"),
-    "adaboost": _Learner("ensemble", "AdaBoostClassifier", "AdaBoostRegressor", "one-hot"),
-    "boosting": _Learner(
-        "ensemble",
-        "GradientBoostingClassifier",
-        "GradientBoostingRegressor",
-        "table",
-        # Left to itself, it would take categories for numbers if they all look like numbers.
-        defaults=(("categorical_features", "from_dtype"),),
+    "tree": _pair("fastlearn.tree", "DecisionTree", "one-hot"),
+    "knn": _pair("fastlearn.neighbors", "KNeighbors", "standardised"),
+    "svm": _Learner("fastlearn.svm", "SVC", "SVR", "standardised"),
+    "forest": _pair("fastlearn.ensemble", "RandomForest", "one-hot"),
+    "extra-trees": _pair("fastlearn.ensemble", "ExtraTrees", "one-hot"),
+    "bagging": _pair("fastlearn.ensemble", "Bagging", "one-hot"),
+    "adaboost": _pair("fastlearn.ensemble", "AdaBoost", "one-hot"),
+    # Left to itself, it would take categories for numbers if they all look like numbers.
+    "boosting": _pair(
+        "fastlearn.ensemble", "GradientBoosting", "table", categorical_features="from_dtype"
     ),
-    "c45": _Learner("tree", "MultiwayTreeClassifier", None, "table"),
-    "naive-bayes": _Learner("naive_bayes", "MixedNB", None, "table"),
-    "logistic": _Learner("linear_model", "LogisticRegression", None, "standardised"),
-    "linear": _Learner("linear_model", None, "LinearRegression", "standardised"),
-    "ridge": _Learner("linear_model", None, "Ridge", "standardised"),
+    "c45": _Learner("fastlearn.tree", "MultiwayTreeClassifier", None, "table"),
+    "naive-bayes": _Learner("fastlearn.naive_bayes", "MixedNB", None, "table"),
+    "logistic": _Learner("fastlearn.linear_model", "LogisticRegression", None, "standardised"),
+    "linear": _Learner("fastlearn.linear_model", None, "LinearRegression", "standardised"),
+    "ridge": _Learner("fastlearn.linear_model", None, "Ridge", "standardised"),
+    "baseline": _pair("sklearn.dummy", "Dummy", "table"),
 }
 _WRAPPERS = ("bagging", "adaboost")
 _CONSTANTS = {"none": None, "true": True, "false": False}
-# Fewer rows may not hold five neighbours, and in more the search would outlast the other models.
-_DEFAULT_KNN_ROWS = range(20, 200_001)
 
 
 class ModelSpec(NamedTuple):
-    name: str
+    name: str  # a key of `MODELS`, or the import path of a class
     params: dict[str, Any]
 
     def estimator(self, task: str) -> Any:
         """Return the learner for the task, with checked parameters."""
-        learner = MODELS[self.name]
+        learner = _learner(self.name)
         kind = learner.classifier if task == "classification" else learner.regressor
         if kind is None:
             other = "regression" if task == "classification" else "classification"
@@ -59,23 +61,31 @@ class ModelSpec(NamedTuple):
                 f"--model {self.name} is for {other}, and the task is {task}. Choose from "
                 f"{', '.join(models_for(task))}, or check --target and --task."
             )
-        estimator = getattr(importlib.import_module(f"fastlearn.{learner.module}"), kind)()
-        estimator.set_params(**dict(learner.defaults))
+        estimator = pkgutil.resolve_name(f"{learner.module}.{kind}")(**dict(learner.defaults))
         params = {key: value for key, value in self.params.items() if "__" not in key}
         if member := self.member:
             params["estimator"] = member.estimator(task)
-        known = estimator.get_params(deep=False)
         for key in self.params:
-            if key not in known and not (member and key.startswith("estimator__")):
-                hint = " Name the learner too, as in estimator=tree." * key.startswith(
-                    "estimator__"
-                )
-                raise ValueError(
-                    f"Invalid parameter {key!r} for --model {self.name}, which has: "
-                    f"{', '.join(known)}.{hint if self.name in _WRAPPERS else ''}"
-                )
-        estimator.set_params(**params)._validate_params()
+            if not (member and key.startswith("estimator__")):
+                self._check_parameter(key, estimator)
+        estimator.set_params(**params)
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()
         return estimator
+
+    def _check_parameter(self, key: str, estimator: Any) -> None:
+        known = estimator.get_params(deep=False)
+        if key in known:
+            return
+        if inspect.getfullargspec(type(estimator).__init__).varkw:
+            message = f"{self.name} does not list {key!r}, and may ignore it if it is misspelt."
+            warnings.warn(message, stacklevel=1)
+            return
+        lacks_member = self.name in _WRAPPERS and key.startswith("estimator__")
+        raise ValueError(
+            f"Invalid parameter {key!r} for --model {self.name}, which has: {', '.join(known)}."
+            + " Name the learner too, as in estimator=tree." * lacks_member
+        )
 
     @property
     def member(self) -> "ModelSpec | None":
@@ -83,25 +93,28 @@ class ModelSpec(NamedTuple):
         name = self.params.get("estimator")
         if self.name not in _WRAPPERS or name is None:
             return None
-        _check_name(name)
         nested = {key: value for key, value in self.params.items() if key.startswith("estimator__")}
         return ModelSpec(
-            name, {key.removeprefix("estimator__"): each for key, each in nested.items()}
+            str(name), {key.removeprefix("estimator__"): each for key, each in nested.items()}
         )
 
     @property
     def encoding(self) -> str:
         if member := self.member:
             return member.encoding
-        # Gower's distance scales each column itself, and skips gaps.
-        return "one-hot" if self.params.get("metric") == "gower" else MODELS[self.name].encoding
+        return "one-hot" if self._is_gower else _learner(self.name).encoding
+
+    @property
+    def _is_gower(self) -> bool:
+        """Gower's distance scales each column itself, and skips gaps."""
+        return self.params.get("metric") == "gower"
 
     @property
     def study_name(self) -> str:
         """Its name in a study. Models of one name share an estimator's class and an encoding."""
         if member := self.member:
             return f"{self.name}-{member.study_name}"
-        return self.name if self.encoding == MODELS[self.name].encoding else f"{self.name}-gower"
+        return f"{self.name}-gower" if self._is_gower else self.name
 
     def __str__(self) -> str:
         return ":".join([self.name, *(f"{name}={value}" for name, value in self.params.items())])
@@ -110,7 +123,7 @@ class ModelSpec(NamedTuple):
 def parse_models(specification: str) -> list[ModelSpec]:
     """Return a model for each combination of values in `name:param=1,2:other=3`."""
     name, *parts = (part.strip() for part in specification.split(":"))
-    _check_name(name)
+    _learner(name)
     grid = {}
     for part in parts:
         param, _, values = (each.strip() for each in part.partition("="))
@@ -126,25 +139,53 @@ def parse_models(specification: str) -> list[ModelSpec]:
     ]
 
 
-def default_models(
-    task: str, n_rows: int, study_flags: StudyFlags, *, is_weighted: bool = False
-) -> list[ModelSpec]:
-    """Return quick learners that differ much in bias and variance. k-NN takes no row weights."""
-    sizes = [each * n_rows if isinstance(each, float) else each for each in study_flags.train_size]
-    has_knn = all(int(each) in _DEFAULT_KNN_ROWS for each in (n_rows, *sizes))
-    names = ["tree", "knn"] if has_knn and not is_weighted else ["tree"]
-    names.append("naive-bayes" if task == "classification" else "ridge")
-    return [ModelSpec(name, {}) for name in names]
-
-
 def models_for(task: str) -> list[str]:
     kind = "classifier" if task == "classification" else "regressor"
     return [name for name, learner in MODELS.items() if getattr(learner, kind)]
 
 
-def _check_name(name: Any) -> None:
-    if name not in MODELS:
-        raise ValueError(f"Unknown model {name!r}. Choose from: {', '.join(MODELS)}.")
+def _learner(name: str) -> _Learner:
+    if name in MODELS:
+        return MODELS[name]
+    if "." in name:
+        return _imported_learner(name)
+    raise ValueError(
+        f"Unknown model {name!r}. Choose from: {', '.join(MODELS)}. "
+        "Or give an import path, such as sklearn.svm.LinearSVC."
+    )
+
+
+def _imported_learner(path: str) -> _Learner:
+    """Return the class at an import path, for the task and with the encoding that its tags ask for."""
+    from sklearn.utils import get_tags
+
+    if os.getcwd() not in sys.path:  # for the user's own modules
+        sys.path.append(os.getcwd())
+    try:
+        kind = pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"Cannot import --model {path}: {error}.") from error
+    needs = ("fit", "predict", "get_params", "__sklearn_tags__")
+    if not isinstance(kind, type) or not all(hasattr(kind, each) for each in needs):
+        raise ValueError(f"--model {path} is not the class of a scikit-learn estimator.")
+    module, _, name = path.rpartition(".")
+    defaults = {"verbose": -1} if module == "lightgbm" else {}  # or it prints a page for each fit
+    try:
+        tags = get_tags(kind(**defaults))
+    except TypeError as error:
+        raise ValueError(
+            f"--model {path} needs arguments that only Python can give it: {error}."
+        ) from error
+    if tags.estimator_type not in ("classifier", "regressor"):
+        raise ValueError(f"--model {path} is neither a classifier nor a regressor.")
+    is_unscaled = tags.input_tags.allow_nan or tags.input_tags.positive_only
+    return _Learner(
+        module,
+        name if tags.estimator_type == "classifier" else None,
+        name if tags.estimator_type == "regressor" else None,
+        "one-hot" if is_unscaled else "standardised",
+        tuple(defaults.items()),
+    )
 
 
 def _parse_value(text: str) -> Any:

@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastlearn._compat.scikit_learn import count_rows, index_fit_params, take_rows
+from fastlearn.replicates._numbered import NumberedClasses, needs_numbered_classes
 from fastlearn.replicates._protocol import Pool, Query, Replicate
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
@@ -29,12 +30,16 @@ class Refit:
         self._weight_name = "" if pool.sample_weight is None else _weight_parameter(setting)
 
     def fit(self, replicates: Sequence[Replicate]) -> list["Refitted"]:
-        pool = self._pool
+        return [Refitted(self._fit(each), self._pool, each.rows()) for each in replicates]
+
+    def _fit(self, replicate: Replicate) -> Any:
+        pool, setting = self._pool, self._setting
         weights = {} if pool.sample_weight is None else {self._weight_name: pool.sample_weight}
-        return [
-            Refitted(fit_clone(self._setting, each, pool.X, pool.y, weights), pool, each.rows())
-            for each in replicates
-        ]
+        if pool.y.ndim > 1 or not needs_numbered_classes(setting):
+            return fit_clone(setting, replicate, pool.X, pool.y, weights)
+        classes = np.unique(pool.y[replicate.rows()])
+        numbers = np.searchsorted(classes, pool.y)
+        return NumberedClasses(fit_clone(setting, replicate, pool.X, numbers, weights), classes)
 
     def estimator(self, model: "Refitted") -> Any:
         return model.estimator

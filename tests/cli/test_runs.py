@@ -34,7 +34,7 @@ def test_every_model_shares_work_on_categories_and_gaps(run, task):
     flags = [part for name in names for part in ("--model", name)]
     found = results(run(MIXED, "--json", "--task", task, *flags))
     assert [(row["model"], row["path"]) for row in found] == [
-        (name, "shared") for name in models_for(task)
+        (name, "refit" if name == "baseline" else "shared") for name in models_for(task)
     ]
 
 
@@ -53,14 +53,27 @@ def test_results_keep_their_order_and_do_not_depend_on_their_company(run):
 
 def test_the_default_models(run):
     found = results(run(CLEAN, "--json", model=None))
-    assert [row["model"] for row in found] == ["tree", "knn", "naive-bayes"]
+    assert [row["model"] for row in found] == [
+        "tree",
+        "knn",
+        "naive-bayes",
+        "logistic",
+        "boosting",
+        "baseline",
+    ]
 
 
 def test_row_weights_weigh_the_fits_and_the_loss(run):
     top = "@relation r\n@attribute x real\n@attribute y {p,q}\n@data\n"
     rows = "".join(f"{n % 2},{'q,{1000}' if n % 5 == 0 else 'p'}\n" for n in range(200))
     found = results(run(top + rows, "--json", "--sampler", "bootstrap", name="a.arff", model=None))
-    assert [row["model"] for row in found] == ["tree", "naive-bayes"]
+    assert [row["model"] for row in found] == [
+        "tree",
+        "naive-bayes",
+        "logistic",
+        "boosting",
+        "baseline",
+    ]
     assert all(row["loss"] < 0.01 for row in found)  # without the weights, it is 0.2
 
 

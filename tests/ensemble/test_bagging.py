@@ -68,8 +68,8 @@ def test_bagged_neighbors_search_once(monkeypatch):
     rows, targets = load_diabetes(return_X_y=True)
     model = BaggingRegressor(KNeighborsRegressor(), 25, random_state=0).fit(rows, targets)
     expected = np.mean([member.predict(rows) for member in model], axis=0)
-    searches, search = [], Index.nearest
-    monkeypatch.setattr(Index, "nearest", lambda *a, **k: searches.append(1) or search(*a, **k))
+    searches, search = [], Index._search
+    monkeypatch.setattr(Index, "_search", lambda *a, **k: searches.append(1) or search(*a, **k))
     np.testing.assert_allclose(model.predict(rows), expected)
     assert len(searches) == 1
 

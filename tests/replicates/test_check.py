@@ -15,7 +15,7 @@ LEARNERS = [
     getattr(package, name)
     for package in (importlib.import_module(f"fastlearn.{each}") for each in PACKAGES)
     for name in package.__all__
-    if hasattr(getattr(package, name), "predict")
+    if hasattr(getattr(package, name), "score")
 ]
 
 
@@ -168,8 +168,11 @@ def test_a_learner_may_wrap_another_and_give_it_targets():
     boosted = TwoStages(tree.DecisionTreeRegressor(max_depth=2, random_state=0))
     check_learner(boosted)
     X = np.random.default_rng(0).normal(size=(60, 2))
-    result = bias_variance(boosted, X, X.prod(axis=1), sampler="bootstrap", n_replicates=3)
-    assert (result.path, result.model_size) == ("shared", pytest.approx(8, abs=1))
+    y = X.prod(axis=1)
+    result = bias_variance(boosted, X, y, sampler="bootstrap", n_replicates=1, random_state=0)
+    rows = result.train_indices(0)
+    n_leaves = sum(each.get_n_leaves() for each in boosted.fit(X[rows], y[rows]).stages_)
+    assert (result.path, result.model_size) == ("shared", n_leaves)
 
 
 def test_a_learner_with_no_fast_path_passes_with_a_warning():

@@ -79,6 +79,7 @@ def test_neighbors(cloud):
         y,
         X_test=X_test,
         y_test=y_test,
+        groups=np.arange(len(X)),  # or copies would be drawn together, and might be fewer than k
         sampler="bootstrap",
         n_replicates=3,
         keep_predictions=True,

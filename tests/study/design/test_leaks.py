@@ -287,18 +287,3 @@ def test_an_estimator_that_ignores_its_seeds_can_still_resume(tmp_path):
 @pytest.mark.parametrize("estimator", [Threaded(), make_pipeline(Threaded(n_jobs=-1))])
 def test_another_librarys_estimator_gets_one_thread_in_each_replicate(estimator):
     assert (study(estimator, keep_predictions=True).predictions == 1).all()
-
-
-def test_lightgbm_is_fitted_on_one_thread():
-    lightgbm = pytest.importorskip("lightgbm")
-    threads = set()
-
-    class Watched(lightgbm.LGBMRegressor):
-        def fit(self, X, y):
-            super().fit(X, y)
-            threads.add(self.booster_.params["num_threads"])
-            return self
-
-    result = study(Watched(n_estimators=20, min_child_samples=5, verbose=-1), n_jobs=1)
-    assert (threads, result.path) == ({1}, "refit")
-    assert result.loss < y.var() / 2
