@@ -1,6 +1,8 @@
 import os
 
 import matplotlib
+import numpy as np
+import pytest
 from hypothesis import HealthCheck, settings
 
 matplotlib.use("Agg")
@@ -15,3 +17,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    """A test that leaves `random_state` at None still does the same in every run."""
+    np.random.seed(0)  # noqa: NPY002

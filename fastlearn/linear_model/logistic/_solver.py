@@ -269,7 +269,7 @@ class _Descent:
         """Shorten the step until it lowers the objective, and take it. Say whether that worked."""
         here = self._point
         # The objective is positive, so a step that promises more than all of it is far too long.
-        length = min(1.0, float(2 * here.objective / abs(np.vdot(slope, step))))
+        length: float = min(1.0, float(2 * here.objective / np.abs(np.vdot(slope, step))))
         for _ in range(40):
             there = self._evaluate(self._moved(length * step))
             move, rise = there.coef - here.coef, there.objective - here.objective

@@ -25,7 +25,7 @@ CASES = [
     (Classifier(), TWO),
     (Classifier(loss="exponential"), TWO),
     (Classifier(), THREE),
-    (Classifier(init=LogisticRegression(solver="newton-cholesky", tol=1e-10)), THREE),
+    (Classifier(init=LogisticRegression(solver="newton-cholesky", tol=1e-7)), THREE),
     (Classifier(init="zero", max_leaf_nodes=5), TWO),
     (Classifier(n_iter_no_change=2, learning_rate=1.0, validation_fraction=0.3), THREE),
     (Regressor(), VALUES),
