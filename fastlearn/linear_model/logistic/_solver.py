@@ -269,11 +269,11 @@ class _Descent:
         """Shorten the step until it lowers the objective, and take it. Say whether that worked."""
         here = self._point
         # The objective is positive, so a step that promises more than all of it is far too long.
-        length: float = min(1.0, float(2 * here.objective / np.abs(np.vdot(slope, step))))
+        length = min(1.0, float(2 * here.objective / abs(np.vdot(slope, step))))
         for _ in range(40):
             there = self._evaluate(self._moved(length * step))
             move, rise = there.coef - here.coef, there.objective - here.objective
-            promised = min(np.vdot(slope, move), 0)
+            promised = np.minimum(np.vdot(slope, move), 0)
             if rise <= 1e-4 * promised + _ROUNDING * (1 + here.objective):
                 change = there.gradient - here.gradient
                 self._pairs.append((move, change, float(np.vdot(move, change))))
@@ -282,5 +282,5 @@ class _Descent:
                 self._damping = min(self._damping * (0.1 if length == 1 else 2 / length), 1)
                 return True
             # Go to the bottom of the parabola that fits, within limits. NaN gives the lower one.
-            length *= min(0.5, max(0.1, promised / (2 * (promised - rise))))
+            length *= min(0.5, max(0.1, float(promised / (2 * (promised - rise)))))
         return False
