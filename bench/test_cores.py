@@ -14,7 +14,11 @@ from bench.report import CORES
 from bench.serial_share import sample
 from bench.test_costs import record
 from fastlearn import bias_variance, run_study
-from fastlearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from fastlearn.ensemble import (
+    AdaBoostClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from fastlearn.linear_model import LinearRegression
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier
@@ -34,6 +38,7 @@ STUDIES = {
     "small tree": (DecisionTreeClassifier(), "letter", 1.5),
     "forest of 10": (RandomForestClassifier(10), "synth", 1.5),
     "AdaBoost of 50": (AdaBoostClassifier(), "synth", 1.5),
+    "gradient boosting of 20": (GradientBoostingClassifier(n_estimators=20), "synth", 1.5),
     "5-NN": (KNeighborsClassifier(), "synth", 1.5),
     "SVC": (SVC(), "20,000 rows", 1.5),
     "GaussianNB": (GaussianNB(), "1,000,000 rows", 4),

@@ -24,6 +24,8 @@ from fastlearn_kernels.tree.layout import LEAF
 
 _CELLS_PER_BLOCK = 2**14
 _LEAST_BLOCK_ROWS = 2**8
+# A block is so quick that threads mostly hand the GIL back and forth, unless there are many.
+_THREADED_BLOCKS = 32
 
 
 class Rows(NamedTuple):
@@ -69,7 +71,8 @@ def _in_blocks(function: Callable[[Floats, Floats], Array], y: Floats, scores: F
         with np.errstate(over="ignore", invalid="ignore"):  # each thread has its own state
             return function(y[part], scores[:, part])
 
-    return np.concatenate(current_workers().map(apply, parts), axis=-1)
+    each = current_workers().map if len(parts) >= _THREADED_BLOCKS else map
+    return np.concatenate(list(each(apply, parts)), axis=-1)
 
 
 class Stage(NamedTuple):
