@@ -2,9 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from bench.truth.populations import REGRESSIONS
-from fastlearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from fastlearn.linear_model import LinearRegression
+from bench.truth.populations import PLANES, REGRESSIONS
+from fastlearn.ensemble import (
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from fastlearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.svm import SVC
@@ -19,10 +23,6 @@ CLASSIFIERS: dict[str, Any] = {
     "naive Bayes": GaussianNB(),
     "SVC": SVC(),
 }
-# With many classes, these get most rows wrong, and their votes are close.
-SHALLOW_TREES: dict[str, Any] = {
-    f"depth {depth}": DecisionTreeClassifier(max_depth=depth) for depth in (1, 2, 3)
-}
 REGRESSORS: dict[str, Any] = {
     "full tree": DecisionTreeRegressor(),
     "depth 4": DecisionTreeRegressor(max_depth=4),
@@ -31,6 +31,15 @@ REGRESSORS: dict[str, Any] = {
     "forest": RandomForestRegressor(15, max_features=0.33),
     "least squares": LinearRegression(),
 }
+# These run only where a case names them.
+OTHERS: dict[str, Any] = {
+    **{f"depth {depth}": DecisionTreeClassifier(max_depth=depth) for depth in (1, 2, 3)},
+    "ridge": Ridge(30),
+    "logistic": LogisticRegression(),
+    "boosting": GradientBoostingRegressor(n_estimators=30, learning_rate=0.2),
+}
+# With many classes, these get most rows wrong, and their votes are close.
+_SHALLOW_TREES = ("depth 1", "depth 2", "depth 3")
 _OF_PROBABILITIES = ("depth 4", "5-NN", "forest", "naive Bayes")
 _MOST_SVC_ROWS = 1_000
 
@@ -44,17 +53,22 @@ class Case(NamedTuple):
 
     @property
     def estimator(self) -> Any:
-        if self.population in REGRESSIONS:
-            return REGRESSORS[self.learner]
-        return (CLASSIFIERS | SHALLOW_TREES)[self.learner]
+        usual = REGRESSORS if self.population in REGRESSIONS else CLASSIFIERS
+        return (usual | OTHERS)[self.learner]
 
 
 def _cases(
-    population: str, *sizes: int, losses: tuple[str, ...] = (), share: float = 1
+    population: str,
+    *sizes: int,
+    losses: tuple[str, ...] = (),
+    share: float = 1,
+    only: tuple[str, ...] = (),
 ) -> list[Case]:
     """Return a case for each learner that suits. A fit gets `share` of a pool of each size."""
-    if population.startswith("plane"):
-        learners = ["least squares"]
+    if only:
+        learners = list(only)
+    elif population in PLANES:
+        learners = ["least squares", "ridge"]
     elif {"brier", "log_loss"} & set(losses):
         learners = list(_OF_PROBABILITIES)
     else:
@@ -66,10 +80,6 @@ def _cases(
         for loss in losses or ["squared_error" if population in REGRESSIONS else "zero_one"]
         if learner != "SVC" or size * share <= _MOST_SVC_ROWS
     ]
-
-
-def _shallow(population: str, size: int) -> list[Case]:
-    return [Case(population, size, size, learner, "zero_one") for learner in SHALLOW_TREES]
 
 
 # The method was chosen on these.
@@ -88,9 +98,11 @@ DEVELOPMENT = [
     *_cases("casp", 200, 800, 3_000),
     *_cases("plane120", 100, 200, 260, 400),
     *_cases("plane160", 800),
-    *_shallow("letter", 800),
-    *_shallow("led", 300),
-    *_shallow("blobs", 1_300),
+    *_cases("plane400", 100, 200),
+    *_cases("rare4", 400, losses=("brier", "log_loss")),
+    *_cases("letter", 800, only=_SHALLOW_TREES),
+    *_cases("led", 300, only=_SHALLOW_TREES),
+    *_cases("blobs", 1_300, only=_SHALLOW_TREES),
 ]
 # These played no part in the choice.
 HELD_ASIDE = [
@@ -105,5 +117,11 @@ HELD_ASIDE = [
     *_cases("sine", 100),
     *_cases("bumps", 400, 2_000),
     *_cases("plane60", 100, 300),
-    *_shallow("fashion", 1_000),
+    *_cases("plane250", 150),
+    *_cases("rare7", 300, losses=("log_loss",)),
+    *_cases("twonorm", 200, losses=("zero_one", "log_loss"), only=("logistic",)),
+    *_cases("rare7", 300, losses=("zero_one", "brier"), only=("logistic",)),
+    *_cases("bumps", 400, only=("boosting",)),
+    *_cases("sine", 100, only=("boosting",)),
+    *_cases("fashion", 1_000, only=_SHALLOW_TREES),
 ]

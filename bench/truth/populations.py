@@ -54,6 +54,12 @@ def _blobs() -> Population:
     return _generated(sources.GaussianMixture(means).sample)
 
 
+def _rare(n_features: int, share: float) -> Population:
+    """Two normal classes, one of which has only this share of the rows."""
+    means = np.outer([0, 2.5], np.full(n_features, n_features**-0.5))
+    return _generated(sources.GaussianMixture(means, weights=[1 - share, share]).sample)
+
+
 def _bumps(n: int, rng: np.random.Generator) -> Rows:
     """A target with interactions, whose noise has heavy tails and grows with one feature."""
     X = rng.normal(size=(n, 6))
@@ -73,6 +79,8 @@ _POPULATIONS: dict[str, Callable[[], Population]] = {
     "casp": lambda: _data_set("casp"),
     "plane120": lambda: _plane(120),
     "plane160": lambda: _plane(160),
+    "plane400": lambda: _plane(400),
+    "rare4": lambda: _rare(5, 0.04),
     "twonorm": lambda: _generated(sources.Twonorm(label_noise=0.05).sample),
     "ringnorm": lambda: _generated(sources.Ringnorm().sample),
     "adult": lambda: _data_set("adult"),
@@ -81,8 +89,11 @@ _POPULATIONS: dict[str, Callable[[], Population]] = {
     "sine": lambda: _generated(sources.Sine().sample),
     "bumps": lambda: _generated(_bumps),
     "plane60": lambda: _plane(60),
+    "plane250": lambda: _plane(250),
+    "rare7": lambda: _rare(12, 0.07),
 }
-REGRESSIONS = {"friedman", "casp", "sine", "bumps", "plane60", "plane120", "plane160"}
+PLANES = {name for name in _POPULATIONS if name.startswith("plane")}
+REGRESSIONS = {"friedman", "casp", "sine", "bumps", *PLANES}
 
 
 @functools.lru_cache(maxsize=1)
