@@ -31,6 +31,8 @@ _DOUBT_OF_SHAPE = 0.08
 # In a smaller pool an eighth is a single unit.
 _FEW_UNITS = 16
 _MOST_JACKKNIFE_GROUPS = 16
+# A standard error under this share of the loss needs no remark.
+_NEGLIGIBLE = 0.025
 
 
 class Measurement(NamedTuple):
@@ -135,10 +137,18 @@ class Calibration:
         """Why the split of the loss is uncertain, if it is."""
         if self._is_small:
             cause = "The pool is too small to show a trend over its parts"
-        elif not self._trend.is_smooth:
+        elif not self._is_direct and not self._trend.is_smooth:
             cause = "Fits on parts of the pool follow no smooth trend up to the full size"
+        elif not self._is_direct and self._trend.is_rising:
+            cause = (
+                "The variance still grows with the rows, towards a peak that the pool does not show"
+            )
         elif self._has_close_votes:
-            cause = "The fits disagree so much that the main prediction has under half of the votes"
+            cause = (
+                "The fits miss most test rows and disagree on most, which makes their votes close"
+            )
+        elif self._is_erratic:
+            cause = "The fits depend too much on which rows they get to show a clear trend"
         else:
             return None
         return (
@@ -147,7 +157,17 @@ class Calibration:
 
     @property
     def _has_close_votes(self) -> bool:
-        return isinstance(self._loss, ZeroOne) and self.totals["variance"] > 0.5
+        """Whether fits miss most cases, and two of the largest disjoint ones disagree on most."""
+        if not isinstance(self._loss, ZeroOne) or not self._parted:
+            return False
+        return bool(min(self._trend.estimate.loss, 2 * self._parted[0].spreads.mean()) > 0.5)
+
+    @property
+    def _is_erratic(self) -> bool:
+        """Whether the pool leaves the variance in doubt by more than itself, and by enough to matter."""
+        variance = self.totals["variance"]
+        error = self._errors("variance", variance, self._trend.estimate).pool
+        return error > max(variance, _NEGLIGIBLE * self.totals["loss"])
 
     def interval(self, term: str, confidence: float) -> tuple[float, float]:
         """Return an interval that covers the test rows, the replicates, the pool and the calibration."""
@@ -274,24 +294,24 @@ class Calibration:
         """Carry the errors of the loss and of the spread over to a term."""
         # A pool that holds several training sets averages over them.
         held = math.sqrt(self._trend.size / self._n_units)
-        scatter = of_loss = unsteadiness = 0.0
+        scatter = unsteadiness = 0.0
         if self._parted:
             largest = self._scores[0 if self._is_direct else 1]
             in_fit, n_parts = largest.size / self._n_units, largest.losses.shape[1]
             scatter = largest.scatter() * held
-            of_loss = largest.scatter() * math.sqrt(in_fit) * estimate.loss
             # A spread that varies much between shuffles rests on few rows, and so varies between pools.
             unsteadiness = share(largest.spreads.std(ddof=1), largest.spreads.mean())
             unsteadiness *= math.sqrt(min(n_parts * in_fit, 1) / 2)
-        of_loss = math.hypot(of_loss, estimate.loss_doubt)
         of_spread = math.hypot(unsteadiness * estimate.spread, estimate.spread_doubt)
 
         slope, leeway = self._sensitivities[term]
         has_shape = isinstance(self._loss, ZeroOne | LogLoss | CustomLoss) and term != "loss"
         of_shape = _DOUBT_OF_SHAPE * has_shape * held * estimate.spread
         follows_loss = term in ("loss", "bias")
-        # A pool that raises the loss raises the spread by more than its share, and less than all.
-        of_level = of_loss if follows_loss else scatter * math.sqrt(abs(value) * estimate.loss)
+        if follows_loss:
+            of_level = math.hypot(scatter * value, estimate.loss_doubt)
+        else:  # a pool that raises the loss raises the spread by more than its share
+            of_level = scatter * math.sqrt(abs(value) * estimate.loss)
         slopes = np.array([follows_loss, slope])
         return _Errors(
             math.hypot(of_level, slope * of_spread, of_shape, leeway / 2),

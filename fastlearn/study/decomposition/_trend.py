@@ -1,24 +1,25 @@
 """The mean loss and spread at the wanted size, from those that were measured, and their doubt.
 
 The *spread* is how much independent fits differ: their variance or, for labels, half the chance that
-two disagree. The rest of the loss is the part that they *share*. Each changes by a steady factor when
-the rows are doubled, so the step from quarters to halves is taken once more. The anchors then show how
-far the sum of the two is off, and each takes a part of that gap in proportion to its doubt.
+two disagree. The rest of the loss is the part that they *share*. A *step* is the logarithm of the
+factor by which doubling the rows changes one of them. The step from quarters to halves is taken once
+more. The anchors then show how far the sum of the two is off, and each is scaled to close a part of that
+gap, in proportion to its doubt.
 """
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from fastlearn_kernels.arrays import Floats
 
-# What doubling the rows may do. The variance of a mean halves, and few things fall much faster.
-_LEAST_FACTOR, _MOST_FACTOR = 0.45, 1.1
-# The standard error of a step that is carried on: these shares of the step, and of what it leads to.
-_DOUBT_OF_STEP, _DOUBT_OF_LEVEL = 0.25, 0.03
-# The loss is never further from the anchors' than this share of it.
+# The variance of a mean halves when the rows are doubled, and that of a sum doubles.
+_HALVING, _DOUBLING = math.log(0.5), math.log(2)
+# A spread that rises or falls more steeply than this is on the way to a peak, or down from one.
+_RISING, _COLLAPSING = math.log(1.1), math.log(0.45)
+# The standard error of a step: this share of it and of how much the last two differed, and a floor.
+_DOUBT_OF_STEP, _LEAST_DOUBT = 0.25, 0.03
+# The loss is never further from the anchors' than about this share of it.
 _MOST_PULL = 0.05
 
 
@@ -46,65 +47,160 @@ class Estimate(NamedTuple):
     spread_doubt: float = 0.0
 
 
+class _Point(NamedTuple):
+    """A point of the learning curve."""
+
+    size: int
+    loss: float
+    spread: float
+
+    @property
+    def shared(self) -> float:
+        return max(self.loss - self.spread, 0)
+
+
 class _Guess(NamedTuple):
     value: float
+    doubt: float  # its standard error, as a share of it
+
+
+class _Step(NamedTuple):
+    size: float
     doubt: float  # its standard error
+
+    def carry(self, value: float, doublings: float) -> _Guess:
+        """Return a value after some doublings of the rows."""
+        return _Guess(value * math.exp(self.size * doublings), self.doubt * doublings)
 
 
 class Trend:
-    """What the stages, largest first, say of training sets of the first one's size or more."""
+    """What the stages, largest first, say of training sets of the first one's size or more.
+
+    Attributes
+    ----------
+    estimate : Estimate
+        For the first stage's size.
+    is_smooth : bool
+        Whether the stages show a trend that leads to the anchors' loss.
+    is_rising : bool
+        Whether the spread grows with the rows. It must fall in the end, and nothing shows when.
+    """
 
     def __init__(self, stages: Sequence[Scores], is_small: bool) -> None:
         self.size, parted = stages[0].size, [each for each in stages if not each.is_anchor]
-        sizes = [each.size for each in parted]
-        spreads = [float(each.spreads.mean()) for each in parted]
-        shared = [max(float(each.losses.mean() - each.spreads.mean()), 0) for each in parted]
-        factor = _factor(sizes, spreads)
-        # A spread that collapses comes down from a peak, beside which the shared part cannot be told.
-        self._factors = factor, _slowing_factor(sizes, shared) if factor > _LEAST_FACTOR else 1.0
-        self.is_smooth = bool(parted)
-        anchor = float(stages[0].losses.mean())
+        self._measured = points = [
+            _Point(each.size, float(each.losses.mean()), float(each.spreads.mean()))
+            for each in parted
+        ]
+        steps = _next_steps(points)
+        self.is_smooth = len(parted) > 1 and not is_small
+        self.is_rising = steps[0].size > _RISING
+        loss = float(stages[0].losses.mean())
         if not stages[0].is_anchor:
-            self.estimate = Estimate(anchor, min(spreads[0], anchor))
-        elif not parted:
+            self.estimate = Estimate(loss, min(points[0].spread, loss))
+            return
+        if not parted:
             by_seed = float(stages[0].spreads.mean())
-            self.estimate = Estimate(anchor, min(by_seed, anchor), anchor / 8, anchor / 2)
-        else:
-            doublings = math.log2(self.size / sizes[0])
-            spread = _carried(spreads[0], self._factors[0], doublings)
-            rest = _carried(shared[0], self._factors[1], doublings)
-            # Near a peak of the loss the scatter is huge, and would excuse any gap.
-            scatter = min(each.scatter() for each in parted)
-            expected = spread.value + rest.value
-            allowed = 3 * math.hypot(scatter, _DOUBT_OF_LEVEL) * (anchor + expected) / 2
-            self.is_smooth = abs(anchor - expected) <= allowed and not is_small
-            self.estimate = (
-                _reconciled(spread, rest, _Guess(anchor, min(scatter, _MOST_PULL) * anchor))
-                if self.is_smooth
-                else _without_trend(spread.value, rest.value, min(shared), anchor)
-            )
+            self.estimate = Estimate(loss, min(by_seed, loss), loss / 8, loss / 2)
+            return
+        largest = points[0]
+        doublings = math.log2(self.size / largest.size)
+        spread = steps[0].carry(largest.spread, doublings)
+        rest = steps[1].carry(largest.shared, doublings)
+        # Near a peak of the loss, or with rows in time order, a huge scatter would excuse any gap.
+        scatter = min(each.scatter() for each in parted)
+        most_ratio = min(math.exp(3 * math.hypot(scatter, _LEAST_DOUBT)), 2)
+        expected = spread.value + rest.value
+        self.is_smooth &= max(loss, expected) <= most_ratio * min(loss, expected)
+        # Chance can put the spread above the loss, and what the fits share is then unknown.
+        self.is_smooth &= largest.spread <= largest.loss * (1 + 1e-9)
+        if not self.is_smooth:
+            least_shared = min(each.shared for each in points)
+            self.estimate = _without_trend(spread.value, rest.value, least_shared, loss)
+            return
+        loss, found, _, doubt = _reconciled(spread, rest, _Guess(loss, min(scatter, _MOST_PULL)))
+        of_peak = self.is_rising * found / 4
+        self.estimate = Estimate(loss, found, of_peak, max(doubt, of_peak))
 
     def forecast(self, size: float) -> Estimate:
         """Return the estimate for a larger size. Neither part of the loss is expected to rise."""
         doublings, now = math.log2(size / self.size), self.estimate
-        factors = self._factors if self.is_smooth else (0.5, 1.0)
-        spread = _carried(now.spread, min(factors[0], 1), doublings)
-        rest = _carried(now.loss - now.spread, min(factors[1], 1), doublings)
-        loss, of_loss, of_spread = (
-            spread.value + rest.value,
-            spread.doubt + rest.doubt,
-            spread.doubt,
+        # A step between two sizes that are close would be mostly noise.
+        smaller = [each for each in self._measured if 1.5 * each.size <= self.size]
+        steps = _next_steps([_Point(self.size, now.loss, now.spread), *smaller])
+        if not self.is_smooth:
+            steps = _Step(_HALVING, 0), _Step(0, 0)
+        spread, rest = (
+            step._replace(size=min(step.size, 0)).carry(value, doublings)
+            for step, value in zip(steps, (now.spread, now.loss - now.spread), strict=True)
         )
-        # A spread that has been rising may be on its way to a peak.
-        if not self.is_smooth or factors[0] >= _MOST_FACTOR:
-            of_loss = of_spread = doublings * (spread.value if self.is_smooth else loss / 2)
-            of_loss += rest.doubt
+        loss, of_spread = spread.value + rest.value, spread.value * spread.doubt
+        if not self.is_smooth:
+            of_spread = doublings * loss / 2
+        elif self.is_rising or steps[0].size > _RISING:
+            of_spread = doublings * spread.value
         return Estimate(
             loss,
             spread.value,
-            math.hypot(now.loss_doubt, of_loss),
+            math.hypot(now.loss_doubt, of_spread + rest.value * rest.doubt),
             math.hypot(now.spread_doubt, of_spread),
         )
+
+
+def share(part: float, whole: float) -> float:
+    return float(part / whole) if whole > 0 else 0.0
+
+
+def _last_steps(sizes: Sequence[int], values: Sequence[float]) -> tuple[float, float]:
+    """Return the step up to the largest size, and the one before. One that is unknown is 0."""
+    last, before = (
+        math.log(values[at] / values[at + 1]) / math.log2(sizes[at] / sizes[at + 1])
+        if at + 1 < len(values) and min(values[at : at + 2]) > 0
+        else 0.0
+        for at in (0, 1)
+    )
+    return last, before
+
+
+def _next_steps(points: Sequence[_Point]) -> tuple[_Step, _Step]:
+    """Return the next step of the spread and of the shared part. The points are largest first."""
+    sizes = [each.size for each in points]
+    spread = _last_steps(sizes, [each.spread for each in points])
+    shared = _last_steps(sizes, [each.shared for each in points])
+    of_spread, (of_shared, before) = min(spread[0], _DOUBLING), shared
+    if of_spread < _HALVING:
+        # As for least squares, whose variance goes as 1 / (rows - features).
+        of_spread = -math.log(3 - 2 * math.exp(of_spread))
+    if spread[0] < _COLLAPSING:  # beside so large a spread, the shared part was poorly measured
+        of_shared = 0.0
+    elif of_shared < 0 and before < 0:
+        # A fall that has slowed nears a floor. One may speed up only while the spread rises: the
+        # learner then has too few rows for its features, and each row takes as much off as the last.
+        of_shared *= min(of_shared / before, 2 if of_spread > _RISING else 1)
+
+    def with_doubt(step: float, last: float, earlier: float) -> _Step:
+        return _Step(
+            step, _DOUBT_OF_STEP * (abs(step) + min(abs(last - earlier), 1)) + _LEAST_DOUBT
+        )
+
+    return with_doubt(of_spread, *spread), with_doubt(min(of_shared, _RISING), *shared)
+
+
+def _reconciled(spread: _Guess, shared: _Guess, anchor: _Guess) -> Estimate:
+    """Scale three values, each in proportion to its squared doubt, until two add up to the third."""
+    expected = spread.value + shared.value
+    if expected == 0:
+        return Estimate(0, 0)
+    gap, weight = math.log(anchor.value / expected), spread.value / expected
+    # A large gap is itself a reason to doubt the trend.
+    of_spread, of_shared = (each.doubt**2 + gap**2 / 2 for each in (spread, shared))
+    total = weight**2 * of_spread + (1 - weight) ** 2 * of_shared + anchor.doubt**2
+    pull = share(gap, total)
+    loss = anchor.value * math.exp(-pull * anchor.doubt**2)
+    moved = spread.value * math.exp(pull * weight * of_spread)
+    moved *= loss / (moved + shared.value * math.exp(pull * (1 - weight) * of_shared))
+    left = of_spread * (1 - share(weight**2 * of_spread, total))
+    return Estimate(loss, moved, 0, moved * math.sqrt(max(left, 0)))
 
 
 def _without_trend(spread: float, shared: float, least_shared: float, anchor: float) -> Estimate:
@@ -113,43 +209,7 @@ def _without_trend(spread: float, shared: float, least_shared: float, anchor: fl
     Only the spread can grow or collapse suddenly, so the shared part is the better guide.
     """
     guess, gap = (least_shared + min(shared, least_shared)) / 2, anchor - spread - shared
-    found = anchor - guess if guess <= anchor else anchor * share(spread, spread + shared)
+    found = anchor - guess if guess < anchor else anchor * share(spread, spread + shared)
     # A loss that rises with the rows is near a peak, where it varies widely between pools.
     doubt = min(abs(gap), anchor) / (2 if gap > 0 else 4)
     return Estimate(anchor, found, doubt, max(anchor / 4, doubt))
-
-
-def _reconciled(spread: _Guess, shared: _Guess, anchor: _Guess) -> Estimate:
-    """Move three values, each in proportion to its squared doubt, until two add up to the third."""
-    gap = anchor.value - spread.value - shared.value
-    # A large gap is itself a reason to doubt the spread.
-    of_spread = spread.doubt**2 + (gap / 2) ** 2
-    total = of_spread + shared.doubt**2 + anchor.doubt**2
-    loss = anchor.value - gap * share(anchor.doubt**2, total)
-    moved = min(max(spread.value + gap * share(of_spread, total), 0), loss)
-    return Estimate(loss, moved, 0, math.sqrt(of_spread * (1 - share(of_spread, total))))
-
-
-def share(part: float, whole: float) -> float:
-    return float(part / whole) if whole > 0 else 0.0
-
-
-def _factor(sizes: Sequence[int], values: Sequence[float]) -> float:
-    """Return what doubling the rows did to a value, between the two largest sizes."""
-    if len(values) < 2 or values[1] <= 0:
-        return 1.0
-    factor = (values[0] / values[1]) ** (1 / math.log2(sizes[0] / sizes[1]))
-    return float(np.clip(factor, _LEAST_FACTOR, _MOST_FACTOR))
-
-
-def _slowing_factor(sizes: Sequence[int], values: Sequence[float]) -> float:
-    """Return the next factor for a value that nears a floor: a fall that has slowed goes on slowing."""
-    last, earlier = _factor(sizes, values), _factor(sizes[1:], values[1:])
-    return float(last ** math.log(last, earlier)) if earlier < last < 1 else last
-
-
-def _carried(value: float, factor: float, doublings: float) -> _Guess:
-    """Return a value after some doublings of the rows."""
-    carried = value * factor**doublings
-    doubt = _DOUBT_OF_STEP * abs(carried - value) + _DOUBT_OF_LEVEL * doublings * carried
-    return _Guess(carried, doubt)

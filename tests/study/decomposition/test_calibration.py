@@ -9,8 +9,9 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from bench.workloads import load
 from fastlearn import bias_variance, decompose, run_study
-from fastlearn.linear_model import LinearRegression
-from fastlearn.neighbors import KNeighborsClassifier
+from fastlearn.linear_model import LinearRegression, Ridge
+from fastlearn.naive_bayes import GaussianNB
+from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.sources import GaussianMixture
 from fastlearn.study import Brier, KohaviWolpert, LogLoss, SquaredError
 from fastlearn.study.decomposition._calibration import spread_of
@@ -132,6 +133,46 @@ def test_least_squares_has_its_known_variance_from_any_pool(n_pool):
     assert np.mean(forecasts) == pytest.approx(20 / (400 - 20 - 1), rel=0.25)
 
 
+@pytest.mark.parametrize("model", [LinearRegression(), Ridge()])
+def test_more_features_than_rows(model):
+    result = bias_variance(model, **data(plane(200), 100), n_replicates=58)
+    # Half of the features are spanned, so a quarter of the signal is bias and a quarter variance.
+    bias, variance = 9 / 4 + 1, 9 / 4 + 100 / (200 - 100 - 1)
+    assert holds(result.interval("bias"), bias)
+    assert holds(result.interval("variance"), variance)
+    assert "uncertain" in result.remarks[0]
+
+
+@pytest.mark.filterwarnings("ignore:.*log loss")
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_class_that_small_parts_learn_badly_leaves_some_variance(seed):
+    source = GaussianMixture(np.outer([0, 1.1], np.ones(5)), weights=[96, 4])
+    result = bias_variance(GaussianNB(), **data(source.sample, 400, seed), loss="log_loss")
+    assert result.variance > 0
+    assert holds(result.interval("variance"), 0.0097)  # of 200 fresh samples
+    assert "uncertain" in result.remarks[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_walk_has_variance_and_a_wide_interval(seed):
+    walk = np.random.default_rng(seed).normal(size=800).cumsum()
+    result = bias_variance(
+        KNeighborsRegressor(), np.arange(800.0)[:, None], walk, ordered=True, random_state=0
+    )
+    assert result.variance > 0
+    assert np.ptp(result.interval("variance")) > result.loss / 4
+    assert "uncertain" in result.remarks[-1]
+
+
+def test_a_forecast_from_one_size_is_wide():
+    rows = data(NORMALS.sample, 400)
+    result = bias_variance(KNeighborsClassifier(60), **rows, train_size=100, n_replicates=30)
+    assert len(result.measured) == 1
+    assert holds(
+        result.forecast(400).loc[400, ["loss_low", "loss_high"]].to_numpy(), result.loss / 2
+    )
+
+
 def test_a_rare_class_has_the_loss_that_whole_fits_give_it():
     source = GaussianMixture([[-1, 0], [1, 0], [0, 2.5]], [1, 1, 0.2], weights=[60, 38, 2])
     rows = data(source.sample, 800, n_test=4000)
@@ -149,7 +190,7 @@ def test_the_bias_of_shallow_trees_on_many_classes_falls_with_their_depth(seed):
     )
     assert stump.bias > middling.bias > deep.bias
     assert stump.bias > stump.loss / 2
-    assert "under half of the votes" in stump.remarks[0]
+    assert "makes their votes close" in stump.remarks[0]
     assert deep.remarks == []
     assert np.ptp(stump.interval("bias")) > stump.loss / 2
 

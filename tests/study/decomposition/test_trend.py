@@ -4,9 +4,9 @@ import pytest
 from fastlearn.study.decomposition._trend import Scores, Trend
 
 
-def parted(size, n_parts, spread, shared):
-    """Return a stage whose fits' losses scatter by about 5% of their mean."""
-    losses = (spread + shared) * (1 + 0.05 * np.resize([-1, 1], (3, n_parts)))
+def parted(size, n_parts, spread, shared, scatter=0.05):
+    """Return a stage whose fits' losses scatter by about this share of their mean."""
+    losses = (spread + shared) * (1 + scatter * np.resize([-1, 1], (3, n_parts)))
     return Scores(size, losses, np.full(3, spread))
 
 
@@ -53,3 +53,39 @@ def test_a_small_pool_keeps_the_anchors_loss():
 def test_disjoint_sets_of_the_wanted_size_are_taken_as_measured():
     found = Trend([parted(100, 8, 1.0, 2.0), parted(50, 4, 9.0, 5.0)], False)
     assert found.estimate == pytest.approx((3, 1, 0, 0))
+
+
+@pytest.mark.parametrize("n_features", [20, 150, 190])
+def test_the_variance_of_least_squares_is_carried_on_exactly(n_features):
+    def variance(size):
+        return n_features / abs(size - n_features)
+
+    found = trend(variance(800) + 2, spread=variance)
+    assert found.estimate.spread == pytest.approx(variance(800))
+    assert found.forecast(1600).spread == pytest.approx(variance(1600))
+
+
+def test_a_rising_spread_is_carried_on_with_much_doubt():
+    found = trend(4 + 2, spread=lambda size: 4 * (size / 800) ** 0.8)
+    assert found.is_rising
+    assert found.estimate[:2] == pytest.approx((6, 4))
+    assert found.estimate.spread_doubt > 0.9
+    assert found.forecast(1600).loss_doubt > 3
+
+
+@pytest.mark.parametrize("anchor", np.geomspace(0.01, 100, 15))
+def test_no_scatter_lets_a_gap_empty_either_part_or_move_the_loss(anchor):
+    stages = [parted(800 // k, k, 0.2 * k, 2.0, scatter=0.9) for k in (2, 4, 8)]
+    found = Trend([Scores(800, np.full((2, 1), anchor), np.zeros(2)), *stages], False)
+    assert found.is_smooth == (1.1 < anchor < 4.4)
+    assert 0 < found.estimate.spread < found.estimate.loss == pytest.approx(anchor, rel=0.05)
+
+
+def test_a_spread_above_the_loss_is_no_trend():
+    assert not trend(0.99, shared=lambda size: -0.01).is_smooth
+
+
+def test_one_size_gives_no_confident_forecast():
+    found = Trend([parted(100, 8, 1.0, 2.0)], False)
+    assert found.estimate == pytest.approx((3, 1, 0, 0))
+    assert found.forecast(200).loss < 3 < 3 * found.forecast(200).loss_doubt
