@@ -18,9 +18,11 @@ LEARNERS = {
 BASE = {"_compat", "_data", "_parallel", "_version", "replicates"}
 # What each part of fastlearn may import, besides itself, the kernels and the base.
 MAY_IMPORT = {
-    "__init__": {"study"},
+    "__init__": {"study", "patched", "_conversion"},
     "__main__": {"cli"},
-    "cli": {"study", *LEARNERS},
+    "cli": {"study", "patched", *LEARNERS},
+    "patched": {"_conversion"},
+    "_tools": {"_conversion", "ensemble", "tree"},
     "evaluate": {"study"},
     "study": {"plots"},
     "ensemble": {"tree"},

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.compat.programs import manual, numbers_in, run_blocks
+from tests.tools.libraries import lagging_library
 
 # Each example, and the output that follows it on the page, if any does.
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
@@ -19,6 +20,8 @@ EXAMPLES = {
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("page", EXAMPLES)
 def test_examples(page):
+    if any("import skl2onnx" in code for code, _ in EXAMPLES[page]):
+        lagging_library("skl2onnx")
     outputs = run_blocks([code for code, _ in EXAMPLES[page]])
     for (code, shown), output in zip(EXAMPLES[page], outputs, strict=True):
         assert not re.search(r"\b(nan|inf)\b", output)

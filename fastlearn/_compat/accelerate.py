@@ -1,6 +1,5 @@
 """Put fastlearn's twins in the place of scikit-learn's estimators."""
 
-import importlib
 import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-# A class in one of these packages' `__all__` is the twin of its namesake in scikit-learn's package.
-_PACKAGES = ("ensemble", "linear_model", "naive_bayes", "neighbors", "svm", "tree")
+from fastlearn._compat.twins import twin_class
+
 _GRID_PARAMETERS = ("param_grid", "param_distributions")
 
 
@@ -53,17 +52,6 @@ def would_help(estimator: Any) -> bool:
     return _with_twins(estimator, frozenset()) is not estimator
 
 
-def twin_class(original: type) -> type | None:
-    """Return our replacement for exactly this class. Only the package concerned is imported."""
-    library, package, *_ = *original.__module__.split("."), ""
-    if library != "sklearn" or package not in _PACKAGES:
-        return None
-    ours, theirs = (importlib.import_module(f"{root}.{package}") for root in ("fastlearn", library))
-    name = original.__name__
-    is_twinned = name in ours.__all__ and getattr(theirs, name, None) is original
-    return getattr(ours, name) if is_twinned else None
-
-
 def _with_twins(value: Any, kept: frozenset[int]) -> Any:
     """Return the value itself if nothing in it has a twin. `kept` has ids of estimators that stay."""
     if type(value) is dict:
@@ -82,7 +70,7 @@ def _with_twins(value: Any, kept: frozenset[int]) -> Any:
         return value
 
     params = value.get_params(deep=False)
-    kept |= {id(each) for each in _needed_by(value, params)}
+    kept |= {id(each) for each in _needed_by_search(params)}
     replaced = _with_twins(params, kept)
     twin = None if id(value) in kept else _twin(value, replaced)
     if twin is not None:
@@ -124,12 +112,8 @@ def _twin(original: Any, params: dict[str, Any]) -> Any:
     return twin
 
 
-def _needed_by(outer: Any, params: dict[str, Any]) -> Iterator[Any]:
-    """Yield the estimators inside `outer` that it would not work without."""
-    # RANSAC chooses `min_samples` only for scikit-learn's own LinearRegression.
-    is_ransac = any(each.__name__ == "RANSACRegressor" for each in type(outer).__mro__)
-    if is_ransac and params.get("min_samples") is None:
-        yield params.get("estimator")
+def _needed_by_search(params: dict[str, Any]) -> Iterator[Any]:
+    """Yield the estimators that must stay, if these are the parameters of a search."""
     for name in _GRID_PARAMETERS:
         grids = params.get(name)
         for grid in grids if isinstance(grids, list | tuple) else [grids]:

@@ -49,6 +49,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
+def forget_idle_processes() -> None:
+    """End the kept processes, after a change to this one that `_context` cannot see."""
+    while _idle:
+        _idle.pop()[1].shutdown(wait=False)
+
+
 def count_passes(estimator: Any) -> int:
     """Return how many simple fits one fit is worth, as far as the estimator's parameters declare."""
     n_members = n_iterations = 1

@@ -1,6 +1,8 @@
 """Forests, bagging and boosting, as drop-in replacements for those of `sklearn.ensemble`."""
 
+from fastlearn._compat.borrowed_names import borrow_names
 from fastlearn._compat.public_names import publish
+from fastlearn._compat.twins import pair_with_namesakes
 from fastlearn.ensemble._adaboost import AdaBoostClassifier, AdaBoostRegressor
 from fastlearn.ensemble._bagging import BaggingClassifier, BaggingRegressor
 from fastlearn.ensemble._forests import (
@@ -27,3 +29,5 @@ __all__ = [
     "RandomForestRegressor",
 ]
 publish(__name__)
+pair_with_namesakes(__name__)
+__getattr__ = borrow_names(__name__)

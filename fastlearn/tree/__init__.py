@@ -1,6 +1,8 @@
 """Exact drop-in replacements for the trees of `sklearn.tree`, C4.5, and ways to read a tree."""
 
+from fastlearn._compat.borrowed_names import borrow_names
 from fastlearn._compat.public_names import publish
+from fastlearn._compat.twins import pair_with_namesakes
 from fastlearn.tree.cart._classes import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn.tree.cart._structure import Tree
 from fastlearn.tree.export._conditions import Condition
@@ -25,3 +27,5 @@ __all__ = [
     "plot_tree",
 ]
 publish(__name__)
+pair_with_namesakes(__name__)
+__getattr__ = borrow_names(__name__)

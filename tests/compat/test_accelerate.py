@@ -32,7 +32,8 @@ from sklearn.tree._criterion import Gini
 from sklearn.utils import all_estimators
 
 import fastlearn
-from fastlearn._compat.accelerate import accelerate, twin_class, would_help
+from fastlearn._compat.accelerate import accelerate, would_help
+from fastlearn._compat.twins import twin_class
 
 X, y = load_iris(return_X_y=True)
 GINI = Gini(1, np.array([3], np.intp))
@@ -132,7 +133,6 @@ def test_grids():
         LogisticRegressionCV(),
         DecisionTreeClassifier(criterion=GINI),
         KNeighborsClassifier(metric="pyfunc"),
-        RANSACRegressor(LinearRegression()),
         GridSearchCV(DecisionTreeClassifier(), {"criterion": ["gini", GINI]}),
         GridSearchCV(
             Pipeline([("model", "passthrough")]),
@@ -156,8 +156,8 @@ def test_a_grid_holds_back_only_the_estimator_concerned():
     assert fast.fit(X, y).best_score_ > 0.9
 
 
-def test_ransac_with_min_samples():
-    fast = accelerate(RANSACRegressor(LinearRegression(), min_samples=20, random_state=0))
+def test_ransac_knows_our_linear_regression_and_chooses_min_samples():
+    fast = accelerate(RANSACRegressor(LinearRegression(), random_state=0))
     assert is_ours(fast.fit(X[:, :3], X[:, 3]).estimator_)
 
 

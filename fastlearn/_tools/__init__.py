@@ -1,0 +1,1 @@
+"""What other libraries need to read our models. `_compat/import_hooks.py` brings it in."""

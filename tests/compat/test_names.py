@@ -1,0 +1,77 @@
+"""A changed import always works, and a twin passes for its namesake."""
+
+import importlib
+import inspect
+import pkgutil
+
+import pytest
+import sklearn
+from sklearn.datasets import load_iris
+
+import fastlearn
+from fastlearn._compat.twins import all_twins
+from tests.processes import run_python
+
+TWINS = all_twins()
+MODULES = [
+    each.name for each in pkgutil.iter_modules(sklearn.__path__) if each.name in sklearn.__all__
+]
+MODULES += ["metrics.pairwise", "feature_extraction.text", "gaussian_process.kernels"]
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_every_public_name_is_ours_or_else_scikit_learns_own(module):
+    ours, theirs = (
+        importlib.import_module(f"{root}.{module}") for root in ("fastlearn", "sklearn")
+    )
+    for name in filter(vars(theirs).__contains__, getattr(theirs, "__all__", vars(theirs))):
+        if not name.startswith("_") and name not in vars(ours):
+            assert getattr(ours, name) is getattr(theirs, name)
+
+
+def test_the_forms_of_an_import():
+    from fastlearn.experimental import enable_halving_search_cv  # noqa: F401
+    from fastlearn.model_selection import HalvingGridSearchCV
+
+    from fastlearn import clone, datasets, svm
+    from fastlearn.preprocessing import StandardScaler
+
+    assert (clone, datasets.load_iris) == (sklearn.clone, load_iris)
+    assert HalvingGridSearchCV is sklearn.model_selection.HalvingGridSearchCV
+    assert StandardScaler is sklearn.preprocessing.StandardScaler
+    assert (svm.LinearSVC, svm.SVC.__module__) == (sklearn.svm.LinearSVC, "fastlearn.svm")
+    names = {}
+    exec("from fastlearn.pipeline import *", names)
+    assert names["Pipeline"] is sklearn.pipeline.Pipeline
+
+
+@pytest.mark.parametrize("module", ["nothing", "svm.nothing", "study.nothing", "utils._testing"])
+def test_what_neither_has_in_public_is_an_error_under_our_name(module):
+    with pytest.raises(ModuleNotFoundError, match=f"fastlearn.{module}"):
+        importlib.import_module(f"fastlearn.{module}")
+    with pytest.raises(AttributeError, match=r"'fastlearn\.svm' has no attribute 'Nothing'"):
+        _ = fastlearn.svm.Nothing
+
+
+@pytest.mark.parametrize("twin", TWINS)
+def test_a_twin_is_an_instance_of_its_namesake_and_has_its_interface(twin):
+    namesake = TWINS[twin]
+    assert namesake.__module__.startswith("sklearn.")
+    assert isinstance(twin(), namesake)
+    assert not isinstance(namesake(), twin)
+    assert (
+        inspect.signature(namesake).parameters.keys() <= inspect.signature(twin).parameters.keys()
+    )
+    methods = {name for name, _ in inspect.getmembers(namesake, inspect.isfunction)}
+    assert {name for name in methods if not name.startswith("_")} <= set(dir(twin))
+    assert twin.fit.__module__.startswith("fastlearn.")
+
+
+def test_importing_fastlearn_imports_no_large_library():
+    code = """
+        import sys, fastlearn.cli
+        print(*sys.modules.keys() & {"sklearn", "numba", "numpy"})
+        fastlearn.patch_sklearn()
+        print(*sys.modules.keys() & {"shap", "skl2onnx", "onnx"})
+    """
+    assert run_python(code) == ""
