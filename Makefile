@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test conformance bounds-check back-ends lint bench wheel-check
+.PHONY: demo test conformance bounds-check back-ends lint docs gallery bench wheel-check
 
 demo: $(VENV)/.installed
 	$(BIN)/fastlearn demo
@@ -27,6 +27,13 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/sphinx-build --quiet docs build/docs $(ARGS)
+
+# scikit-learn's examples, on scikit-learn and under `fastlearn run`. ARGS=--quick runs only a few.
+gallery: $(VENV)/.installed-gallery
+	$(BIN)/python -m bench.gallery $(ARGS)
 
 bench: $(VENV)/.installed-test $(VENV)/.installed-bench
 	mkdir -p bench/results
