@@ -94,6 +94,18 @@ def main() -> None:
 @_flag("--test-size", "N", "The rows, or the share, to hold out. By default 0.25.", type=_size)
 @_flag("--train-size", "N[,N...]", "Rows or shares in a replicate: a learning curve.", type=_sizes)
 @_flag("--seed", "N", "By default, one is drawn and printed.", type=click.IntRange(min=0))
+@_flag(
+    "--seeds",
+    "N",
+    "Fit with N seeds each, and split the variance into that of the seed and of the data.",
+    type=click.IntRange(min=1),
+    default=1,
+)
+@_flag("--diversity", "", "Split the loss of forests and bagging by their members.", is_flag=True)
+@_flag("--instability", "", "Show how far other rows would move each prediction.", is_flag=True)
+@_flag("--statistic", "NAME", "A fitted attribute, such as coef_. May be repeated.", multiple=True)
+@_flag("--scoring", "NAME", "A scorer, such as roc_auc. May be repeated.", multiple=True)
+@_flag("--group-by", "COL", "Split the terms by a column's values. May be repeated.", multiple=True)
 @_flag("--json", "", "Print JSON in place of a table.", is_flag=True)
 @_flag("--out", "DIR", "Save the study, an HTML report and CSV tables here.", type=_FOLDER)
 @_flag(
@@ -149,46 +161,63 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
 
     from fastlearn.cli._defaults import default_models
     from fastlearn.cli._folder import FILES, check_checkpoint, check_folder
+    from fastlearn.cli._questions import files_of, roles_keeping_groups, take_groups
     from fastlearn.cli._scheduler import connect
     from fastlearn.cli.io import read_dataset
 
+    files = [*FILES, *files_of(study_flags)]
     if out is not None:
-        check_folder(out, FILES)
+        check_folder(out, files)
     if study_flags.checkpoint:
-        check_checkpoint(study_flags.checkpoint, out)
+        check_checkpoint(study_flags.checkpoint, out, files)
+    roles, only_groups = roles_keeping_groups(roles, study_flags.group_by)
     with connect(study_flags.scheduler) as executor:
         data = read_dataset([file, test] if test else [file], layout, roles)
-        _study(data, models or default_models(data, study_flags), study_flags, executor, json, out)
+        data, groups = take_groups(data, study_flags.group_by, only_groups)
+        models = models or default_models(data, study_flags)
+        _study(data, models, study_flags, executor, json, out, groups)
 
 
 @main.command()
-@click.argument("result", type=click.Path(exists=True, path_type=Path))
+@click.argument(
+    "results",
+    metavar="RESULT...",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, path_type=Path),
+)
 @_flag(
     "--out",
     "PATH",
     "An .html file, or a folder for the page and CSV tables. By default, a new page beside RESULT.",
     type=click.Path(path_type=Path),
 )
-def report(result: Path, out: Path | None) -> None:
+def report(results: tuple[Path, ...], out: Path | None) -> None:
     """Print a saved study's table, and write its HTML report.
 
-    RESULT is a folder that `study --out` wrote, a saved study, or a finished checkpoint.
+    RESULT is a folder that `study --out` wrote, a saved study, or a finished checkpoint. Several
+    that were run on the same draws, so with the same --seed, are joined and compared.
     """
     from fastlearn.cli._folder import PAGE, STUDY, Writer, check_folder, table_writers, write_files
-    from fastlearn.study import load_study
+    from fastlearn.cli._questions import answers_as_text, answers_of
+    from fastlearn.study import join_studies, load_study
 
-    path = result / STUDY if result.is_dir() else result
-    if not path.exists():
-        raise ValueError(f"{result} holds no {STUDY}. Name a folder that `study --out` wrote.")
-    saved = load_study(path)
+    path, *others = paths = [each / STUDY if each.is_dir() else each for each in results]
+    if absent := [each.parent for each in paths if not each.exists()]:
+        raise ValueError(f"{absent[0]} holds no {STUDY}. Name a folder that `study --out` wrote.")
+    saved = join_studies(list(map(load_study, paths))) if others else load_study(path)
+    answers = answers_of(saved)
     if out is None:
         names = (f"{path.stem}{f'-{n}' * (n > 1)}.html" for n in itertools.count(1))
         out = path.with_name(next(name for name in names if not path.with_name(name).exists()))
     is_page = out.suffix.lower() in (".html", ".htm")
     folder, page = (out.parent, out.name) if is_page else (out, PAGE)
-    writers: dict[str, Writer] = {page: saved.report, **({} if is_page else table_writers(saved))}
+    writers: dict[str, Writer] = {
+        page: saved.report,
+        **({} if is_page else table_writers(saved, answers)),
+    }
     check_folder(folder, writers)
-    click.echo(repr(saved))
+    click.echo(repr(saved) + answers_as_text(answers))
     write_files(folder, writers)
     tell(f"Wrote {folder / page}.")
 
@@ -241,9 +270,11 @@ def _study(
     executor: Any,
     as_json: bool,
     out: Path | None,
+    groups: Any = None,
 ) -> None:
     from fastlearn.cli._folder import PAGE, STUDY, table_writers, write_files
     from fastlearn.cli._output import format_json, format_table
+    from fastlearn.cli._questions import answers_as_json, answers_as_text, answers_of
     from fastlearn.cli._running import check_models, run
     from fastlearn.study.decomposition._results import remarks_of
 
@@ -260,14 +291,16 @@ def _study(
     for remark in (remarks := remarks_of(result)):
         tell(remark)
     # The results reach the screen if the disk is full, and the disk if the screen is closed.
+    answers: dict[str, Any] = {}
     try:
+        answers = answers_of(result, groups)
         click.echo(
-            format_json(data, lines, notes + remarks)
+            format_json(data, lines, notes + remarks, answers_as_json(answers))
             if as_json
-            else format_table(lines, result.settings["sampler"])
+            else format_table(lines, result.settings["sampler"]) + answers_as_text(answers)
         )
     finally:
         if out is not None:
-            tables = table_writers(result, (data.test or data.train).rows)
+            tables = table_writers(result, answers, (data.test or data.train).rows)
             write_files(out, {STUDY: result.save, **tables, PAGE: result.report})
             tell(f"Wrote {out / PAGE}, with {STUDY} and CSV tables beside it.")

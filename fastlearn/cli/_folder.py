@@ -3,12 +3,13 @@
 import functools
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from fastlearn.cli._questions import by_position
 from fastlearn.study import Study
 from fastlearn_kernels.arrays import Ints
 
@@ -35,12 +36,12 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
         ) from error
 
 
-def check_checkpoint(checkpoint: Path, out: Path | None) -> None:
+def check_checkpoint(checkpoint: Path, out: Path | None, names: Collection[str]) -> None:
     """Refuse, before any work, a checkpoint that has no folder or is in the way of --out."""
     path, folder = checkpoint.resolve(), out.resolve() if out else None
     if folder and path in (folder, *folder.parents):
         raise ValueError(f"--out needs {checkpoint} as a folder, so name another --checkpoint.")
-    if path.parent == folder and path.name in FILES:
+    if path.parent == folder and path.name in names:
         raise ValueError(f"--out writes {checkpoint}, so name another --checkpoint.")
     if path.parent != folder and not path.parent.is_dir():
         raise ValueError(
@@ -65,28 +66,29 @@ def write_files(folder: Path, writers: Mapping[str, Writer]) -> None:
         written.append(name)
 
 
-def table_writers(study: Study, rows: Ints | None = None) -> dict[str, Writer]:
+def table_writers(
+    study: Study, answers: Mapping[str, pd.DataFrame], rows: Ints | None = None
+) -> dict[str, Writer]:
     """`rows` numbers the examples as their file does. The page shows their positions in the study."""
 
-    def examples() -> pd.DataFrame:
-        frame = _stacked(study, "per_example", "position")
-        if rows is not None:
+    def numbered(frame: pd.DataFrame) -> pd.DataFrame:
+        frame = frame.copy()
+        if rows is not None and "position" in frame:
             frame.insert(1, "row", rows[frame["position"]])
         return frame
+
+    def stacked(make: Callable[[Any], pd.DataFrame]) -> pd.DataFrame:
+        return pd.concat({each.name: make(each) for each in study}, names=["model"]).reset_index()
 
     confidence = 0.95 if study[0].n_replicates > 1 else None
     makers: dict[str, Callable[[], pd.DataFrame]] = {
         "results.csv": lambda: study.to_frame(confidence),
-        "examples.csv": examples,
+        "examples.csv": lambda: numbered(stacked(lambda each: by_position(each.per_example()))),
     }
     if study[0].classes is not None:
-        makers["classes.csv"] = lambda: _stacked(study, "per_class", "class")
+        makers["classes.csv"] = lambda: stacked(lambda each: each.per_class())
+    makers |= {f"{name}.csv": functools.partial(numbered, each) for name, each in answers.items()}
     return {name: functools.partial(_write_csv, make) for name, make in makers.items()}
-
-
-def _stacked(study: Study, method: str, index: str) -> pd.DataFrame:
-    frames = {each.name: getattr(each, method)() for each in study}
-    return pd.concat(frames, names=["model", index]).reset_index()
 
 
 def _write_csv(make: Callable[[], pd.DataFrame], path: Path) -> None:

@@ -65,3 +65,9 @@ class StudyFlags(NamedTuple):
     jobs: int | None = None
     checkpoint: Path | None = None
     scheduler: str | None = None
+    seeds: int = 1
+    diversity: bool = False
+    instability: bool = False
+    statistic: tuple[str, ...] = ()
+    scoring: tuple[str, ...] = ()
+    group_by: tuple[str, ...] = ()

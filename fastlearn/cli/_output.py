@@ -10,11 +10,14 @@ import pandas as pd
 from fastlearn.cli._running import Line
 from fastlearn.cli.io import Dataset
 from fastlearn.study.decomposition._losses import TERMS
+from fastlearn.study.decomposition.questions._seeds import SEED_TERMS
 
 _FACTS = ("loss_name", "n_replicates", "n_degenerate", "path", "train_size")
 
 
-def format_json(data: Dataset, lines: Sequence[Line], notes: Sequence[str]) -> str:
+def format_json(
+    data: Dataset, lines: Sequence[Line], notes: Sequence[str], answers: dict[str, Any]
+) -> str:
     document = {
         "data": {
             "rows": data.n_rows,
@@ -27,10 +30,11 @@ def format_json(data: Dataset, lines: Sequence[Line], notes: Sequence[str]) -> s
         "results": [
             {"model": model.name, "params": {k: _as_json(v) for k, v in model.params.items()}}
             | {name: getattr(result, name) for name in (*TERMS, *_FACTS)}
+            | {name: getattr(result, name) for name in SEED_TERMS if name in result._term_names}
             for model, result in lines
         ],
     }
-    return json.dumps(document, indent=2)
+    return json.dumps(document | answers, indent=2)
 
 
 def _as_json(value: Any) -> Any:
@@ -41,7 +45,10 @@ def _as_json(value: Any) -> Any:
 def format_table(lines: Sequence[Line], sampler: str) -> str:
     first = lines[0].result
     table = pd.DataFrame(
-        {name: [getattr(result, name) for _, result in lines] for name in ("train_size", *TERMS)},
+        {
+            name: [getattr(result, name) for _, result in lines]
+            for name in ("train_size", *TERMS, *SEED_TERMS)
+        },
         index=[str(model) for model, _ in lines],
     ).dropna(axis="columns", how="all")
     style = "{:#.4g}" if first.classes is None else "{:.4f}"

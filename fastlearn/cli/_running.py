@@ -24,6 +24,11 @@ _FLAGS = {
     "sampler": "--sampler",
     "loss": "--loss",
     "ordered": "--ordered",
+    "n_seeds": "--seeds",
+    "diversity": "--diversity",
+    "instability": "--instability",
+    "statistics": "--statistic",
+    "scoring": "--scoring",
 }
 
 
@@ -94,6 +99,11 @@ def run(
         n_jobs=study_flags.jobs,
         checkpoint=study_flags.checkpoint,
         executor=executor,
+        n_seeds=study_flags.seeds,
+        diversity=study_flags.diversity or "auto",
+        instability=study_flags.instability or "auto",
+        statistics=study_flags.statistic,
+        scoring=study_flags.scoring,
         **options,
     )
     lines = [

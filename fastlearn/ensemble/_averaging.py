@@ -1,7 +1,8 @@
 """Forests and bagging on a pool. Settings that differ only in size are cut from the largest."""
 
+import collections
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Averages:
         self.positions, self._members, self._bag_sampler = positions, members, bag_sampler
         self._random_state = settings[0].random_state
         self.sizes, self.by_vote = [int(each.n_estimators) for each in settings], by_vote
+        self.has_importances = hasattr(type(settings[0]), "feature_importances_")
         classes = members.pool.classes
         self.pool, self.outcomes = pool, None if classes is None else pool.encode(classes)
 
@@ -52,6 +54,7 @@ class Averages:
 class Averaged:
     def __init__(self, shared_fit: Averages, models: Sequence[FittedModel]) -> None:
         self._shared_fit, self._models = shared_fit, models
+        self._averaged: tuple[Query, list[Floats]] | None = None  # by the last whole pass
 
     def sizes(self) -> list[float]:
         totals = np.cumsum([model.sizes()[0] for model in self._models])
@@ -67,7 +70,34 @@ class Averaged:
             for each in self._means(query)
         ]
 
+    def predict_members(self, query: Query, probabilities: bool) -> Iterator[Array]:
+        pool, outcomes = self._shared_fit.pool, self._shared_fit.outcomes
+        for answer in self._answers(query):
+            if outcomes is None:
+                yield answer
+            elif probabilities:
+                yield align_alike(pool, answer, outcomes)
+            else:
+                yield outcomes.take(_likeliest(answer))
+
+    def attribute(self, name: str) -> list[Floats] | None:
+        if name != "feature_importances_" or not self._shared_fit.has_importances:
+            return None
+        # A bag of one class has no tree, and so no important feature.
+        grown = [getattr(each, "attribute", lambda _: [0.0])(name)[0] for each in self._models]
+        totals = np.cumsum(np.broadcast_arrays(*grown), axis=0)
+        chosen = [totals[size - 1] for size in self._shared_fit.sizes]
+        return [each / (each.sum() or 1) for each in chosen] if totals.ndim == 2 else None
+
     def _means(self, query: Query) -> list[Floats]:
+        asked = self._averaged and self._averaged[0]
+        if not (asked and asked.name == query.name and asked.positions is query.positions):
+            collections.deque(self._answers(query), maxlen=0)
+        assert self._averaged is not None
+        return self._averaged[1]
+
+    def _answers(self, query: Query) -> Iterator[Floats]:
+        """Yield each member's answer. Their means are kept, so that no member is asked twice."""
         shared_fit, means = self._shared_fit, {}
         total: Any = 0.0
         answers = current_workers().stream(
@@ -78,7 +108,16 @@ class Averaged:
             total += answer
             if size in shared_fit.sizes:
                 means[size] = total / size
-        return [means[size] for size in shared_fit.sizes]
+            yield answer
+        self._averaged = query, [means[size] for size in shared_fit.sizes]
+
+
+def _likeliest(shares: Floats) -> Array:
+    """Over a last axis of two, a comparison is many times quicker than `argmax`."""
+    if shares.shape[-1] == 2:
+        return np.greater(shares[..., 1], shares[..., 0]).view(np.uint8)
+    positions: Array = shares.argmax(axis=-1)
+    return positions
 
 
 def answer_of(model: FittedModel, query: Query, classes: Array | None, by_vote: bool) -> Floats:

@@ -199,5 +199,10 @@ class _Fitted:
                 for coef, intercept in self._fits
             ]
 
+    def attribute(self, name: str) -> list[Floats] | None:
+        if name not in ("coef_", "intercept_") or self._pool.y.ndim > 1:
+            return None
+        return [fit.coef[:, 0] if name == "coef_" else fit.intercept[0] for fit in self._fits]
+
     def predict_proba(self, query: Query) -> list[Floats]:
         raise AttributeError("A linear regression has no predict_proba.")

@@ -88,9 +88,40 @@ def plot_classes(
     -------
     Axes
     """
+    return _draw_groups(frame, ("class", "classes"), terms, max_bars, loss_label, ax)
+
+
+def plot_groups(
+    frame: Any,
+    *,
+    terms: str | Sequence[str] | None = None,
+    max_bars: int | None = 30,
+    loss_label: str = "loss",
+    ax: Any = None,
+) -> Any:
+    """Draw the parts of the loss on each group of test rows, with a line at the loss on all of them.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        As `Decomposition.per_group` returns it.
+    terms, max_bars, loss_label, ax
+        As for `plot_classes`.
+
+    Returns
+    -------
+    Axes
+    """
+    return _draw_groups(frame, ("group", "groups"), terms, max_bars, loss_label, ax)
+
+
+def _draw_groups(
+    frame: Any, nouns: tuple[str, str], terms: Any, max_bars: int | None, loss_label: str, ax: Any
+) -> Any:
     table, overall = Terms(frame), None
     if terms is None and table.has("share") and table.has("loss"):
-        overall = float(np.average(table.values("loss"), weights=table.values("share")))
+        mean = float(np.average(table.values("loss"), weights=table.values("share")))
+        overall = mean, f"loss on all {nouns[1]}"
     table, remark = _extremes(table, terms, max_bars, "highest")
     labels = shorten_all(map(label_of, table.frame.index), 32)
     has_counts = table.has("examples")
@@ -98,7 +129,7 @@ def plot_classes(
         counts = zip(labels, table.values("examples"), strict=True)
         labels = [f"{isolated(label)} ({count:,.0f})" for label, count in counts]
     ax = _draw(table, labels, terms, loss_label, remark, ax, overall)
-    name_axis(ax.yaxis, "class (test examples)" if has_counts else "class")
+    name_axis(ax.yaxis, f"{nouns[0]} (test examples)" if has_counts else nouns[0])
     return ax
 
 
@@ -121,7 +152,7 @@ def _draw(
     loss_label: str,
     remark: str,
     ax: Any,
-    overall: float | None = None,
+    overall: tuple[float, str] | None = None,
 ) -> Any:
     is_stacked = terms is None
     variance = "variance" if table.variance_is_net() else "net_variance"
@@ -131,8 +162,8 @@ def _draw(
     (ax,) = panels(ax, 1, (width, 1.5 + row_height * len(labels)))
     entries = _stack(ax, table, terms) if is_stacked else _side_by_side(ax, table, terms)
     if overall is not None:
-        line = ax.axvline(overall, color=ink(), linestyle="--", linewidth=0.9)
-        entries.append((line, "loss on all classes"))
+        line = ax.axvline(overall[0], color=ink(), linestyle="--", linewidth=0.9)
+        entries.append((line, overall[1]))
     ax.axvline(0, color="0.5", linewidth=0.6)
     set_ticks(ax.yaxis, np.arange(len(labels)), labels)
     ax.tick_params(axis="y", length=0)

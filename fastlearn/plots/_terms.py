@@ -32,6 +32,7 @@ _LOOKS = (
 )
 MAIN_TERMS = ("loss", "bias", "variance")
 _WITH_OWN_LOOK = (*MAIN_TERMS, "net_variance", "noise", "train_loss")
+_LOOKS_LIKE = {"member_bias": "bias", "member_variance": "variance", "diversity": "train_loss"}
 _WORDS = {"train_loss": "training loss", "train_gap": "training gap", "bayes_error": "Bayes error"}
 
 
@@ -43,6 +44,8 @@ def nth_look(position: int) -> Look:
 
 
 def looks_of(terms: Sequence[str]) -> list[Look]:
+    alike = [_LOOKS_LIKE.get(term, term) for term in terms]
+    terms = alike if len(set(alike)) == len(terms) else terms
     order = list(dict.fromkeys([*_WITH_OWN_LOOK, *terms]))
     return [nth_look(order.index(term)) for term in terms]
 
@@ -111,8 +114,8 @@ class Terms:
 
 
 def term_label(term: str, *, noise_is_known: bool) -> str:
-    if term == "bias" and not noise_is_known:
-        return "bias (includes noise)"
+    if term in ("bias", "member_bias") and not noise_is_known:
+        return f"{term.replace('_', ' ')} (includes noise)"
     return _WORDS.get(term, term.replace("_", " "))
 
 

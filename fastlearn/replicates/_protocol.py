@@ -195,7 +195,15 @@ class DegenerateError(ValueError):
 
 
 class FittedModel(Protocol):
-    """A shared fit's result for one replicate. Each answer is a list, with an item for each setting."""
+    """A shared fit's result for one replicate. Each answer is a list, with an item for each setting.
+
+    Three more methods are optional. Without them, a study that needs the answer makes a plain fit.
+
+    - `attribute(name)` returns a fitted attribute, such as "coef_", or None in place of the list.
+    - `decision_function(query)` returns what the estimator's method does, or None in place of the list.
+    - `predict_members(query, probabilities)` yields the predictions of each member of an ensemble that
+      averages them. A setting's members are the first `n_estimators`.
+    """
 
     def sizes(self) -> Sequence[float]:
         """Return the number of leaves, support vectors, stored rows or fitted numbers."""

@@ -4,6 +4,7 @@ from fastlearn._compat.public_names import publish
 from fastlearn.study._bias_variance import bias_variance
 from fastlearn.study._boundaries import plot_boundaries
 from fastlearn.study._decompose import decompose
+from fastlearn.study._joining import join_studies
 from fastlearn.study._run_study import run_study
 from fastlearn.study._study import Decomposition, Study, load_study
 from fastlearn.study.decomposition._losses import (
@@ -46,6 +47,7 @@ __all__ = [
     "ZeroOne",
     "bias_variance",
     "decompose",
+    "join_studies",
     "load_study",
     "plot_boundaries",
     "run_study",

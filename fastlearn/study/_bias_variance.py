@@ -63,6 +63,20 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
         Keep every replicate's predictions in the result.
     return_train_loss : bool, default=False
         Also measure each replicate's loss on its own rows.
+    n_seeds : int, default=1
+        Fit each replicate of the wanted size with this many seeds, also if the estimator has a
+        `random_state`. The result then splits the variance into `seed_variance` and `data_variance`.
+    diversity : "auto" or bool, default="auto"
+        Measure the members of a forest or of bagging, for `result.diversity`. "auto" does so on the fast
+        path, where that is nearly free. True does so for refitted ones too, and needs an ensemble.
+    instability : "auto" or bool, default="auto"
+        Measure `result.instability()`. Under a named sampler that takes a fit of the whole pool, which
+        "auto" makes on a fast path, beside at least ten replicates of half the pool or more.
+    statistics : list of str or dict, default=None
+        Fitted attributes, such as "coef_", or `{name: function of a fitted estimator}`. The result keeps
+        them for each replicate, in `statistics`.
+    scoring : str, list of str or dict, default=None
+        scikit-learn's scorers by name, or `{name: scorer}`. The result keeps them in `scores`.
     n_jobs : int, default=None
         Replicates run at once. None uses every core that the process may use. The result does not
         depend on it.

@@ -108,6 +108,8 @@ def plot_boundaries(
         n_replicates=n_replicates,
         sample_weight=sample_weight,
         preprocess=preprocess,
+        diversity=False,
+        instability=False,
         n_jobs=n_jobs,
         progress=progress,
     )
@@ -128,7 +130,8 @@ def plot_boundaries(
         return values.reshape(*values.shape[:-1], resolution, resolution)
 
     if source is None:
-        bias = on_rows.per_example()["bias"].reindex(range(len(targets))).to_numpy()
+        bias = np.full(len(targets), np.nan)
+        bias[on_rows.test_indices] = on_rows.per_example()["bias"]
     else:
         bias = as_map(on_grid.per_example()["bias"])
         points, targets = points[:_ROWS_DRAWN], targets[:_ROWS_DRAWN]

@@ -20,18 +20,21 @@ from fastlearn.replicates._refit import is_pairwise
 from fastlearn.study.decomposition._loss_choice import choose_losses
 from fastlearn.study.decomposition._losses import custom_losses
 from fastlearn.study.decomposition._state import StudyState, settings_of
+from fastlearn.study.decomposition.questions._asking import Functions, question_settings
 from fastlearn.study.design._configurations import Setting, list_configurations, list_settings
 from fastlearn.study.design._description import describe
 from fastlearn.study.design._holdout import split_data
 from fastlearn.study.design._options import StudyOptions, is_count
-from fastlearn.study.design._preprocessing import check_preprocess, preprocessed
+from fastlearn.study.design._preprocessing import check_preprocess, feature_names, preprocessed
 from fastlearn.study.design._resampling import (
     DEFAULT_REPLICATES,
     Design,
     count_training_rows,
     strata_of,
 )
+from fastlearn.study.design._row_index import index_of_rows
 from fastlearn.study.design._samplers import Auto, Bootstrap, Folds, Sampler, Units, check_sampler
+from fastlearn.study.design._seeds import with_free_seeds
 from fastlearn.study.design._sources import (
     SOURCE_TEST_SIZE,
     SOURCE_TRAIN_SIZE,
@@ -56,6 +59,9 @@ class StudyPlan:
         self._options, self._seed = options, seed
         self._more_queries = {} if grid is None else {"grid": grid}
         self._settings = settings = list_settings(estimators, options.param_grid)
+        if options.n_seeds > 1:
+            settings[:] = map(with_free_seeds, settings)
+        self._functions = Functions.of(options)
         self._losses = choose_losses([each.estimator for each in settings], options.loss)
         self._by_class = self._losses[0]._takes != "numbers"
         self._sampler = check_sampler(options.sampler)
@@ -63,6 +69,7 @@ class StudyPlan:
         self._transformers = check_preprocess(options.preprocess, models)
         self.data: Pool | FreshSamples
         self._preprocessed: dict[str, Pool] = {}  # by model
+        self._fitted_transformers: dict[str, Any] = {}
         self.state = self._on_rows() if options.source is None else self._on_source()
 
     @contextlib.contextmanager
@@ -120,7 +127,11 @@ class StudyPlan:
             "remarks": split.remarks,
             "n_groups": None if split.pool_groups is None else int(split.pool_groups.max()) + 1,
         }
-        where = {"design": design, "test_indices": split.test_indices}
+        where: dict[str, Any] = {"design": design, "test_indices": split.test_indices}
+        tested = options.X_test if split.test_indices is None else options.X
+        where["row_index"] = index_of_rows(tested, split.test_indices)
+        if self._functions.statistics:
+            where["feature_names"] = self._feature_names(self.data)
         return self._start_state(facts, n_replicates, sizes, split.truth, **where)
 
     def _on_source(self) -> StudyState:
@@ -170,12 +181,24 @@ class StudyPlan:
                 error.add_note(f"This happened in the preprocessing for {', '.join(models)}.")
                 raise
             if seen is not None:
-                self._preprocessed |= dict.fromkeys(models, seen)
+                self._preprocessed |= dict.fromkeys(models, seen[0])
+                self._fitted_transformers |= dict.fromkeys(models, seen[1])
                 continue
             for at, (model, varied, estimator) in enumerate(self._settings):
                 if model in models:
                     steps = [("preprocess", clone(transformer)), ("model", estimator)]
                     self._settings[at] = Setting(model, varied, Pipeline(steps))
+
+    def _feature_names(self, pool: Pool) -> dict[str, list[str]]:
+        """The steps of a Pipeline may change the columns, so its last step's have no names."""
+        found = {
+            model: feature_names(
+                self._preprocessed.get(model, pool).X, self._fitted_transformers.get(model)
+            )
+            for model, _, estimator in self._settings
+            if not isinstance(estimator, Pipeline)
+        }
+        return {model: names for model, names in found.items() if names}
 
     def _is_pairwise(self) -> bool:
         answers = {is_pairwise(each.estimator) for each in self._settings}
@@ -198,6 +221,18 @@ class StudyPlan:
         options = self._options
         used = {model: each for model, each in self._transformers.items() if each is not None}
         splitter = None if isinstance(self._sampler, Sampler) else self._sampler
+        share_of_pool = None
+        if isinstance(self.data, Pool) and not isinstance(self._sampler, Auto):
+            share_of_pool = self.data.train_share
+        questions = question_settings(
+            options,
+            self._functions,
+            self._settings,
+            self._losses[0],
+            truth,
+            n_replicates,
+            share_of_pool,
+        )
         settings = {
             "seed": self._seed,
             **settings_of(self._losses),
@@ -206,6 +241,7 @@ class StudyPlan:
             "is_weighted": options.sample_weight is not None,
             "keep_predictions": bool(options.keep_predictions),
             "return_train_loss": bool(options.return_train_loss),
+            **questions,
             "preprocess": {model: describe(each)["repr"] for model, each in used.items()} or None,
             **dict.fromkeys(("source", "sampler", "sampler_options", "n_rows", "n_groups")),
             "precision": options.precision and float(options.precision),
@@ -218,7 +254,9 @@ class StudyPlan:
             "versions": _versions(),
         }
         configurations = list_configurations(self._settings, sizes)
-        state = StudyState(settings, configurations, self._losses, truth, **where)
+        state = StudyState(
+            settings, configurations, self._losses, truth, functions=self._functions, **where
+        )
         require_memory(
             state.count_bytes(),
             f"Keeping the {'predictions' if options.keep_predictions else 'tallies'} of "
@@ -231,7 +269,9 @@ class StudyPlan:
     def _own_code(self) -> list[Any]:
         """Return the user's functions that decide what is added up. A checkpoint knows them again."""
         classes = [type(each) for each in custom_losses(self._losses)]
-        return [method for each in classes for method in (each.__call__, each.link)]
+        methods = [method for each in classes for method in (each.__call__, each.link)]
+        given = (*self._functions.statistics.values(), *self._functions.scorers.values())
+        return [*methods, *(each for each in given if each is not None)]
 
     def jobs(self, collectors: Sequence[Collector], wanted: Collection[int]) -> list[Job]:
         """Group the settings of some configurations by learner, and by the data that it sees."""

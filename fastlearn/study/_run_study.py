@@ -46,7 +46,7 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
         As for `bias_variance`.
     precision, ordered, groups, keep_predictions, return_train_loss, n_jobs, executor, checkpoint, progress
         As for `bias_variance`.
-    random_state, memory_limit
+    n_seeds, diversity, instability, statistics, scoring, random_state, memory_limit
         As for `bias_variance`.
 
     Returns

@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from fastlearn.study.decomposition._answers import Answers
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._results import Results
 from fastlearn.study.storage._format import read_state, write_state
 from fastlearn.study.storage._pickles import from_pickle, to_pickle
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-class Decomposition(Result):
+
+class Decomposition(Answers):
     """A loss, split into bias and variance. `bias_variance` and `decompose` return it.
 
     The terms add up, overall, per example and per class: `loss = bias + net_variance + noise`,
@@ -32,6 +36,8 @@ class Decomposition(Result):
         which helps, where it is wrong. Their difference is `net_variance`.
     noise, bayes_error : float or None
         None where the true distribution of the targets is unknown.
+    seed_variance, data_variance : float or None
+        With `n_seeds`: the variance among the seeds on the same rows, and the rest of `variance`.
     loss_name : str
         Such as "zero_one" or "squared_error".
     n_replicates : int
@@ -84,12 +90,14 @@ class Decomposition(Result):
 
         Parameters
         ----------
-        kind : {"auto", "classes", "bars", "forecast"}, default="auto"
+        kind : str, default="auto"
             "classes" draws the parts of the loss on each class, and "bars" each overall term with its
             interval. "auto" is the first for classification and the second for regression. "forecast"
             draws the learning curve: what was measured, and the forecast up to four times the rows.
+            "seeds", "diversity", "instability" and "stability" draw those answers, and "groups" draws
+            `per_group` for the option `labels`.
         confidence : float or None, default=0.95
-            The level of the intervals of "bars" and "forecast". None leaves them out.
+            The level of the intervals. None leaves them out.
         ax : Axes or empty Figure, default=None
             Where to draw; by default in a new pyplot figure.
         **options
@@ -133,6 +141,18 @@ class Study(Results[Decomposition]):
 
     _item = Decomposition
 
+    @property
+    def diversity(self) -> "pd.DataFrame":
+        """A row for each forest or bagging in the study: its parameters, and `Decomposition.diversity`."""
+        import pandas as pd
+
+        chosen = [at for at, each in enumerate(self) if each._has_diversity]
+        terms = pd.DataFrame(
+            [self[at].diversity for at in chosen or [0]]
+        )  # raises if there is none
+        places = pd.DataFrame(self._coordinates()).iloc[chosen].dropna(axis="columns", how="all")
+        return pd.concat([places.infer_objects().set_axis(terms.index), terms], axis="columns")
+
     def plot(
         self,
         kind: str = "auto",
@@ -148,10 +168,11 @@ class Study(Results[Decomposition]):
 
         Parameters
         ----------
-        kind : {"auto", "curves", "heat_map", "bars", "classes"}, default="auto"
+        kind : {"auto", "curves", "heat_map", "bars", "classes", "seeds", "diversity"}, default="auto"
             "auto" draws curves if the training size or one numeric parameter varies, a heat map if two
             parameters of one model do, and otherwise bars. One configuration is drawn as
-            `Decomposition.plot` draws it. "classes" needs one configuration.
+            `Decomposition.plot` draws it. "classes" needs one configuration. "seeds" and "diversity"
+            draw those terms, of the configurations that have them.
         x, y : str, default=None
             The parameter, or "train_size", along the x axis; and that along a heat map's y axis.
             Configurations that lack it are left out. Whatever else varies gets a curve for each value.

@@ -5,20 +5,17 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from fastlearn._compat.accelerate import would_help
 from fastlearn._compat.warnings import warn
 from fastlearn._data.spelling import option
-from fastlearn.study.decomposition._losses import LogLoss, Poisson
+from fastlearn.study.decomposition._losses import MUCH_CLIPPED, LogLoss, Poisson, clipped_loss
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._state import StudyState
+from fastlearn.study.decomposition.questions._statistics import Statistic
 from fastlearn.study.engine._collectors import Costs
 
 # A refitted study has run this long before it is worth a word.
 _LONG_SECONDS = 10.0
-# The clip matters once this share of the log loss comes from clipped probabilities.
-_CLIPPED_SHARE = 0.01
 
 
 def warn_of_repeats(state: StudyState) -> None:
@@ -71,6 +68,9 @@ def warn_of_results(results: Sequence[Result]) -> None:
     warn_of_degenerate(worst.n_degenerate, f"{n_fits:.0f} replicates{subject}")
     if (remark := results[0]._remark_on_few_predictions()) is not None:
         warn(remark)
+    for name in results[0]._state.settings["statistics"] or ():
+        if not any(len(each._sums[Statistic(name).name]["layout"]) for each in results):
+            warn(f"No fitted estimator of this study has the statistic {name!r}.")
     for result in results:
         warn_of_clipping(result)
 
@@ -87,12 +87,8 @@ def warn_of_clipping(result: Result) -> None:
     loss, sums = result._loss, result._sums[result.loss_name]
     if not isinstance(loss, LogLoss | Poisson):
         return
-    if result._state.is_calibrated:  # the loss is that of the first stage
-        counts, notes = loss._count(sums["sums"][0]), sums["notes"][0]
-    else:
-        counts, notes = loss._count(sums["sums"].sum(axis=0)), sums["notes"]
-    clipped = np.mean(notes[counts > 0] / counts[counts > 0])
-    if clipped > _CLIPPED_SHARE * result.loss:
+    clipped = clipped_loss(loss, sums, result._state.is_calibrated)
+    if clipped > MUCH_CLIPPED * result.loss:
         share, subject = min(clipped / result.loss, 1), result.name or "these predictions"
         name, values, other = (
             ("log loss", "probabilities", "brier")

@@ -105,6 +105,9 @@ class _Boosted:
             for each in self._scores(query)
         ]
 
+    def decision_function(self, query: Query) -> list[Floats]:
+        return [each[0] if len(each) == 1 else each.T for each in self._scores(query)]
+
     def _scores(self, query: Query) -> list[Floats]:
         X = query.of(self._read.queries)
         scores, kept, done = first_scores(self._first, self._loss, X), {}, 0

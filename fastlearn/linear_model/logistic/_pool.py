@@ -140,6 +140,16 @@ class _Fitted:
         align = self.path.pool.align
         return [align([probabilities_of(each)], [self.outcomes]) for each in self._scores(query)]
 
+    def decision_function(self, query: Query) -> list[Floats]:
+        return [each[:, 0] if each.shape[1] == 1 else each for each in self._scores(query)]
+
+    def attribute(self, name: str) -> list[Floats] | None:
+        found = {
+            "coef_": [each[:-1].T for each in self.coefs],
+            "intercept_": [each[-1] for each in self.coefs],
+        }
+        return found.get(name)
+
     def _scores(self, query: Query) -> list[Floats]:
         X = query.of(self.path.queries)
         with one_blas_thread():

@@ -40,7 +40,7 @@ class Uncertainty:
 
     def _jackknife(self, tallies: Sequence[Tally], values: Floats, is_tested: Array) -> Floats:
         totals, sums, squares = [], np.zeros(1), np.zeros(1)
-        for half in _halves(self._n_groups):
+        for half in halves_of(self._n_groups):
             in_half, terms = _by_row(tallies, half)
             by_row = np.where(in_half & is_tested, list(terms.values()) - values, 0)
             shifts = np.array([self._rows.by_unit(each) for each in by_row])
@@ -69,7 +69,7 @@ def _by_row(tallies: Sequence[Tally], groups: Sequence[int]) -> tuple[Array, dic
     return is_tested, {name: values.mean(axis=1) for name, values in terms.items()}
 
 
-def _halves(n_groups: int) -> Iterator[Sequence[int]]:
+def halves_of(n_groups: int) -> Iterator[Sequence[int]]:
     """Yield sets of half the groups, in which any two groups meet equally often."""
     if n_groups < N_GROUPS:
         yield from itertools.combinations(range(n_groups), n_groups // 2)

@@ -31,6 +31,8 @@ TERMS = (
 Cases = Ints | slice
 Terms = dict[str, Floats]
 
+# A clip matters once this share of the loss comes from clipped predictions.
+MUCH_CLIPPED = 0.01
 _ALL_CASES = readonly([], np.int64)
 
 
@@ -507,6 +509,14 @@ LOSSES: dict[str, type[Loss]] = {
     each.name: each
     for each in (ZeroOne, KohaviWolpert, Brier, LogLoss, SquaredError, BalancedZeroOne, Poisson)
 }
+
+
+def clipped_loss(loss: LogLoss | Poisson, collected: dict[str, Array], by_stage: bool) -> float:
+    """Return the mean loss that comes from clipped predictions. Of stages, only the first counts."""
+    sums, notes = collected["sums"], collected["notes"]
+    sums, notes = (sums[0], notes[0]) if by_stage else (sums.sum(axis=0), notes)
+    counts = loss._count(sums)
+    return float(np.mean(notes[counts > 0] / counts[counts > 0]))
 
 
 def custom_losses(losses: Any) -> list[CustomLoss]:

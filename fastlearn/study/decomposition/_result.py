@@ -5,17 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastlearn._data.spelling import option
 from fastlearn.replicates._refit import single_threaded
 from fastlearn.replicates._seeding import seeded_clone
-from fastlearn.study.decomposition._calibration import Calibration
+from fastlearn.study.decomposition._calibration import Calibration, Measurement
 from fastlearn.study.decomposition._intervals import TalliedTerms, check_confidence
 from fastlearn.study.decomposition._losses import TERMS, Loss
 from fastlearn.study.decomposition._stages import measurements_of, replicates_by_stage
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.decomposition._tally import Tally, TrainLoss
+from fastlearn.study.decomposition.questions._basis import Basis
+from fastlearn.study.decomposition.questions._groups import Groups
+from fastlearn.study.decomposition.questions._seeds import SEED_TERMS, seed_interval, seed_terms
 from fastlearn.study.design._description import Unsaved, parameters_of
 from fastlearn.study.design._options import is_count
-from fastlearn.study.design._resampling import Design, learner_seed
+from fastlearn.study.design._resampling import Design, learner_seed, other_seed
+from fastlearn.study.design._seeds import fixed_seeds
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Costs
 from fastlearn_kernels.arrays import Array, Ints
@@ -39,6 +44,8 @@ class Result:
     noise: float | None
     bayes_error: float | None
 
+    seed_variance: float | None = None
+    data_variance: float | None = None
     name: str | None = None
     model: str | None = None
     train_size: int | None = None
@@ -59,7 +66,12 @@ class Result:
         # In `measured`, a result is one stage of a configuration, and has only that stage's replicates.
         self._drawn_size, self._stage = configuration.stage_of or (configuration.train_size, 0)
         self._numbers: Any = range(state.totals[position].n_replicates)
+        self._measurements: dict[int, Measurement] = {}
         self._estimate = estimate = self._estimate_terms(truth)
+        n_fits, rounds = state.totals[position].n_replicates, state.rounds(self._drawn_size)
+        self._basis = Basis(loss, truth, estimate, self._sums, n_fits, rounds, self._measurements)
+        if configuration.stage_of is None:
+            vars(self).update(seed_terms(self._basis))
 
         is_tested = getattr(estimate, "is_tested", np.True_)
         rows: Any = slice(None) if is_tested.all() else np.flatnonzero(is_tested)
@@ -156,7 +168,8 @@ class Result:
                 f"Under the {design.sampler.name} sampler the terms hold for this pool only: they are "
                 "not those of fresh training sets."
             )
-        return [each for each in [*remarks, self._remark_on_few_predictions()] if each]
+        remarks += self._remark_on_few_predictions(), self._remark_on_fixed_seed()
+        return [each for each in remarks if each]
 
     @property
     def _shows_only_the_loss(self) -> bool:
@@ -240,13 +253,17 @@ class Result:
         -------
         low, high : float
         """
-        if term not in self._terms:
-            raise ValueError(
-                f"term must be one of {', '.join(map(repr, self._terms))}; got {term!r}."
-            )
+        if term not in (known := self._term_names):
+            raise ValueError(f"term must be one of {', '.join(map(repr, known))}; got {term!r}.")
         check_confidence(confidence)
+        if term in SEED_TERMS:
+            return seed_interval(self._basis, term, confidence)
         low, high = self._estimate.interval(term, confidence)
         return float(low), float(high)
+
+    @property
+    def _term_names(self) -> list[str]:
+        return [*self._terms, *(SEED_TERMS if self.seed_variance is not None else ())]
 
     def per_example(self) -> "pd.DataFrame":
         """Return the terms of each test row.
@@ -254,50 +271,64 @@ class Result:
         Returns
         -------
         DataFrame
-            Indexed by the row's position in X, or in the given test set. Besides the terms it has
+            Indexed by the row's position in X, or in the given test set. If that is a frame with an
+            index of its own, by that index, and the `position` is a column. Besides the terms it has
             `y_true` and `main_prediction` (numbered, for several outputs), and `weight` if the rows
             are weighted.
         """
-        import pandas as pd
-
-        columns = {}
-        for name, values in (("y_true", self._truth), ("main_prediction", self._main)):
-            shown = values if self.classes is None else self.classes[values]
-            for output, column in enumerate(shown.T):
-                columns[name if shown.shape[1] == 1 else f"{name}_{output}"] = column
+        columns = self._shown("y_true", self._truth) | self._shown("main_prediction", self._main)
         if self._weights is not None:
             columns["weight"] = self._weights
         columns |= {name: values.mean(axis=1) for name, values in self._terms.items()}
-        return pd.DataFrame(
-            columns, index=self._rows if self.test_indices is None else self.test_indices
-        ).rename_axis("row")
+        return self._by_example(columns)
 
-    def per_class(self) -> "pd.DataFrame":
+    def _by_example(self, columns: dict[str, Any]) -> "pd.DataFrame":
+        import pandas as pd
+
+        positions = self._rows if self.test_indices is None else self.test_indices
+        frame, index = pd.DataFrame(columns, index=positions), self._state.row_index
+        if index is None:
+            return frame.rename_axis("row")
+        index = index if self._rows is None else index[self._rows]
+        return frame.assign(position=frame.index).set_axis(index)
+
+    def _shown(self, name: str, values: Array) -> dict[str, Array]:
+        """Return a column for each output of [row, output], in the user's labels."""
+        shown = values if self.classes is None else self.classes[values]
+        names = [name] if shown.shape[1] == 1 else [f"{name}_{at}" for at in range(shown.shape[1])]
+        return dict(zip(names, shown.T, strict=True))
+
+    def per_class(self, confidence: float | None = 0.95) -> "pd.DataFrame":
         """Return the terms averaged over the test rows of each true class.
+
+        Parameters
+        ----------
+        confidence : float or None, default=0.95
+            The level of the intervals. None leaves them out.
 
         Returns
         -------
         DataFrame
             Indexed by class, with the number of `examples` and their `share` of the test set's
-            weight. Averaging a term by `share` gives its overall value.
+            weight. Averaging a term by `share` gives its overall value. Each term's interval is in
+            `<term>_low` and `<term>_high`, if there are two replicates.
         """
         import pandas as pd
 
         if self.classes is None:
             raise ValueError(f"per_class needs a classification loss, not {self.loss_name!r}.")
-        labels = self._truth.ravel()
-        row_weights = np.ones(len(self._truth)) if self._weights is None else self._weights
-        weights = np.repeat(row_weights, self._truth.shape[1])
-        class_weights = np.bincount(labels, weights)
-        tested = np.flatnonzero(class_weights)
-        columns = {
-            "examples": np.bincount(labels)[tested],
-            "share": class_weights[tested] / class_weights.sum(),
-        }
-        for name, values in self._terms.items():
-            sums = np.bincount(labels, weights * values.ravel())
-            columns[name] = sums[tested] / class_weights[tested]
-        return pd.DataFrame(columns, index=self.classes[tested]).rename_axis("class")
+        return self._by_group(self._truth.ravel(), pd.Index(self.classes, name="class"), confidence)
+
+    def _by_group(self, codes: Ints, names: "pd.Index", confidence: float | None) -> "pd.DataFrame":
+        import pandas as pd
+
+        if confidence is not None:
+            check_confidence(confidence)
+        groups = Groups(self._basis, codes, self._stage)
+        columns = {"examples": groups.sizes, "share": groups.shares}
+        return pd.DataFrame(
+            columns | groups.terms(list(self._terms), confidence), names[groups.present]
+        )
 
     def train_indices(self, b: int) -> Ints:
         """Return the positions in X of replicate `b`'s training rows: ascending, with repeats.
@@ -312,19 +343,32 @@ class Result:
             raise ValueError("A source draws fresh rows, which have no positions in any X.")
         return design.pool_indices[design.draw(index, self._drawn_size).replicate.rows()]
 
-    def replicate_estimator(self, b: int) -> Any:
+    def replicate_estimator(self, b: int, repeat: int = 0) -> Any:
         """Return an unfitted clone of the estimator, with the seeds that replicate `b` used.
 
         Parameters
         ----------
         b : int
             The replicate's number, from 0. A negative one counts from the last.
+        repeat : int, default=0
+            With `n_seeds`, which of the replicate's seeds. The terms come from the first.
         """
         index, estimator = self._check_replicate(b), self._configuration.estimator
         if isinstance(estimator, Unsaved):
             raise ValueError(f"A saved study holds only a description of {estimator!r}.")
-        return seeded_clone(
-            single_threaded(estimator), learner_seed(self._state.settings["seed"], index)
+        settings = self._state.settings
+        if not 0 <= operator.index(repeat) < (n_seeds := settings.get("n_seeds") or 1):
+            raise IndexError(f"There is no repeat {repeat}: each replicate has {n_seeds} seed(s).")
+        seed = other_seed(learner_seed(settings["seed"], index), operator.index(repeat))
+        return seeded_clone(single_threaded(estimator), seed)
+
+    def _remark_on_fixed_seed(self) -> str | None:
+        estimator = self._configuration.estimator
+        if not hasattr(estimator, "get_params") or not fixed_seeds(estimator):
+            return None
+        return (
+            "The estimator's random_state is held fixed in every replicate, so any variance that comes "
+            f"from the seed is left out. {option('n_seeds')} varies it, and measures its part."
         )
 
     def _remark_on_few_predictions(self) -> str | None:
@@ -358,7 +402,7 @@ class Result:
         facts += f", {len(self._truth):,} test rows"
         facts += f" ({self.n_untested:,} more were never tested)" if self.n_untested else ""
         lines = [f"Decomposition{subject}", *self.remarks, facts]
-        for name in self._terms:
+        for name in self._term_names:
             remark = "  (includes noise)" if name == "bias" and self.noise is None else ""
             lines.append(f"  {name:<18}{getattr(self, name):>#10.4g}{remark}")
         return "\n".join(lines)

@@ -9,6 +9,7 @@ from fastlearn.study.decomposition._intervals import check_confidence
 from fastlearn.study.decomposition._losses import TERMS
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._state import StudyState
+from fastlearn.study.decomposition.questions._seeds import SEED_TERMS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +17,17 @@ if TYPE_CHECKING:
 Item = TypeVar("Item", bound=Result, covariant=True)
 
 _FACTS = ("model_size", "fit_time", "predict_time", "n_degenerate", "path")
-_COLUMNS = {"name", "model", "loss_name", "train_size", "train_loss", "train_gap", *TERMS, *_FACTS}
+_COLUMNS = {
+    "name",
+    "model",
+    "loss_name",
+    "train_size",
+    "train_loss",
+    "train_gap",
+    *TERMS,
+    *SEED_TERMS,
+    *_FACTS,
+}
 
 
 def column_of(parameter: str) -> str:
@@ -111,22 +122,13 @@ class Results(Sequence[Item]):
         """
         import pandas as pd
 
-        columns: dict[str, Any] = {"model": [each.model for each in self]}
-        for name in dict.fromkeys(name for each in self for name in each.varied):
-            values = [each.varied.get(name, pd.NA) for each in self]
-            # With a gap, pandas would turn whole numbers into floats, and None into NaN.
-            has_gaps = any(each is None or each is pd.NA for each in values)
-            column = pd.Series(values, dtype=object if has_gaps else None)
-            columns[column_of(name)] = column
-        if len(self._state.losses) > 1:
-            columns["loss_name"] = [each.loss_name for each in self]
-        if self[0].train_size is not None:
-            columns["train_size"] = [each.train_size for each in self]
-        for term in (term for term in TERMS if any(term in each._terms for each in self)):
+        columns = self._coordinates()
+        known = {term for each in self for term in each._term_names}
+        for term in (term for term in (*TERMS, *SEED_TERMS) if term in known):
             columns[term] = pd.Series([getattr(each, term) for each in self], dtype=float)
             if confidence is not None:
                 intervals = (
-                    each.interval(term, confidence) if term in each._terms else (math.nan,) * 2
+                    each.interval(term, confidence) if term in each._term_names else (math.nan,) * 2
                     for each in self
                 )
                 columns[f"{term}_low"], columns[f"{term}_high"] = zip(*intervals, strict=True)
@@ -137,6 +139,23 @@ class Results(Sequence[Item]):
         for name in _FACTS:
             frame[name] = [getattr(each, name) for each in self]
         return frame.astype({"model_size": float})
+
+    def _coordinates(self) -> dict[str, Any]:
+        """Return the columns that tell the results apart."""
+        import pandas as pd
+
+        columns: dict[str, Any] = {"model": [each.model for each in self]}
+        for name in dict.fromkeys(name for each in self for name in each.varied):
+            values = [each.varied.get(name, pd.NA) for each in self]
+            # With a gap, pandas would turn whole numbers into floats, and None into NaN.
+            has_gaps = any(each is None or each is pd.NA for each in values)
+            column = pd.Series(values, dtype=object if has_gaps else None)
+            columns[column_of(name)] = column
+        if len(self._state.losses) > 1:
+            columns["loss_name"] = [each.loss_name for each in self]
+        if any(each.train_size is not None for each in self):
+            columns["train_size"] = [each.train_size for each in self]
+        return columns
 
     def compare(self, a: int | str, b: int | str, confidence: float = 0.95) -> "pd.DataFrame":
         """Return the terms of configuration `a` less those of `b`.

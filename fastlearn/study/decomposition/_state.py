@@ -8,6 +8,12 @@ from typing import Any, Self
 from fastlearn.study.decomposition._losses import TERMS, Loss
 from fastlearn.study.decomposition._stages import MOST_STAGES, StageSums
 from fastlearn.study.decomposition._tally import LossSums, TrainLoss
+from fastlearn.study.decomposition.questions._asking import (
+    Functions,
+    leading_collectors,
+    other_collectors,
+)
+from fastlearn.study.decomposition.questions._groups import N_PAIRS
 from fastlearn.study.design._configurations import Configuration
 from fastlearn.study.design._resampling import Design
 from fastlearn.study.design._rounds import Rounds
@@ -29,15 +35,26 @@ class StudyState:
     test_features: Any = None  # of a source
     totals: list[Totals] = dataclasses.field(default_factory=list)  # by configuration
     notes: list[str] = dataclasses.field(default_factory=list)
+    row_index: Any = None  # of the test rows in the user's frame, unless it counts them
+    # By model, for its statistics: the columns that it sees, if they have names.
+    feature_names: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    functions: Functions = dataclasses.field(default_factory=Functions)
 
     def collectors(self) -> list[Collector]:
         """Return what this study adds up."""
         n_stages = MOST_STAGES if self.is_calibrated else 1
-        collectors: list[Collector] = [
-            self._loss_sums(each, each._truth(self.truth)) for each in self.losses
-        ]
+        collectors = leading_collectors(self.settings, self.losses, self.truth, self.is_calibrated)
+        collectors += (self._loss_sums(each, each._truth(self.truth)) for each in self.losses)
         if self.settings["return_train_loss"]:
             collectors += (TrainLoss(each, n_stages) for each in self.losses)
+        collectors += other_collectors(
+            self.settings,
+            self.functions,
+            self.losses,
+            self.truth,
+            is_calibrated=self.is_calibrated,
+            has_one_model=len({each.model for each in self.configurations}) == 1,
+        )
         # The first replicate's predictions are always kept: a checkpoint is known again by them.
         n_kept = self.settings["n_replicates"] if self.settings["keep_predictions"] else 1
         return [*collectors, *self.predictions(n_kept), Costs(n_stages)]
@@ -68,8 +85,10 @@ class StudyState:
         truth, n_bytes = self.truth, 0
         one_row = truth._replace(observed=truth.observed[:1])
         for loss in self.losses:
-            n_bytes += len(truth.observed) * self._loss_sums(loss, one_row).start()["sums"].nbytes
-            n_bytes += truth.observed.size * 8 * len(TERMS)
+            of_sums = len(truth.observed) * self._loss_sums(loss, one_row).start()["sums"].nbytes
+            n_bytes += of_sums * (3 if self.settings["diversity"] else 1)
+            n_numbers = len(TERMS) + (1 if loss._takes == "labels" else N_PAIRS + 6)
+            n_bytes += truth.observed.size * 8 * n_numbers
             if self.settings["keep_predictions"]:
                 # Labels are kept as codes, and again as they are shown.
                 is_coded = loss._takes == "labels" and truth.classes is not None

@@ -37,6 +37,11 @@ class StudyOptions:
     preprocess: Any = None
     keep_predictions: bool = False
     return_train_loss: bool = False
+    n_seeds: int = 1
+    diversity: bool | str = "auto"
+    instability: bool | str = "auto"
+    statistics: Any = None
+    scoring: Any = None
     n_jobs: int | None = None
     executor: Any = None
     checkpoint: Any = None
@@ -59,10 +64,12 @@ class StudyOptions:
             raise ValueError(
                 f"precision must be a share of the loss, such as 0.02; got {precision!r}."
             )
-        if self.ordered not in ("auto", True, False):
-            raise ValueError(f"ordered must be 'auto', True or False, got {self.ordered!r}.")
-        if self.progress not in ("auto", True, False):
-            raise ValueError(f"progress must be 'auto', True or False, got {self.progress!r}.")
+        if not is_count(self.n_seeds):
+            raise ValueError(f"n_seeds must be a positive integer, got {self.n_seeds!r}.")
+        for name in ("ordered", "progress", "diversity", "instability"):
+            if (value := getattr(self, name)) not in ("auto", True, False):
+                raise ValueError(f"{name} must be 'auto', True or False, got {value!r}.")
+            object.__setattr__(self, name, value if value == "auto" else bool(value))
         thread_count(self.n_jobs)
         client = getattr(sys.modules.get("distributed"), "Client", ())
         if self.executor is not None and not isinstance(self.executor, client):

@@ -1,5 +1,6 @@
 """The `preprocess` option: a transformer that is fitted once, on the pool, unless it uses the targets."""
 
+import contextlib
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
@@ -22,8 +23,10 @@ def check_preprocess(preprocess: Any, models: list[str]) -> dict[str, Any]:
     return by_model
 
 
-def preprocessed(pool: Pool, transformer: Any, seed: int, *, may_use_targets: bool) -> Pool | None:
-    """Return the pool as the transformer gives it, or None if each replicate must fit that itself."""
+def preprocessed(
+    pool: Pool, transformer: Any, seed: int, *, may_use_targets: bool
+) -> tuple[Pool, Any] | None:
+    """Return the transformed pool and the fitted transformer, or None if each replicate must fit it."""
     fitted, hidden = seeded_clone(transformer, seed), _HiddenTargets()
     try:
         X = fitted.fit_transform(copy_rows(pool.X), pool.y if may_use_targets else hidden)
@@ -36,7 +39,16 @@ def preprocessed(pool: Pool, transformer: Any, seed: int, *, may_use_targets: bo
     queries = pool.read_queries(
         lambda each: X if each is pool.X else fitted.transform(copy_rows(each))
     )
-    return pool._replace(X=X, queries=queries)
+    return pool._replace(X=X, queries=queries), fitted
+
+
+def feature_names(X: Any, fitted: Any = None) -> list[str] | None:
+    """Return the names of a table's columns, or of those that a fitted transformer made it of."""
+    names = getattr(X, "columns", None)
+    if names is None and hasattr(fitted, "get_feature_names_out"):
+        with contextlib.suppress(AttributeError):  # one of its steps may have none
+            names = fitted.get_feature_names_out()
+    return None if names is None else [str(each) for each in names]
 
 
 class _HiddenTargets:

@@ -35,6 +35,9 @@ class Draw(NamedTuple):
     tested: Ints | None  # the rows of the test set that it predicts; None for all
     place: Place | None = None  # in the default sampler's rounds
     n_parts: int = 1  # the fits in its round
+    halvings: int | None = (
+        None  # of a round of several fits: 0 in the largest such stage, then 1, 2
+    )
 
     @property
     def stage(self) -> int:
@@ -45,6 +48,11 @@ class Draw(NamedTuple):
 def learner_seed(seed: int, index: int) -> int:
     """Return a replicate's seed. Its rows come from other streams, so either can change alone."""
     return int(stream_key(seed, "learner", index))
+
+
+def other_seed(seed: int, repeat: int) -> int:
+    """Return the seed of a replicate's fit number `repeat`, on the same rows. The first has its own."""
+    return int(stream_key(seed, "repeat", repeat)) if repeat else seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +76,9 @@ class Design:
         if (rounds := self.rounds(train_size)) is None:
             return Draw(index, replicate, tested)
         place = rounds.place(index)
-        return Draw(index, replicate, tested, place, rounds.stages[place.stage].n_parts)
+        n_parts = rounds.stages[place.stage].n_parts
+        halvings = sum(each.n_parts > 1 for each in rounds.stages[: place.stage])
+        return Draw(index, replicate, tested, place, n_parts, halvings if n_parts > 1 else None)
 
     def rounds(self, train_size: int | None) -> Rounds | None:
         """Return the default sampler's schedule, or None for another sampler."""

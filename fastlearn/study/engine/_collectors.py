@@ -4,15 +4,19 @@ It takes a *part* from each replicate, wherever that is fitted, and merges the p
 which are named arrays. The engine and the file format know no more of it than that.
 """
 
+import copy
+import itertools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from fastlearn.replicates import FittedModel, Pool, Query
+from fastlearn.replicates import FittedModel, Pool, Query, Replicate
 from fastlearn.replicates._degenerate import Constant
+from fastlearn.replicates._members import count_members, member_predictions
+from fastlearn.replicates._refit import Refit, Refitted, single_threaded
 from fastlearn.study.design._resampling import Draw
 from fastlearn.study.design._truth import are_probabilities
 from fastlearn_kernels.arrays import Array
@@ -23,16 +27,31 @@ Sums = dict[str, Array]
 _LARGEST = 1e48
 
 
+class Fitter(NamedTuple):
+    """How a replicate was fitted, for the collectors that need another fit like it."""
+
+    settings: Sequence[Any]  # unfitted estimators
+    fit: Callable[[Draw], FittedModel]
+    refits: bool
+
+
 class FittedReplicate:
     """A replicate's model for some settings, as collectors see it. They share its predictions."""
 
     def __init__(
-        self, model: FittedModel, pool: Pool, draw: Draw, n_settings: int, fit_seconds: float
+        self, model: FittedModel, pool: Pool, draw: Draw, fitter: Fitter, fit_seconds: float
     ) -> None:
-        self.pool, self.draw, self.n_settings = pool, draw, n_settings
+        self.pool, self.draw, self.fitter, self.n_settings = (
+            pool,
+            draw,
+            fitter,
+            len(fitter.settings),
+        )
         self.fit_seconds, self.predict_seconds = fit_seconds, 0.0
         self._model, self.is_degenerate = model, isinstance(model, Constant)
         self._predictions: dict[str, list[Array]] = {}
+        self._others: dict[tuple[int, int], FittedReplicate] = {}
+        self._plain: dict[int, Refitted] = {0: model} if isinstance(model, Refitted) else {}
 
     def sizes(self) -> list[float]:
         return list(self._model.sizes()) * (self.n_settings if self.is_degenerate else 1)
@@ -59,6 +78,57 @@ class FittedReplicate:
         if kind == "probabilities" and not all(map(are_probabilities, predictions)):
             raise ValueError("The estimator's probabilities are negative, or do not sum to 1.")
         return predictions * self.n_settings if self.is_degenerate else predictions
+
+    def another(self, replicate: Replicate) -> "FittedReplicate":
+        """Return the same settings, fitted with another seed or on more rows. Collectors share it."""
+        key = replicate.seed, int(replicate.counts is self.draw.replicate.counts)
+        if key not in self._others:
+            draw = self.draw._replace(replicate=replicate)
+            self._others[key] = FittedReplicate(
+                self.fitter.fit(draw), self.pool, draw, self.fitter, 0
+            )
+        return self._others[key]
+
+    def predicting(self, kind: str, predictions: Array) -> "FittedReplicate":
+        """Return a replicate on the same draw whose one setting predicts this for the test rows."""
+        other = copy.copy(self)
+        other.n_settings, other._predictions = 1, {kind: [predictions]}
+        return other
+
+    def plain(self, at: int) -> Refitted:
+        """Return a setting as a fitted estimator. On a fast path, that takes one more fit."""
+        if at not in self._plain:
+            refit = Refit(single_threaded(self.fitter.settings[at]), 0, self.pool)
+            (self._plain[at],) = refit.fit([self.draw.replicate])
+        return self._plain[at]
+
+    def offered(self, method: str, *arguments: Any) -> Any:
+        """Return the answer of one of a model's optional methods, or None if it has none."""
+        return getattr(self._model, method)(*arguments) if hasattr(self._model, method) else None
+
+    def members(self, kind: str, *, may_refit: bool) -> Iterator[Array] | None:
+        """Return the predictions for the test rows of an ensemble's members, if they can be had.
+
+        The settings have the first of them. A degenerate replicate is its own members.
+        """
+        query, probabilities = Query("test", self.draw.tested), kind == "probabilities"
+        if self.is_degenerate or (query.positions is not None and len(query.positions) == 0):
+            return itertools.repeat(self.on_test_rows(kind)[0])
+        members = self.offered("predict_members", query, probabilities)
+        if members is None and may_refit:
+            sizes = [count_members(each) for each in self.fitter.settings]
+            plain = self.plain(sizes.index(max(sizes)))
+            members = member_predictions(
+                plain.estimator, plain._queries(query), self.pool, probabilities
+            )
+        return members and self._timed(members)
+
+    def _timed(self, predictions: Iterator[Array]) -> Iterator[Array]:
+        start = time.perf_counter()
+        for each in predictions:
+            self.predict_seconds += time.perf_counter() - start
+            yield each
+            start = time.perf_counter()
 
 
 def _is_moderate(numbers: Array) -> bool:

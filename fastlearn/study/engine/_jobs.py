@@ -20,7 +20,7 @@ from fastlearn.replicates._degenerate import Fallback
 from fastlearn.replicates._refit import Refit, single_threaded
 from fastlearn.study.design._resampling import Draw
 from fastlearn.study.design._sources import FreshSamples
-from fastlearn.study.engine._collectors import Collector, FittedReplicate
+from fastlearn.study.engine._collectors import Collector, FittedReplicate, Fitter
 from fastlearn.study.engine._merging import PartialSums
 
 
@@ -195,9 +195,11 @@ class PoolMapper:
         models = self._fit(size_index, draws)
         seconds = (time.perf_counter() - start) / len(draws)
         path, partial_sums = "refit" if self.refits else "shared", []
+        settings = [job.estimators[at] for at in self.settings]
+        fitter = Fitter(settings, lambda draw: self._fit(size_index, [draw])[0], self.refits)
         for draw, model in zip(draws, models, strict=True):
             stop_if_abandoned()
-            fitted = FittedReplicate(model, self._pool, draw, len(self.settings), seconds)
+            fitted = FittedReplicate(model, self._pool, draw, fitter, seconds)
             with job.naming(self.settings, size_index, draw.number):
                 by_collector = [collector.collect(fitted) for collector in job.collectors]
                 for setting, *parts in zip(self.settings, *by_collector, strict=True):

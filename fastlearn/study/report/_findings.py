@@ -233,7 +233,7 @@ def _change(difference: float, low: float, high: float) -> str:
 def _hardest_class(result: Result) -> str:
     if not has_classes(result):
         return ""
-    classes = result.per_class()
+    classes = result.per_class(None)
     label = classes["loss"].idxmax()
     loss, count = classes.loc[label, "loss"], int(classes.loc[label, "examples"])
     if len(classes) < 2 or count < _FEW_EXAMPLES or not loss >= 1.5 * result.loss > 0:

@@ -146,7 +146,7 @@ def _differences(best: Result, gaps: Gaps) -> Markup:
 
 
 def _classes(best: Result, figure: Markup) -> Markup:
-    table = _scrolling(_tables.classes_table(best), len(best.per_class()))
+    table = _scrolling(_tables.classes_table(best), len(best.per_class(None)))
     return join(figure, table)
 
 

@@ -17,6 +17,12 @@ from fastlearn.study.report._summary import (
 )
 
 _MOST_CURVES = 8
+# The kinds of picture that show other terms than the usual ones.
+_QUESTIONS = {
+    "seeds": ["variance", "seed_variance", "data_variance"],
+    "diversity": ["loss", "member_bias", "member_variance", "diversity"],
+}
+_OF_ONE_RESULT = ("groups", "instability", "stability")
 
 
 def plot_study(
@@ -32,8 +38,10 @@ def plot_study(
 ) -> Any:
     from fastlearn import plots
 
-    _check_kind(kind, ("auto", "curves", "heat_map", "bars", "classes"))
+    _check_kind(kind, ("auto", "curves", "heat_map", "bars", "classes", *_QUESTIONS))
     results = _select(list(study), where or {}, [name for name in (x, y) if name is not None])
+    if kind in _QUESTIONS and y is None:
+        return _plot_question(results, kind, x, confidence, {"ax": ax} | options)
     if kind == "auto" and (x or y):
         kind = "heat_map" if y else "curves"
     if (y and kind != "heat_map") or (x and kind in ("bars", "classes")):
@@ -60,10 +68,7 @@ def plot_study(
             "Curves need a parameter or train_size that varies in every configuration. "
             "Name one as x, choose a model with where, or use kind='bars'."
         )
-    labels = _labels(results, x)
-    by = "curve " if len(set(labels)) > 1 else None  # no parameter's name has a space
-    options.setdefault("by", by)
-    return plots.plot_curves(frame.assign(**{"curve ": labels}), x, **options)
+    return _plot_curves(results, frame, x, options)
 
 
 def plot_decomposition(
@@ -76,14 +81,66 @@ def plot_decomposition(
 ) -> Any:
     from fastlearn import plots
 
-    _check_kind(kind, ("auto", "classes", "bars", "forecast"))
+    _check_kind(kind, ("auto", "classes", "bars", "forecast", *_QUESTIONS, *_OF_ONE_RESULT))
+    if kind in _QUESTIONS:
+        return _plot_question([result], kind, None, confidence, {"ax": ax} | options)
+    if kind in _OF_ONE_RESULT:
+        return _plot_answer(result, kind, confidence, {"ax": ax} | options)
     options = {"loss_label": loss_label(result), "ax": ax} | options
     if kind == "forecast":
         return _plot_forecast(result, confidence, options)
     if kind == "classes" or (kind == "auto" and has_classes(result)):
-        return plots.plot_classes(result.per_class(), **options)
+        return plots.plot_classes(result.per_class(confidence), **options)
     options.setdefault("terms", main_terms(result))
     return plots.plot_bars(summarize([result], confidence), "name", **options)
+
+
+def _plot_question(
+    results: list[Any], kind: str, x: str | None, confidence: float | None, options: dict[str, Any]
+) -> Any:
+    """Draw the results that have an answer: as curves if one number varies, and else as bars."""
+    import pandas as pd
+
+    from fastlearn import plots
+
+    if kind == "seeds":
+        if not (results := [each for each in results if each.seed_variance is not None]):
+            raise ValueError("kind='seeds' needs a study with n_seeds of 2 or more.")
+        frame = summarize(results, confidence)
+    else:
+        results = [each for each in results if each._has_diversity] or results
+        terms = pd.DataFrame([each._diversity(confidence or 0.95) for each in results])
+        terms = terms if confidence else terms.filter(regex="(?<!_low)(?<!_high)$")
+        frame = summarize(results, None).assign(**terms)
+    options = {"terms": _QUESTIONS[kind], "loss_label": loss_label(results[0])} | options
+    x = x or (_curve_axis(results) if fitting_kind(results) == "curves" else None)
+    if x is None:
+        return plots.plot_bars(frame, "name", **options)
+    return _plot_curves(results, frame, x, options)
+
+
+def _plot_curves(results: list[Result], frame: Any, x: str, options: dict[str, Any]) -> Any:
+    from fastlearn import plots
+
+    labels = _labels(results, x)
+    by = "curve " if len(set(labels)) > 1 else None  # no parameter's name has a space
+    options.setdefault("by", by)
+    return plots.plot_curves(frame.assign(**{"curve ": labels}), x, **options)
+
+
+def _plot_answer(result: Any, kind: str, confidence: float | None, options: dict[str, Any]) -> Any:
+    from fastlearn import plots
+
+    if kind == "instability":
+        return plots.plot_instability(result.instability(), **options)
+    if kind == "stability":
+        frame = result.stability(confidence or 0.95)
+        return plots.plot_stability(frame if confidence else frame[["mean", "std"]], **options)
+    if "labels" not in options:
+        raise ValueError("kind='groups' needs labels=, which names the group of each row.")
+    frame = result.per_group(options.pop("labels"), confidence)
+    options.setdefault("loss_label", loss_label(result))
+    return plots.plot_groups(frame, **options)
 
 
 def _plot_forecast(result: Result, confidence: float | None, options: dict[str, Any]) -> Any:

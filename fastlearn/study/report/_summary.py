@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fastlearn.study.decomposition._losses import TERMS
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._results import column_of
+from fastlearn.study.decomposition.questions._seeds import SEED_TERMS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,11 +79,11 @@ def summarize(results: Sequence[Result], confidence: float | None) -> "pd.DataFr
     rows = []
     for result in results:
         row: dict[str, Any] = {"name": name_of(result), "model": result.model}
-        row |= {name: getattr(result, name) for name in (*TERMS, *_MEASURES)}
+        row |= {name: getattr(result, name) for name in (*TERMS, *SEED_TERMS, *_MEASURES)}
         if result._shows_only_the_loss:
             row |= dict.fromkeys(TERMS[1:])
         row["train_gap"] = None if result.train_loss is None else result.loss - result.train_loss
-        for term in TERMS:
+        for term in (*TERMS, *SEED_TERMS):
             if row[term] is not None and (interval := interval_of(result, term, confidence)):
                 row[f"{term}_low"], row[f"{term}_high"] = interval
         rows.append(row)

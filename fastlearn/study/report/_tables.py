@@ -84,7 +84,7 @@ def classes_table(result: Result) -> Markup:
     terms, figures = main_terms(result), _NumberFormat(result.loss)
     rows = [
         [_name(label), _cell(count), *map(figures.one, row)]
-        for label, count, *row in result.per_class()[["examples", *terms]].itertuples(name=None)
+        for label, count, *row in result.per_class(None)[["examples", *terms]].itertuples(name=None)
     ]
     return table(["class", "examples", *(heading(name, result) for name in terms)], rows)
 

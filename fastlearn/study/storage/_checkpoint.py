@@ -49,6 +49,9 @@ class Checkpoint:
             return dataclasses.replace(options, **adopted)
         if saved.design and not names_sampler and not isinstance(saved.design.sampler, Folds):
             adopted["sampler"] = saved.design.sampler
+        for name in ("diversity", "instability"):
+            if getattr(options, name) == "auto":
+                adopted[name] = saved.settings.get(name) or False
         if not saved.settings["guards_leaks"]:
             adopted |= {"ordered": False, "_guards_leaks": False}
         return dataclasses.replace(options, **adopted)

@@ -13,6 +13,7 @@ from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.design._configurations import Configuration
 from fastlearn.study.design._description import describe, rebuild
 from fastlearn.study.design._resampling import Design
+from fastlearn.study.design._row_index import index_contents, index_of_contents
 from fastlearn.study.design._samplers import SAMPLERS, Folds, Units
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Collector, Sums
@@ -44,9 +45,11 @@ def contents_of(state: StudyState) -> tuple[Header, dict[str, Array]]:
             "pool/strata": design.units.strata,
             "pool/folds": getattr(design.sampler, "planes", None),
         }
+    row_index, of_index = index_contents(state.row_index)
+    arrays |= of_index
     for at, totals in enumerate(state.totals):
         for collector, sums in totals.sums.items():
-            arrays |= {f"{at}/{collector}/{name}": each for name, each in sums.items()}
+            arrays |= {f"{at}/{collector}/{name}": each for name, each in sums.items() if len(each)}
     arrays = {name: each for name, each in arrays.items() if each is not None}
     header = {
         "format": FORMAT,
@@ -54,6 +57,8 @@ def contents_of(state: StudyState) -> tuple[Header, dict[str, Array]]:
         "settings": state.settings,
         "notes": [str(each) for each in state.notes],
         "classes": describe(classes) if has_text_classes else None,
+        "row_index": row_index,
+        "feature_names": state.feature_names,
         "design": design
         and {"sampler": design.sampler.name, "tests_the_pool": design.tests_the_pool},
         "configurations": [
@@ -104,6 +109,8 @@ def state_of(
         arrays.get("test/indices"),
         arrays.get("test/features"),
         notes=header["notes"],
+        row_index=index_of_contents(header.get("row_index", []), arrays),
+        feature_names=header.get("feature_names", {}),
     )
     collectors = state.collectors()
     for at, saved in enumerate(header["configurations"]):

@@ -18,6 +18,7 @@ def to_pickle(state: StudyState) -> dict[str, Any]:
         # Of an estimator that a loaded study knows only by its description, the header has all.
         "estimators": [None if isinstance(each[0], Unsaved) else each for each in estimators],
         "test_features": state.test_features,
+        "row_index": state.row_index,
         "losses": custom_losses(state.losses),
     }
 
@@ -28,7 +29,7 @@ def from_pickle(pickled: dict[str, Any]) -> StudyState:
     if pickled["header"]["version"] > FORMAT_VERSION:
         raise ValueError("This result was saved by a newer fastlearn. Upgrade to load it.")
     state = state_of(*upgraded(pickled["header"], pickled["arrays"]), pickled.get("losses", ()))
-    state.test_features = pickled["test_features"]
+    state.test_features, state.row_index = pickled["test_features"], pickled.get("row_index")
     state.configurations = [
         saved._replace(estimator=kept[0], varied=kept[1]) if kept else saved
         for saved, kept in zip(state.configurations, pickled["estimators"], strict=True)

@@ -145,6 +145,11 @@ class _Cuts:
         pool, outcomes = self._shared_fit.ranked.pool, self._shared_fit.outcomes
         return [pool.align(leaf_shares(self.tree, each), outcomes) for each in self._leaves(query)]
 
+    def attribute(self, name: str) -> list[Floats] | None:
+        if name != "feature_importances_" or len(self._shared_fit.settings) > 1:
+            return None
+        return [self._shared_fit.estimator(self).feature_importances_]
+
     def _leaves(self, query: Query) -> list[Ints]:
         ranked, settings = self._shared_fit.ranked, self._shared_fit.settings
         queries, workers = ranked.take(query), current_workers()

@@ -1,0 +1,1 @@
+"""Questions beyond the terms. Each has a collector, and a function that finalises its sums."""
