@@ -1,4 +1,8 @@
-"""Logistic regression in a study: a replicate starts from the pool's solution, with its curvature."""
+"""Logistic regression in a study: a replicate starts from the pool's solution, with its curvature.
+
+That solution knows rows that the replicate lacks, and perhaps is tested on. So it is a start only where
+the solver can show that nothing of it is left. Elsewhere a replicate learns from its own rows alone.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +34,7 @@ class _Start(NamedTuple):
     position: int
     options: Options
     coef: Floats
-    curvature: Curvature | None
+    curvature: Curvature | None  # None if replicates may not start from here
 
 
 def prepare_paths(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
@@ -64,10 +68,13 @@ def _solved(position: int, setting: Any, training: Training) -> _Start | None:
         if not solution.has_converged:
             return None
         kind = best_within(_CURVATURE_BUDGET, loss, penalty)
-        # Only an L2 penalty can confirm an optimum found with it, and a diagonal is cheap to measure.
-        is_useful = not options.l1_ratio and kind is not Diagonal
-        curvature = kind(loss, penalty, solution.coef) if is_useful else None
-    return _Start(position, options, solution.coef, curvature)
+        # Showing that a start is forgotten takes an L2 penalty, and steps that are precise.
+        if not options.l1_ratio and kind is not Diagonal:
+            curvature = kind(loss, penalty, solution.coef)
+            # If rounding hides it from the pool itself, no replicate need try.
+            if minimise(loss, penalty, options.limits, solution.coef, curvature).has_converged:
+                return _Start(position, options, solution.coef, curvature)
+    return _Start(position, options, solution.coef, None)
 
 
 @dataclass(frozen=True)
@@ -103,21 +110,24 @@ class _Path:
         return Training(X, classes[is_present], new_codes[codes[kept]], weights[kept])
 
     def _follow(self, training: Training) -> "_Fitted":
-        loss, coefs = training.loss_for(self.setting), []
+        loss, coefs = training.loss_for(self.setting), list[Floats]()
         has_all_classes = len(training.classes) == len(self.training.classes)
         # How the replicate differs from the pool changes little from one penalty to the next.
-        shift = np.zeros(loss.shape)
+        shift = zeros = np.zeros(loss.shape)
         for start in self.starts:
             options = start.options
-            base = start.coef if has_all_classes else np.zeros(loss.shape)
             borrowed = start.curvature if has_all_classes else None
+            first = start.coef + shift if borrowed else coefs[-1] if coefs else zeros
             penalty = options.penalty_for(loss)
-            solution = minimise(loss, penalty, options.limits, base + shift, borrowed)
-            if not solution.has_converged:  # then only a plain fit's start gives its answer
-                solution = minimise(loss, penalty, options.limits, np.zeros(loss.shape))
+            solution = minimise(loss, penalty, options.limits, first, borrowed)
+            # With less loss than one wrong row would bring, very different fits meet `tol`.
+            is_flat = solution.objective * len(training.codes) < 1
+            if is_flat or not solution.has_converged:  # only a plain fit's start gives its answer
+                if first is not zeros:
+                    solution = minimise(loss, penalty, options.limits, zeros)
                 warn_if_unsolved(solution, loss, options, self.setting.solver)
             coefs.append(solution.coef)
-            shift = solution.coef - base
+            shift = solution.coef - start.coef if borrowed else zeros
         return _Fitted(self, self.pool.encode(training.classes), coefs)
 
 

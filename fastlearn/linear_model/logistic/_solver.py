@@ -27,8 +27,8 @@ _MEMORY = 10
 # The passes that the first curvature may cost.
 _FIRST_BUDGET = 12
 _ROUNDING = 2e-15
-# How far from the optimum's a feature's part in a score may be left on the word of others' curvature.
-_SCORE_ERROR = 0.03
+# How far from the optimum's a typical score may be left by a fit that started from other rows' solution.
+_SCORE_ERROR = 0.05
 _BORROWED_STEPS = 5
 _LEAST_WORKING_SET = 100
 # The share of `tol` by which a column outside the working set may want to come in.
@@ -61,7 +61,11 @@ class _Point(NamedTuple):
 def minimise(
     loss: Loss, penalty: Penalty, limits: Limits, start: Floats, borrowed: Curvature | None = None
 ) -> Solution:
-    """Return the coefficients of least loss plus penalty. `borrowed` was measured on similar rows."""
+    """Return the coefficients of least loss plus penalty.
+
+    `borrowed` is the curvature of similar rows, whose solution `start` is. Such a fit needs an L2
+    penalty, and has converged only if it has surely forgotten what those rows taught it.
+    """
     with np.errstate(all="ignore"):
         if penalty.l1.any():
             # Which coefficients are 0 is settled only once the slopes are small beside the penalty.
@@ -118,8 +122,12 @@ class _Descent:
         self._n_steps = self._measured_at = 0
         self._distances: list[float] = []  # from the goal before each step, as logarithms
         self._damping = 0.01 if self._has_l1 else 0.0
-        self._is_borrowed = borrowed is not None
+        self._borrowed = borrowed
         self._curvature = borrowed or self._measured(best_within(_FIRST_BUDGET, loss, penalty))
+
+    @property
+    def _is_borrowed(self) -> bool:
+        return self._curvature is self._borrowed
 
     def run(self, limits: Limits) -> Solution:
         spent, least_gain, n_stalls = 0, np.inf, 0
@@ -142,14 +150,14 @@ class _Descent:
             # The slope of a column of huge values may never be small, even at the optimum.
             is_level = np.abs(slope).max() <= limits.tol or gain <= 1e-4 * goal
             is_done = n_stalls > 3 or (gain <= goal and is_level)
-            if is_done and self._is_borrowed:
-                if self._is_surely_near(slope):
+            if is_done and self._borrowed:
+                is_done = self._is_surely_near(slope, self._borrowed)
+                if is_done or n_stalls > 3:
                     self._point = self._point._replace(coef=self._moved(step))
                     break
-                is_done = False
             if not self._search(step, slope) and not is_done:
                 if is_fresh and not self._pairs:  # nothing better can be tried
-                    is_done = gain <= max(goal, math.sqrt(_ROUNDING))
+                    is_done = not self._borrowed and gain <= max(goal, math.sqrt(_ROUNDING))
                     break
                 self._pairs.clear()
                 self._curvature = self._measured(type(self._curvature))
@@ -175,7 +183,7 @@ class _Descent:
         return coef
 
     def _measured(self, kind: type[Curvature]) -> Curvature:
-        self._measured_at, self._is_borrowed = self._n_steps, False
+        self._measured_at = self._n_steps
         if kind is Exact:
             self._pairs.clear()
         return kind(self._loss, self._penalty, self._point.coef)
@@ -202,16 +210,17 @@ class _Descent:
         progress = (recent[0] - recent[-1]) / (len(recent) - 1)
         return recent[-1] / progress if progress > 0 else np.inf
 
-    def _is_surely_near(self, slope: Floats) -> bool:
+    def _is_surely_near(self, slope: Floats, borrowed: Curvature) -> bool:
         """Say whether the L2 penalty's curvature alone puts the optimum close by.
 
-        Borrowed curvature may come from rows that are not here, such as all those of a category.
-        Their coefficient would then seem settled while it still holds what those rows taught it.
+        A small slope does not. Only the penalty pulls back what was learnt from rows that are not here,
+        and it may pull very weakly.
         """
-        diagonal, centre = self._curvature.diagonal, self._curvature.centre
+        diagonal, centre = borrowed.diagonal, borrowed.centre
         spreads = np.sqrt(diagonal[:-1] / diagonal[-1])
-        errors = np.abs(slope - centre * slope[-1])[:-1] * np.maximum(spreads, 1)
-        return bool((errors <= _SCORE_ERROR * self._penalty.l2[:-1]).all())
+        distances = (slope - centre * slope[-1])[:-1] / self._penalty.l2[:-1]
+        errors = np.linalg.norm(distances * np.maximum(spreads, 1), axis=0)
+        return bool(errors.max() <= _SCORE_ERROR)
 
     def _slope(self) -> Floats:
         """Return the objective's gradient; at a kink, its shortest subgradient."""

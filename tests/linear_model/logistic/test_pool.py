@@ -49,6 +49,38 @@ def test_a_replicate_keeps_nothing_that_only_other_rows_taught_the_pool(alpha, l
     np.testing.assert_allclose(model.predict_proba(Query())[0], expected, atol=0.01)
 
 
+@pytest.mark.parametrize("n_features", [40, 200, 2000])
+@pytest.mark.parametrize(
+    ("unit", "params"),
+    [(100, {}), (1000, {"alpha": 1e-8}), (1, {"alpha": 0.01, "tol": 0.01}), (1e4, {"l1_ratio": 1})],
+    ids=str,
+)
+def test_a_replicate_does_not_know_the_labels_that_the_pool_learnt_by_heart(
+    n_features, unit, params
+):
+    X, y = np.random.default_rng(0).normal(0, unit, (60, n_features)), np.arange(60) % 2
+    options = {"sampler": "out_of_bag", "n_replicates": 6, "random_state": 0}
+    (result,) = run_study(LogisticRegression(solver="auto", **params), X, y, **options)
+    assert result.path == "shared"
+    assert result.loss > 0.3  # the labels are noise
+
+
+@pytest.mark.parametrize("n_features", [40, 2000])
+def test_the_law_on_separable_rows_in_large_units(n_features):
+    X, y = np.random.default_rng(0).normal(0, 1000, (60, n_features)), np.arange(60) % 2
+    check_learner(LogisticRegression(), X, y, param_grid=ALPHAS)
+
+
+def test_the_pool_does_not_choose_between_columns_that_are_equal_in_a_replicate():
+    y, is_late = np.arange(200) % 2, np.arange(200) >= 100
+    X = np.column_stack([y, np.where(is_late, 1 - y, y)])
+    setting = LogisticRegression(l1_ratio=1, solver="auto")
+    (path,) = prepare_pool([setting], Pool(X, y, None, {"test": X[is_late]}, np.arange(2)))
+    (model,) = path.fit([Replicate((~is_late).astype(np.uint32), 0)])
+    expected = setting.fit(X[~is_late], y[~is_late]).predict_proba(X[is_late])
+    np.testing.assert_allclose(model.predict_proba(Query())[0], expected, atol=0.01)
+
+
 def test_a_sweep_gives_what_each_setting_gives_alone_and_the_same_on_any_threads():
     X, y = table(600, 5, 3)
     options = {"loss": "log_loss", "n_replicates": 30, "random_state": 0}
