@@ -3,6 +3,8 @@ import tracemalloc
 import warnings
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import linear_model
@@ -152,3 +154,21 @@ def test_large_fits_give_the_same_bits_on_any_threads_and_copy_x_once_at_most(la
     tracemalloc.stop()
     np.testing.assert_array_equal(alone.coef_, threaded.coef_)
     assert peak < size * (0.3 if layout is np.asarray else 1.3)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [np.asfortranarray, lambda X: pd.DataFrame(X).astype({0: float}), pl.DataFrame],
+    ids=["integers", "mixed frame", "polars"],
+)
+def test_a_table_that_must_be_converted_is_copied_once(layout):
+    X, y = table(20_000, 60, 2)
+    X = np.rint(10 * X).astype(int)
+    plain, given = LogisticRegression().fit(X.astype(float), y), layout(X)
+    tracemalloc.start()
+    model = LogisticRegression(n_jobs=1).fit(given, y)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    np.testing.assert_array_equal(model.coef_, plain.coef_)
+    np.testing.assert_array_equal(model.predict(given), plain.predict(X))
+    assert peak < 1.5 * X.nbytes
