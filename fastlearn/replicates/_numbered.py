@@ -5,6 +5,7 @@ A replicate may lack a rare class, and a file's labels are often text. So they a
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
@@ -25,7 +26,12 @@ class NumberedClasses:
         self._fitted, self.classes_ = fitted, classes
 
     def predict(self, X: Any) -> Any:
-        return self.classes_[self._fitted.predict(X)]
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Any:
+        # A `num_class` that the user set may count classes that the replicate lacks.
+        shares = np.asarray(self._fitted.predict_proba(X), np.float64)[:, : len(self.classes_)]
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_fitted"), name)

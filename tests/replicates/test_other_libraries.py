@@ -77,9 +77,13 @@ def test_xgboost_takes_any_labels(loss, wrap):
     assert named.loss == study(model, loss=loss).loss
 
 
-def test_xgboost_takes_a_replicate_that_lacks_a_class():
+@pytest.mark.parametrize("objective", [None, "multi:softprob", "multi:softmax"])
+def test_xgboost_takes_a_replicate_that_lacks_a_class(objective):
+    params = {"objective": objective, "num_class": 3} if objective else {}
+    model = XGBClassifier(n_estimators=3, **params)
     labels = np.where(y == 1, 2, y)
     labels[0] = 1
-    result = study(XGBClassifier(n_estimators=3), labels, n_replicates=8)
+    assert 0 < study(model, labels, n_replicates=8, loss="brier").loss < 2
+    result = study(model, labels, n_replicates=8)
     lacking = [each for each in range(8) if 0 not in result.train_indices(each)]
     assert set(result.predictions[lacking].flat) == {0, 2}
