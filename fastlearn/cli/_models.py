@@ -38,7 +38,10 @@ MODELS = {
     ),
     "c45": _Learner("fastlearn.tree", "MultiwayTreeClassifier", None, "table"),
     "naive-bayes": _Learner("fastlearn.naive_bayes", "MixedNB", None, "table"),
-    "logistic": _Learner("fastlearn.linear_model", "LogisticRegression", None, "standardised"),
+    # Only this solver allows every penalty.
+    "logistic": _Learner(
+        "fastlearn.linear_model", "LogisticRegression", None, "standardised", (("solver", "auto"),)
+    ),
     "linear": _Learner("fastlearn.linear_model", None, "LinearRegression", "standardised"),
     "ridge": _Learner("fastlearn.linear_model", None, "Ridge", "standardised"),
     "baseline": _pair("sklearn.dummy", "Dummy", "table"),
@@ -172,9 +175,10 @@ def _imported_learner(path: str) -> _Learner:
     defaults = {"verbose": -1} if module == "lightgbm" else {}  # or it prints a page for each fit
     try:
         tags = get_tags(kind(**defaults))
-    except TypeError as error:
+    except (TypeError, AttributeError) as error:  # a wrapper may lack its inner estimator
         raise ValueError(
-            f"--model {path} needs arguments that only Python can give it: {error}."
+            f"--model {path} needs arguments that only Python can give it. Write a subclass that "
+            "supplies them, in a module of the current folder."
         ) from error
     if tags.estimator_type not in ("classifier", "regressor"):
         raise ValueError(f"--model {path} is neither a classifier nor a regressor.")

@@ -28,6 +28,11 @@ def test_the_baseline_predicts_the_commonest_class(run):
     assert (row["loss"], row["variance"]) == (pytest.approx(0.25, abs=0.01), 0)
 
 
+def test_logistic_regression_takes_every_penalty(run):
+    l2, l1 = results(run(WORDS, "--json", "--loss=brier", model="logistic:alpha=30:l1_ratio=0,1"))
+    assert l2["loss"] != l1["loss"]
+
+
 def test_boosting_is_left_out_where_it_would_take_long(run, monkeypatch):
     monkeypatch.setattr(_defaults, "_MOST_BOOSTED_CELLS", 500)  # 120 rows, 2 columns, 3 classes
     outcome = run(WORDS, "--json", model=None)
@@ -64,6 +69,7 @@ def test_any_estimator_by_its_import_path(run, model):
         ("math.sqrt", "not the class of a scikit-learn estimator"),
         ("sklearn.cluster.KMeans", "neither a classifier nor a regressor"),
         ("sklearn.ensemble.VotingClassifier", "needs arguments"),
+        ("sklearn.semi_supervised.SelfTrainingClassifier", "needs arguments"),
         ("sklearn.svm.LinearSVR", "is for regression"),
         ("sklearn.svm.LinearSVC:depth=1", "Invalid parameter 'depth'"),
     ],
