@@ -177,13 +177,13 @@ class Tree:
 
     def compute_partial_dependence(self, X: Any, target_features: Any, out: Floats) -> None:
         """Add to `out` the mean prediction with `target_features` set to each row of X."""
+        if (self._n_categories[target_features] >= 0).any():
+            raise ValueError("Partial dependence on a categorical feature needs method='brute'.")
         grid = readonly(X, np.float64)
         if grid.shape != (len(out), len(target_features)):
             raise ValueError("X must have a row per result and a column per target feature.")
         places = np.full(self.n_features, -1, np.int64)
         places[target_features] = np.arange(len(target_features))
-        if (places[self._nodes["feature"][self.split_kind == 1]] >= 0).any():
-            raise ValueError("Partial dependence on a categorical feature needs method='brute'.")
         values = self.value[np.arange(self.node_count), 0, 0]
         means, shares = np.zeros(len(grid)), np.empty(self.node_count)
         structure.add_partial_dependence(readonly(self._nodes), values, grid, places, shares, means)

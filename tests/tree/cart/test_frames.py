@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
+from sklearn.inspection import partial_dependence
 
 from fastlearn import ensemble
 from fastlearn.replicates import check_learner
@@ -58,6 +59,20 @@ def test_a_column_of_text_that_shows_only_gaps_can_be_predicted():
     frame = MIXED.assign(note=np.where(np.arange(120) < 60, None, "seen"))
     model = DecisionTreeClassifier().fit(frame[:60], y[:60])
     assert_array_equal(model.predict(frame)[:60], y[:60])
+
+
+@pytest.mark.parametrize(
+    "learner", [LEARNERS[1], LEARNERS[5], ensemble.RandomForestRegressor(2, random_state=0)]
+)
+def test_partial_dependence_on_text_names_the_method_that_works(learner):
+    frame = MIXED.fillna({"word": "w"})
+    asked = {"X": frame, "features": ["word"], "categorical_features": ["word"]}
+    for targets in (NUMBERS > 0, y):  # whether or not a tree splits on it
+        model = clone(learner).fit(frame, targets)
+        with pytest.raises(ValueError, match="method='brute'"):
+            partial_dependence(model, **asked)
+    found = partial_dependence(model, **asked, method="brute")
+    assert np.ptp(found["average"]) > 0
 
 
 def test_other_faults_of_a_frame_are_still_named():
