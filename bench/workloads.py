@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 THE_SIX = ("synth", "adult", "letter", "magic", "casp", "fashion_mnist_20k")
 FLOAT32 = "synth32"
+RAW_ADULT = "raw_adult"  # a frame of numbers and text, with gaps
 
 
 class Workload(NamedTuple):
@@ -53,6 +54,11 @@ def load(name: str) -> Workload:
     if name == FLOAT32:
         X, y, X_test, y_test = synth()
         return Workload(X.astype(np.float32), y, X_test.astype(np.float32), y_test)
+    if name == RAW_ADULT:
+        frame = pd.read_csv(data_file("adult"), na_values="?")
+        y = pd.factorize(frame.pop("income"), sort=True)[0]
+        X, X_test, y, y_test = train_test_split(frame, y, test_size=0.25, random_state=0)
+        return Workload(X, y, X_test, y_test)
     frame = load_iris(as_frame=True).frame if name == "iris" else pd.read_csv(data_file(name))
     target = frame.pop(frame.columns[-1])
     y = target.to_numpy() if name == "casp" else pd.factorize(target, sort=True)[0]

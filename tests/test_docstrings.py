@@ -11,11 +11,18 @@ import fastlearn
 MODULES = ["fastlearn", "fastlearn.metrics.pairwise"]
 MODULES += [f"fastlearn.{name}" for name in fastlearn._SUBPACKAGES]
 NEVER_CALLED = {"Decomposition", "Study", "ClassificationSource", "RegressionSource"}
-NEVER_CALLED |= {"DegenerateError", "FittedModel", "SharedFit"}
+NEVER_CALLED |= {
+    "DegenerateError",
+    "NotCoveredError",
+    "Rescaler",
+    "Rescaling",
+    "FittedModel",
+    "SharedFit",
+}
 # The types of `tree_` and of rules, which only the library makes. Their docstrings list their parts.
 PARTS = {"Condition", "MultiwayTree", "Rule", "Rules", "Tree"}
 NEVER_CALLED |= PARTS
-RECORDS = {"BootstrapResult", "ConfidenceInterval", "Bag", "Pool", "Query", "Replicate"}
+RECORDS = {"BootstrapResult", "ConfidenceInterval", "Bag", "Declined", "Pool", "Query", "Replicate"}
 
 
 def is_ours(value):

@@ -1,6 +1,9 @@
 """The manual's Python examples run, each page's as one script, and print what the page says."""
 
+import itertools
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +13,8 @@ from tests.tools.libraries import lagging_library
 
 # Each example, and the output that follows it on the page, if any does.
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\s*```text\n(.*?)```)?", re.DOTALL)
+# Without this file in FASTLEARN_DATA, a page's examples end before the first that reads it.
+ADULT = "adult.csv.gz"
 EXAMPLES = {
     page: examples
     for page, text in manual(Path(__file__).parent.parent).items()
@@ -19,11 +24,18 @@ EXAMPLES = {
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("page", EXAMPLES)
-def test_examples(page):
+def test_examples(page, tmp_path, monkeypatch):
     if any("import skl2onnx" in code for code, _ in EXAMPLES[page]):
         lagging_library("skl2onnx")
-    outputs = run_blocks([code for code, _ in EXAMPLES[page]])
-    for (code, shown), output in zip(EXAMPLES[page], outputs, strict=True):
+    examples, adult = EXAMPLES[page], Path(os.environ.get("FASTLEARN_DATA", ""), ADULT).absolute()
+    if any(ADULT in code for code, _ in examples):
+        monkeypatch.chdir(tmp_path)
+        if adult.is_file():
+            shutil.copy(adult, tmp_path)
+        else:
+            examples = list(itertools.takewhile(lambda each: ADULT not in each[0], examples))
+    outputs = run_blocks([code for code, _ in examples])
+    for (code, shown), output in zip(examples, outputs, strict=True):
         assert not re.search(r"\b(nan|inf)\b", output)
         if shown:
             assert rounded(output) == rounded(shown)

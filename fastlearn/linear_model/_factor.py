@@ -69,6 +69,16 @@ class Factor(NamedTuple):
     def with_intercept(self, coef: Floats) -> Fit:
         return Fit(coef, self.y_mean - self.x_mean @ coef)
 
+    def rescaled(self, factors: Floats) -> "Factor":
+        """Return the factor of X with each column multiplied by a positive number."""
+        columns, own = self.columns, factors[self.columns.independent]
+        if columns.dependence.any():
+            order = np.concatenate([columns.independent, columns.dependent])
+            columns = Columns(order, columns.dependence * factors[columns.dependent] / own[:, None])
+        return self._replace(
+            columns=columns, triangle=self.triangle * own, x_mean=self.x_mean * factors
+        )
+
     def singular_values(self) -> Floats:
         """Return those of the centred, weighted X that are not zero."""
         return np.asarray(np.linalg.svd(self.columns.widen(self.triangle), compute_uv=False))

@@ -30,7 +30,15 @@ from fastlearn.linear_model._problem import (
     is_direct,
     products,
 )
-from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit
+from fastlearn.replicates import (
+    Capabilities,
+    NotCoveredError,
+    Pool,
+    Query,
+    Replicate,
+    Rescaler,
+    SharedFit,
+)
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, add_replicate_moments
 
@@ -42,11 +50,17 @@ _BLOCK_WEIGHTS = 2**23
 _CALL_VALUES = 2**22
 
 
-def prepare_lines(settings: Sequence[LinearModel], pool: Pool) -> list[SharedFit]:
+def prepare_lines(
+    settings: Sequence[LinearModel], pool: Pool, rescaler: Rescaler | None = None
+) -> list[SharedFit]:
     """Share the moments among all settings with an exact solver and the same `fit_intercept`."""
     for setting in settings:
         setting._check_options(pool.X)
     exact = [position for position, setting in enumerate(settings) if setting._is_exact()]
+    if rescaler is not None:
+        # Only an intercept makes up for a shift, and float32 rounds each replicate in its own way.
+        is_linear = not rescaler.moves_gaps and pool.X.dtype != np.float32
+        exact = [at for at in exact if is_linear and settings[at].fit_intercept]
     if not exact:
         return []
     checker = clone(settings[0])
@@ -69,12 +83,16 @@ def prepare_lines(settings: Sequence[LinearModel], pool: Pool) -> list[SharedFit
                 whitened = _Whitened(X, y, problem, factor)
                 own = [settings[at] for at in positions]
                 shared_fits.append(
-                    _Lines(own, positions, pool._replace(X=X, queries=queries), y, whitened)
+                    _Lines(
+                        own, positions, pool._replace(X=X, queries=queries), y, whitened, rescaler
+                    )
                 )
     return shared_fits
 
 
-CAPABILITIES = Capabilities(prepare_lines, serves_ensembles=True, fits_in_one_pass=True)
+CAPABILITIES = Capabilities(
+    prepare_lines, prepare_rescaled=prepare_lines, serves_ensembles=True, fits_in_one_pass=True
+)
 
 
 def _is_worth_whitening(X: Any, pool: Pool) -> bool:
@@ -159,9 +177,10 @@ class _Lines:
         pool: Pool,
         y: Floats,
         whitened: _Whitened,
+        rescaler: Rescaler | None,
     ) -> None:
         self.positions, self._settings, self._pool, self._y = positions, settings, pool, y
-        self._whitened = whitened
+        self._whitened, self._rescaler = whitened, rescaler
         self.block_size = min(max(_BLOCK_WEIGHTS // len(y), 1), _BLOCK_REPLICATES)
 
     def fit(self, replicates: Sequence[Replicate]) -> list["_Fitted"]:
@@ -176,12 +195,33 @@ class _Lines:
             ]
 
     def _solve(self, replicate: Replicate, factor: Factor | None) -> list[Fit]:
+        if self._rescaler is not None:
+            return self._solve_rescaled(replicate, factor, self._rescaler)
         if factor is not None:
             return [setting._solve_factor(factor) for setting in self._settings]
         stop_if_abandoned()
         weights = replicate.totals(self._pool.sample_weight).astype(np.float64)
         problem = Problem(self._pool.X, self._y, weights, self._whitened.fit_intercept, Workers(1))
         return [setting._solve(problem) for setting in self._settings]
+
+    def _solve_rescaled(
+        self, replicate: Replicate, factor: Factor | None, rescaler: Rescaler
+    ) -> list[Fit]:
+        """Solve in the replicate's units, and return the coefficients in the pool's."""
+        if factor is None:
+            raise NotCoveredError(
+                "its rows hardly vary in some direction, such as a category's column"
+            )
+        moments = None
+        if self._pool.sample_weight is None:  # which a scaler is not given
+            squares = np.square(factor.columns.widen(factor.triangle)).sum(axis=0)
+            moments = factor.x_mean, squares / replicate.counts.sum(dtype=np.uint32)
+        rescaling = rescaler.fit(replicate.counts, moments=moments)
+        if rescaling.moves.any() or len(rescaling.kept) < len(rescaling.factors):
+            raise NotCoveredError("it has other categories or fill values than the pool")
+        rescaled = factor.rescaled(rescaling.factors)
+        fits = (setting._solve_factor(rescaled) for setting in self._settings)
+        return [Fit(coef * rescaling.factors[:, None], intercept) for coef, intercept in fits]
 
 
 class _Fitted:

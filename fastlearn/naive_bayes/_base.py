@@ -62,6 +62,10 @@ class NaiveBayes(ClassifierMixin, Versioned, BaseEstimator, metaclass=ABCMeta):
     def _absorb(self, sums: Any, *, is_first: bool) -> None:
         """Set the fitted attributes. Neither the sums nor the old attributes are changed in place."""
 
+    def _follows_rescaling(self) -> bool:
+        """Say whether its sums start with `Moments`, and `_absorb` takes a scaler's `factors`."""
+        return False
+
     @abstractmethod
     def _scorer(self, *, relative: bool = True) -> Scorer:
         """Read the fitted attributes. If `relative`, only differences between classes matter."""

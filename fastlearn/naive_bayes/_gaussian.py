@@ -85,14 +85,18 @@ class GaussianNB(NaiveBayes):
 
         return summarise
 
-    def _absorb(self, sums: tuple[Moments, Any], *, is_first: bool) -> None:
+    def _follows_rescaling(self) -> bool:
+        return self.var_smoothing > 0
+
+    def _absorb(self, sums: tuple[Moments, Any], *, is_first: bool, factors: Any = 1.0) -> None:
+        """The model is that of the columns times `factors`, in their old units. Only `epsilon` tells."""
         moments, dtype = sums
         if not is_first:
             moments, dtype = Moments(*self._moments).joined(moments), self.theta_.dtype
         self._moments = np.array(moments)
         with np.errstate(over="ignore", invalid="ignore"):
-            epsilon = self.var_smoothing * moments.pooled().variances.max()
-            self.var_ = (moments.variances + epsilon).astype(dtype)
+            epsilon = self.var_smoothing * (moments.pooled().variances * factors**2).max()
+            self.var_ = (moments.variances + epsilon / factors**2).astype(dtype)
         require_finite(self.var_)
         # One small column does no harm, since `epsilon` outweighs its variance anyway.
         require_visible(moments.sizes.max(), dtype, "X")

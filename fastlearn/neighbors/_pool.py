@@ -1,7 +1,8 @@
 """k-NN in a study: neighbours are listed once, and each replicate walks the lists with its counts."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,17 @@ from fastlearn._parallel.threads import Workers, current_workers
 from fastlearn.metrics._metric import Metric
 from fastlearn.neighbors import _voting
 from fastlearn.neighbors._index import require_enough_rows, require_finite
-from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn.neighbors._reranking import Reranking
+from fastlearn.replicates import (
+    Capabilities,
+    Declined,
+    Pool,
+    Query,
+    Replicate,
+    Rescaler,
+    SharedFit,
+    group_settings,
+)
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
 from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
 from fastlearn_kernels.neighbors.voting import walk_lists
@@ -22,25 +33,54 @@ _SHARED_ENTRIES = 2**26
 # What one query costs a replicate, in nanoseconds. An entry of its list is walked, and its making is
 # shared among some 100 replicates. A search of the replicate's own rows reads cells and keeps rows.
 _ENTRY_COST, _CELL_COST, _KEEPING_COST = 5, 0.03, 200
+_WIDEST_WRITTEN_OUT = 1000
+# Under a scaler, lists must reach past the last neighbour. They are made as if for this share of the rows.
+_RESCALED_SHARE = 0.6
 
 
-def prepare_neighbors(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
+def prepare_neighbors(
+    settings: Sequence[Any], pool: Pool, rescaler: Rescaler | None = None
+) -> list[SharedFit | Declined]:
     """Share a search among settings with the same distances, unless a replicate changes those."""
-    return [
-        _Neighborhoods([settings[at] for at in positions], positions, pool, current_workers())
-        for positions in group_settings(settings, ignoring=("n_neighbors", "weights"))
-        if all(_can_share(settings[at], pool) for at in positions)
-    ]
+    offers: list[SharedFit | Declined] = []
+    for positions in group_settings(settings, ignoring=("n_neighbors", "weights")):
+        own = [settings[at] for at in positions]
+        if Metric.depends_on_rows(own[0].metric, own[0].metric_params):
+            reason = f"The {own[0].metric} distance of two rows depends on the other training rows."
+            offers.append(Declined(positions, reason))
+        elif not all(_can_share(each, pool) for each in own):
+            continue
+        elif rescaler is None:
+            offers.append(_Neighborhoods(own, positions, pool, current_workers()))
+        elif _can_rerank(own[0], pool):
+            offers.append(_RescaledNeighborhoods(own, positions, pool, rescaler))
+    return offers
 
 
-CAPABILITIES = Capabilities(prepare_neighbors, tolerance=0, serves_ensembles=True, is_lazy=True)
+CAPABILITIES = Capabilities(
+    prepare_neighbors,
+    prepare_rescaled=prepare_neighbors,
+    tolerance=0,
+    serves_ensembles=True,
+    is_lazy=True,
+)
 
 
 def _can_share(setting: Any, pool: Pool) -> bool:
     return not (
-        Metric.depends_on_rows(setting.metric, setting.metric_params)
-        or (setting.metric == "precomputed" and sparse.issparse(pool.X))  # cannot be extended
+        (setting.metric == "precomputed" and sparse.issparse(pool.X))  # cannot be extended
         or setting.n_neighbors is None
+    )
+
+
+def _can_rerank(setting: Any, pool: Pool) -> bool:
+    """The distance must be a norm of the rows' differences, which are written out to be measured."""
+    is_minkowski = setting.metric == "minkowski" and (setting.p or 0) >= 1
+    return (
+        (is_minkowski or setting.metric in ("euclidean", "manhattan", "chebyshev"))
+        and setting.feature_weights is None
+        and not setting.metric_params
+        and not (sparse.issparse(pool.X) and pool.X.shape[1] > _WIDEST_WRITTEN_OUT)
     )
 
 
@@ -86,7 +126,7 @@ class _Neighborhoods:
             share *= 2
 
     def fit(self, replicates: Sequence[Replicate]) -> list["_Voters"]:
-        return [_Voters(self, replicate.counts) for replicate in replicates]
+        return [_Voters(self, each.counts, self.neighbors) for each in replicates]
 
     def neighbors(self, counts: Indices, n_rows: int, query: Query) -> Heaps:
         """Walk the lists. Where one runs out, search the replicate's own rows, as a plain fit would."""
@@ -120,15 +160,62 @@ class _Neighborhoods:
         return found, short[: walk_lists(lists, readonly(counts), found, short)]
 
 
+class _RescaledNeighborhoods(_Neighborhoods):
+    """The lists are in the pool's units, and each replicate has its own."""
+
+    def __init__(
+        self, settings: Sequence[Any], positions: list[int], pool: Pool, rescaler: Rescaler
+    ) -> None:
+        longer = pool._replace(train_share=min(pool.train_share, 1) * _RESCALED_SHARE)
+        super().__init__(settings, positions, longer, current_workers())
+        self._rescaler = rescaler
+
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Voters"]:
+        rerankings = (
+            Reranking(
+                self.fitted, self._rescaler, each.counts, reads_distances=self._reads_distances
+            )
+            for each in replicates
+        )
+        return [
+            _Voters(self, each.counts, functools.partial(self._reranked, each))
+            for each in rerankings
+        ]
+
+    def _reranked(self, reranking: Reranking, counts: Indices, n_rows: int, query: Query) -> Heaps:
+        if reranking.rescaling.is_unchanged:
+            return self.neighbors(counts, n_rows, query)
+        lists = Heaps(query.of(self._distances), query.of(self._rows))
+        require_enough_rows(self._most, n_rows, len(lists.rows))
+        found, short = self._walk(lists, counts, with_distances=True)
+        found.distances[short] = np.inf
+        # An equal vote of all the neighbours does not depend on their order.
+        needs_order = self._reads_distances or any(
+            each.n_neighbors < self._most for each in self.settings
+        )
+        for chosen, own in reranking.corrections(
+            query, query.of(self._queries), lists, found, needs_order=needs_order
+        ):
+            walked, _ = self._walk(own, counts, with_distances=True)
+            found.distances[chosen], found.rows[chosen] = walked
+        return found
+
+
 class _Voters:
-    def __init__(self, shared_fit: _Neighborhoods, counts: Indices) -> None:
+    def __init__(
+        self,
+        shared_fit: _Neighborhoods,
+        counts: Indices,
+        find: Callable[[Indices, int, Query], Heaps],
+    ) -> None:
+        self._find = find
         self._shared_fit, self._counts, self._n_rows = shared_fit, counts, int(counts.sum())
 
     def sizes(self) -> list[float]:
         return [float(self._n_rows)] * len(self._shared_fit.settings)
 
     def _neighbors(self, query: Query) -> Heaps:
-        return self._shared_fit.neighbors(self._counts, self._n_rows, query)
+        return self._find(self._counts, self._n_rows, query)
 
     def predict(self, query: Query) -> list[Array]:
         shared_fit, found = self._shared_fit, self._neighbors(query)

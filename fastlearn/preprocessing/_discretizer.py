@@ -1,22 +1,38 @@
 """The supervised discretiser."""
 
+import copy
+import functools
 import numbers
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.fitting import fit_method
 from fastlearn._compat.versioned import Versioned
 from fastlearn._data.validation import check_features, check_labels
-from fastlearn._parallel.threads import Workers, blocks
+from fastlearn._parallel.threads import Workers, blocks, current_workers
 from fastlearn.preprocessing._cuts import Bins
 from fastlearn.preprocessing._frequencies import Weighing
 from fastlearn.preprocessing._mdl import RankedColumns
-from fastlearn_kernels.arrays import Array
+from fastlearn.replicates import Capabilities, Replicate
+from fastlearn_kernels.arrays import Array, Indices
 
 _BLOCK_CELLS = 2**16
+
+
+def _prepare(setting: Any, X: Any, y: Any) -> Callable[[Indices], Any]:
+    """Rank the columns once, for all the replicates of a Pipeline."""
+    blank = clone(setting)
+    X = check_features(blank, X, reset=True, sparse_format=None, allow_nan=True)
+    return functools.partial(_fit_counts, blank, blank._rank(X, y, current_workers()))
+
+
+def _fit_counts(blank: Any, ranked: RankedColumns, counts: Indices) -> Any:
+    weighing = Weighing.of_replicate(Replicate(counts, seed=0), None)
+    return copy.copy(blank)._cut(ranked, weighing, current_workers())
 
 
 class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, Versioned, BaseEstimator):
@@ -49,6 +65,8 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, Versioned, BaseEsti
     array([2.45, 4.75])
     """
 
+    replicate_capabilities = Capabilities(prepare_transformer=_prepare)
+
     _parameter_constraints: ClassVar[dict[str, Any]] = {"n_jobs": [numbers.Integral, None]}
 
     def __init__(self, *, n_jobs: int | None = None) -> None:
@@ -72,11 +90,15 @@ class MDLDiscretizer(OneToOneFeatureMixin, TransformerMixin, Versioned, BaseEsti
         self
         """
         X = check_features(self, X, reset=True, sparse_format=None, allow_nan=True)
-        _, labels = check_labels(self, y, len(X))
         weighing = Weighing.of_rows(X, sample_weight)
         with Workers(self.n_jobs, worthwhile=X.size > _BLOCK_CELLS) as workers:
-            ranked = RankedColumns(X, range(X.shape[1]), labels, workers)
-            self.cut_points_ = ranked.cut_points(weighing, workers)
+            return self._cut(self._rank(X, y, workers), weighing, workers)
+
+    def _rank(self, X: Array, y: Any, workers: Workers) -> RankedColumns:
+        return RankedColumns(X, range(X.shape[1]), check_labels(self, y, len(X))[1], workers)
+
+    def _cut(self, ranked: RankedColumns, weighing: Weighing, workers: Workers) -> Self:
+        self.cut_points_ = ranked.cut_points(weighing, workers)
         self.n_bins_ = np.array([len(cuts) + 1 for cuts in self.cut_points_])
         return self
 

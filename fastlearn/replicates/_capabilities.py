@@ -14,7 +14,14 @@ class Capabilities:
     prepare : callable, default=None
         `prepare(settings, pool)` does the work that no replicate changes, and returns a list of
         `SharedFit`. The settings are unfitted instances of the class. One that is in no shared fit
-        is cloned and refitted. A subclass does not inherit `prepare`, since it may fit differently.
+        is cloned and refitted, and a `Declined` in the list can say why.
+        A subclass does not inherit `prepare`, since it may fit differently.
+    prepare_rescaled : callable, default=None
+        `prepare_rescaled(settings, pool, rescaler)` is `prepare` for the last step of a Pipeline whose
+        transformers scale the columns in each replicate's own way. `rescaler.fit(counts)` says how.
+    prepare_transformer : callable, default=None
+        For a transformer in a Pipeline. `prepare_transformer(setting, X, y)` returns a function from a
+        replicate's counts to the fitted transformer, whose output is a dense matrix, row by row.
     tolerance : float, default=1e-8
         How far a replicate's predictions may be from those of a plain fit, as a share of their
         largest size; of labels, the share that may differ. 0 promises the same bits, which boosting
@@ -40,6 +47,8 @@ class Capabilities:
 
     prepare: Callable[..., Sequence[Any]] | None = None
     _: dataclasses.KW_ONLY
+    prepare_rescaled: Callable[..., Sequence[Any]] | None = None
+    prepare_transformer: Callable[..., Callable[..., Any]] | None = None
     tolerance: float = 1e-8
     parameters: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     takes_targets: bool = False
@@ -51,6 +60,8 @@ class Capabilities:
 
 
 _NONE = Capabilities()
+# For classes that cannot declare their own: a function from an instance to its capabilities.
+OF_OTHER_LIBRARIES: dict[type, Callable[[Any], Capabilities]] = {}
 
 
 def capabilities_of(estimator: Any) -> Capabilities:
@@ -62,6 +73,8 @@ def capabilities_of(estimator: Any) -> Capabilities:
         An instance of any class.
     """
     learner = type(estimator)
+    if learner in OF_OTHER_LIBRARIES:
+        return OF_OTHER_LIBRARIES[learner](estimator)
     declared: Capabilities = getattr(learner, "replicate_capabilities", _NONE)
     if declared is _NONE or "replicate_capabilities" in vars(learner):
         return declared
@@ -69,4 +82,6 @@ def capabilities_of(estimator: Any) -> Capabilities:
 
 
 def shares_work(estimator: Any) -> bool:
-    return capabilities_of(estimator).prepare is not None
+    """Say whether the estimator's own class has a fast path. A Pipeline's other steps may have none."""
+    is_own = type(estimator) not in OF_OTHER_LIBRARIES
+    return is_own and capabilities_of(estimator).prepare is not None

@@ -9,7 +9,6 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from fastlearn._compat.scikit_learn import take_rows
 from fastlearn._compat.warnings import warn
@@ -17,7 +16,7 @@ from fastlearn._data.targets import check_pair, encode_together
 from fastlearn._parallel.threads import Workers
 from fastlearn.replicates._capabilities import capabilities_of
 from fastlearn.replicates._degenerate import Fallback
-from fastlearn.replicates._preparation import prepare_pool
+from fastlearn.replicates._preparation import prepare_pool, takes_weights
 from fastlearn.replicates._protocol import Bag, FittedModel, Pool, Query, Replicate, SharedFit
 from fastlearn.replicates._refit import Refit, is_pairwise
 from fastlearn_kernels.arrays import Array
@@ -58,8 +57,7 @@ def check_learner(estimator: Any, X: Any = None, y: Any = None, *, param_grid: A
     rng = np.random.default_rng(0)
     plain = _pool_of(estimator, *(_made_up(estimator, rng) if X is None else (X, y)))
     weighted = plain._replace(sample_weight=rng.integers(1, 9, len(plain.y)) / 4)
-    takes_weights = has_fit_parameter(estimator, "sample_weight")
-    for pool in [plain, weighted] if takes_weights else [plain]:
+    for pool in [plain, weighted] if all(map(takes_weights, settings)) else [plain]:
         replicates = dict(_replicates(estimator, pool, rng))
         shared_fits = prepare_pool([clone(each) for each in settings], pool)
         served = sorted(itertools.chain.from_iterable(each.positions for each in shared_fits))
@@ -123,8 +121,7 @@ def _replicates(
     capabilities, once = capabilities_of(estimator), Replicate(np.ones(n, np.uint32), 1)
     if capabilities.takes_targets:
         yield "its own targets", once._replace(targets=rng.permutation(pool.y) * 2.0)
-    takes_weights = has_fit_parameter(estimator, "sample_weight")
-    if capabilities.serves_ensembles and takes_weights and pool.sample_weight is None:
+    if capabilities.serves_ensembles and takes_weights(estimator) and pool.sample_weight is None:
         yield "boosting's weights", once._replace(weights=rng.integers(1, 9, n) / 4)
         weights = rng.integers(1, 4, n).astype(np.uint32)
         yield "bagging's weights", once._replace(bag=Bag(weights, once.counts))
@@ -150,7 +147,7 @@ def _check(
 
     methods = ["predict", "predict_proba"][: 1 + hasattr(settings[0], "predict_proba")]
     queries = [Query(), Query("train", np.arange(1, len(pool.y), 3))]
-    tolerance = capabilities_of(settings[0]).tolerance
+    tolerance = max(capabilities_of(each).tolerance for each in settings)
     weighing = "" if pool.sample_weight is None else " with sample_weight"
     for name, model, twin in zip(plain_fits, alone, in_block, strict=True):
         for method, query in itertools.product(methods, queries):

@@ -130,7 +130,7 @@ class Bag(NamedTuple):
 
 
 class Replicate(NamedTuple):
-    """One resample of the pool. The last three fields are set only as `Capabilities` allow.
+    """One resample of the pool. `weights`, `bag` and `targets` are set only as `Capabilities` allow.
 
     Attributes
     ----------
@@ -144,6 +144,8 @@ class Replicate(NamedTuple):
         From an ensemble, on a pool without weights: whole weights that differ among the repeats.
     targets : ndarray of shape (n,) or None
         Numbers that a regressor is fitted to in place of the pool's y, such as residuals.
+    prefix : str
+        From a Pipeline: what the names of the learner's parameters start with there.
     """
 
     counts: Indices
@@ -151,6 +153,7 @@ class Replicate(NamedTuple):
     weights: Floats | None = None
     bag: Bag | None = None
     targets: Floats | None = None
+    prefix: str = ""
 
     def rows(self) -> Ints:
         """Return the positions of its rows in the pool: ascending, with repeats."""
@@ -177,7 +180,7 @@ class Replicate(NamedTuple):
         explicit : int, RandomState or None
             The setting's own value, which is kept unless it is None.
         """
-        return random_state_of(self.seed, explicit)
+        return random_state_of(self.seed, explicit, f"{self.prefix}random_state")
 
     def seeded(self, estimator: Any) -> Any:
         """Return an unfitted clone with this replicate's seeds, in nested estimators too.
@@ -187,7 +190,22 @@ class Replicate(NamedTuple):
         estimator : estimator
             It is not changed.
         """
-        return seeded_clone(estimator, self.seed)
+        return seeded_clone(estimator, self.seed, self.prefix)
+
+
+class Declined(NamedTuple):
+    """Settings that `prepare` leaves to be refitted.
+
+    Attributes
+    ----------
+    positions : sequence of int
+        Where they are among those that it was given.
+    reason : str
+        A sentence for the user, which becomes the result's `path_reason`.
+    """
+
+    positions: Sequence[int]
+    reason: str
 
 
 class DegenerateError(ValueError):

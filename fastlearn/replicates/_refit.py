@@ -1,7 +1,7 @@
 """Clone and refit: the `SharedFit` that serves any estimator."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,26 +20,38 @@ from fastlearn_kernels.arrays import Array, Floats, Ints
 _THREAD_COUNTS = {"n_jobs", "nthread", "num_threads", "thread_count"}
 
 
+class RefitAloneError(RuntimeError):
+    """One of the settings of a shared fit failed, and the others may not. Each must be refitted."""
+
+
 class Refit:
     """Fits a fresh clone of one setting on a copy of each replicate's rows."""
 
     block_size = 1
+    refits = True
+    path = "refit"
 
-    def __init__(self, setting: Any, position: int, pool: Pool) -> None:
-        self.positions, self._setting, self._pool = [position], setting, pool
+    def __init__(self, setting: Any, position: int, pool: Pool, reason: str = "") -> None:
+        self.positions, self._setting, self._pool, self.reason = [position], setting, pool, reason
         self._weight_name = "" if pool.sample_weight is None else _weight_parameter(setting)
 
     def fit(self, replicates: Sequence[Replicate]) -> list["Refitted"]:
-        return [Refitted(self._fit(each), self._pool, each.rows()) for each in replicates]
+        return [
+            Refitted(self._fit(each, fit_clone), self._pool, each.rows()) for each in replicates
+        ]
 
-    def _fit(self, replicate: Replicate) -> Any:
+    def fit_in_place(self, replicate: Replicate) -> Any:
+        """Return the estimator of a replicate that has each row once. It may overwrite the pool's X."""
+        return self._fit(replicate, _fit_uncopied)
+
+    def _fit(self, replicate: Replicate, fit: Callable[..., Any]) -> Any:
         pool, setting = self._pool, self._setting
         weights = {} if pool.sample_weight is None else {self._weight_name: pool.sample_weight}
         if pool.y.ndim > 1 or not needs_numbered_classes(setting):
-            return fit_clone(setting, replicate, pool.X, pool.y, weights)
+            return fit(setting, replicate, pool.X, pool.y, weights)
         classes = np.unique(pool.y[replicate.rows()])
         numbers = np.searchsorted(classes, pool.y)
-        return NumberedClasses(fit_clone(setting, replicate, pool.X, numbers, weights), classes)
+        return NumberedClasses(fit(setting, replicate, pool.X, numbers, weights), classes)
 
     def estimator(self, model: "Refitted") -> Any:
         return model.estimator
@@ -76,6 +88,14 @@ def fit_clone(
     return estimator
 
 
+def _fit_uncopied(
+    setting: Any, replicate: Replicate, X: Any, y: Array, fit_params: dict[str, Any]
+) -> Any:
+    estimator = replicate.seeded(setting)
+    estimator.fit(X, y, **fit_params)
+    return estimator
+
+
 @dataclass(frozen=True)
 class Refitted:
     estimator: Any
@@ -89,13 +109,7 @@ class Refitted:
         return [encoded_predictions(self.estimator, self._queries(query), self.pool)]
 
     def predict_proba(self, query: Query) -> list[Floats]:
-        shares, classes = self.estimator.predict_proba(self._queries(query)), self._classes()
-        by_output = shares if isinstance(shares, list) else [np.asarray(shares, np.float64)]
-        return [self.pool.align(by_output, [self.pool.encode(each) for each in classes])]
-
-    def _classes(self) -> list[Array]:
-        classes = self.estimator.classes_
-        return [np.asarray(each) for each in (classes if self.pool.y.ndim == 2 else [classes])]
+        return [aligned_probabilities(self.estimator, self._queries(query), self.pool)]
 
     def _queries(self, query: Query) -> Any:
         X = self.pool.queries[query.name]
@@ -115,6 +129,14 @@ def encoded_predictions(estimator: Any, X: Any, pool: Pool) -> Array:
     if predictions.shape not in (shape, (*shape, 1)):
         raise ValueError(f"Expected predictions of shape {shape}, got {predictions.shape}.")
     return pool.encode(predictions.reshape(shape))
+
+
+def aligned_probabilities(estimator: Any, X: Any, pool: Pool) -> Floats:
+    """Return any fitted classifier's probabilities, with a column for each of the pool's classes."""
+    shares, classes = estimator.predict_proba(X), estimator.classes_
+    by_output = shares if isinstance(shares, list) else [np.asarray(shares, np.float64)]
+    classes = classes if pool.y.ndim == 2 else [classes]
+    return pool.align(by_output, [pool.encode(np.asarray(each)) for each in classes])
 
 
 def is_pairwise(estimator: Any) -> bool:

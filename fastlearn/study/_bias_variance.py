@@ -14,8 +14,8 @@ _SWEEPS = ("param_grid", "train_sizes")
 def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) -> Decomposition:
     """Fit an estimator on many resamples of the data, and split its loss into bias and variance.
 
-    fastlearn's learners prepare the data once for all replicates. Any other scikit-learn estimator
-    or Pipeline is cloned and refitted. Neither the estimator nor the data is changed.
+    fastlearn's learners prepare the data once for all replicates, also after a Pipeline's usual
+    transformers. Any other estimator is cloned and refitted. Neither the estimator nor the data is changed.
 
     Parameters
     ----------
@@ -57,7 +57,7 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
         Whether the rows are in time order. The latest are then held out, and neighbours are drawn
         together in blocks. "auto" says so of a frame that is sorted by an index or a column of dates.
     preprocess : transformer, default=None
-        Is fitted once, on the pool, so the fast paths stay. Its own variance is left out; to see it,
+        Is fitted once, on the pool, however slow it is. Its own variance is left out; to see it,
         put it in a Pipeline. One that uses the targets is fitted in each replicate.
     keep_predictions : bool, default=False
         Keep every replicate's predictions in the result.

@@ -68,8 +68,11 @@ class Decomposition(Answers):
         The positions in X of the test rows, ascending. None for a given test set or a source.
     test_features : ndarray or None
         The test rows that a source drew.
-    path : {"shared", "refit"} or None
-        Whether the replicates shared one preparation of the pool, or were fitted from nothing.
+    path : {"shared", "partly shared", "refit"} or None
+        Whether the replicates shared one preparation of the pool, or were fitted from nothing. In
+        between, only some steps of a Pipeline shared it, or only some replicates.
+    path_reason : str or None
+        Why the path is not "shared".
     random_state : int or None
         The study's seed, also if it was drawn. Passing it again repeats the study.
     """

@@ -113,7 +113,7 @@ class SlowRefits:
             return
         self._due = time.monotonic() + _LONG_SECONDS
         pairs = zip(self._state.configurations, self._state.totals, strict=True)
-        refitted = {each.model: each for each, totals in pairs if totals.path == "refit"}
+        refitted = {each.model: each for each, totals in pairs if totals.path_reason}
         for configuration in refitted.values():
             if would_help(configuration.estimator):
                 self._due = math.inf

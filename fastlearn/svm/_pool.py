@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from fastlearn._parallel.memory import cache_budget
 from fastlearn._parallel.threads import Workers, current_workers
-from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit
+from fastlearn.replicates import Capabilities, Declined, Pool, Query, Replicate, SharedFit
 from fastlearn.svm._cache import RowCache
 from fastlearn.svm._machine import pairs_of
 from fastlearn.svm._solver import WORKING_SET
@@ -23,7 +23,7 @@ from fastlearn_kernels.arrays import Array, Floats
 _SHARED_PART = 0.75
 
 
-def prepare_machines(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
+def prepare_machines(settings: Sequence[Any], pool: Pool) -> list[SharedFit | Declined]:
     """Share a cache for each kind of kernel, unless the answer depends on the solver's path."""
     sharing = {at: each for at, each in enumerate(settings) if _can_share(each)}
     examples = {each.kernel: each for each in sharing.values()}
@@ -31,7 +31,13 @@ def prepare_machines(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     shared = {
         name: _Shared(each, pool, budget, current_workers()) for name, each in examples.items()
     }
-    return [_Machines(shared[each.kernel], each, [at]) for at, each in sharing.items()]
+    offers: list[SharedFit | Declined] = [
+        _Machines(shared[each.kernel], each, [at]) for at, each in sharing.items()
+    ]
+    reason = (
+        "With probabilities, max_iter or an indefinite kernel, an SVM depends on the solver's path."
+    )
+    return [*offers, Declined([at for at in range(len(settings)) if at not in sharing], reason)]
 
 
 CAPABILITIES = Capabilities(

@@ -19,7 +19,18 @@ from fastlearn.linear_model.logistic._loss import probabilities_of, scores_of
 from fastlearn.linear_model.logistic._options import Options, read_options
 from fastlearn.linear_model.logistic._solver import minimise
 from fastlearn.linear_model.logistic._training import Training
-from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn.replicates import (
+    Capabilities,
+    Declined,
+    NotCoveredError,
+    Pool,
+    Query,
+    Replicate,
+    Rescaler,
+    Rescaling,
+    SharedFit,
+    group_settings,
+)
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 # The passes that the pool's curvature may cost, since every replicate gains from it.
@@ -37,7 +48,9 @@ class _Start(NamedTuple):
     curvature: Curvature | None  # None if replicates may not start from here
 
 
-def prepare_paths(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
+def prepare_paths(
+    settings: Sequence[Any], pool: Pool, rescaler: Rescaler | None = None
+) -> list[SharedFit | Declined]:
     """Share a path among settings that differ only in the penalty's strength.
 
     A setting is declined if its answer would depend on where the solver starts: if it has no penalty,
@@ -46,15 +59,26 @@ def prepare_paths(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     checker = clone(settings[0])
     training = Training.checked(checker, pool.X, pool.y, pool.sample_weight)
     queries = pool.read_queries(lambda each: checker._check_rows(each, reset=False))
-    paths: list[SharedFit] = []
+    paths: list[SharedFit | Declined] = []
     for positions in group_settings(settings, ignoring=["C", "alpha"]):
-        solved = (_solved(at, settings[at], training) for at in positions)
-        if starts := sorted(filter(None, solved), key=lambda start: -start.options.alpha):
-            paths.append(_Path(pool, training, queries, settings[positions[0]], starts))
+        first = settings[positions[0]]
+        if rescaler is not None and not (first.fit_intercept and first.solver != "liblinear"):
+            paths.append(
+                Declined(positions, "Only a free intercept makes up for a scaler's shift.")
+            )
+            continue
+        solved = {at: _solved(at, settings[at], training) for at in positions}
+        if starts := sorted(filter(None, solved.values()), key=lambda start: -start.options.alpha):
+            paths.append(_Path(pool, training, queries, first, starts, rescaler))
+        if unsolved := [at for at in positions if solved[at] is None]:
+            reason = (
+                "With no penalty, or at max_iter, the answer depends on where the solver starts."
+            )
+            paths.append(Declined(unsolved, reason))
     return paths
 
 
-CAPABILITIES = Capabilities(prepare_paths, tolerance=0.02)
+CAPABILITIES = Capabilities(prepare_paths, prepare_rescaled=prepare_paths, tolerance=0.02)
 
 
 def _solved(position: int, setting: Any, training: Training) -> _Start | None:
@@ -86,6 +110,7 @@ class _Path:
     queries: dict[str, Any]
     setting: Any
     starts: list[_Start]
+    rescaler: Rescaler | None
     block_size = 1
 
     @property
@@ -94,10 +119,17 @@ class _Path:
 
     def fit(self, replicates: Sequence[Replicate]) -> list["_Fitted"]:
         with one_blas_thread():
-            return [self._follow(self._rows_of(each)) for each in replicates]
+            return [self._fit(each) for each in replicates]
 
-    def _rows_of(self, replicate: Replicate) -> Training:
-        X, classes, codes, _ = self.training
+    def _fit(self, replicate: Replicate) -> "_Fitted":
+        X, rescaling = self.training.X, None
+        if self.rescaler is not None:
+            rescaling = self.rescaler.fit(replicate.counts)
+            X = rescaling.with_gaps_moved(X, "train")
+        return self._follow(self._rows_of(X, replicate), rescaling)
+
+    def _rows_of(self, X: Any, replicate: Replicate) -> Training:
+        _, classes, codes, _ = self.training
         weights, is_drawn = replicate.totals(self.pool.sample_weight), replicate.counts > 0
         for rows in (slice(_GLANCE_ROWS), slice(None)):
             is_present = np.bincount(codes[rows], is_drawn[rows], len(classes)) > 0
@@ -109,7 +141,7 @@ class _Path:
         X = X[kept] if sparse.issparse(X) else X.take(kept, axis=0)
         return Training(X, classes[is_present], new_codes[codes[kept]], weights[kept])
 
-    def _follow(self, training: Training) -> "_Fitted":
+    def _follow(self, training: Training, rescaling: Rescaling | None) -> "_Fitted":
         loss, coefs = training.loss_for(self.setting), list[Floats]()
         has_all_classes = len(training.classes) == len(self.training.classes)
         # How the replicate differs from the pool changes little from one penalty to the next.
@@ -119,16 +151,36 @@ class _Path:
             borrowed = start.curvature if has_all_classes else None
             first = start.coef + shift if borrowed else coefs[-1] if coefs else zeros
             penalty = options.penalty_for(loss)
+            if rescaling is not None:
+                # A column that is stretched needs a smaller coefficient, and so pays less for it.
+                factors = np.append(rescaling.factors, 1)[:, None]
+                penalty = penalty._replace(l1=penalty.l1 / factors, l2=penalty.l2 / factors**2)
+                first = _without_lacking(first, training, rescaling)
             solution = minimise(loss, penalty, options.limits, first, borrowed)
             # With less loss than one wrong row would bring, very different fits meet `tol`.
             is_flat = solution.objective * len(training.codes) < 1
             if is_flat or not solution.has_converged:  # only a plain fit's start gives its answer
                 if first is not zeros:
                     solution = minimise(loss, penalty, options.limits, zeros)
+                if rescaling is not None and (is_flat or not solution.has_converged):
+                    raise NotCoveredError("its fit depends on the solver's path, and so on the units")
                 warn_if_unsolved(solution, loss, options, self.setting.solver)
-            coefs.append(solution.coef)
-            shift = solution.coef - start.coef if borrowed else zeros
-        return _Fitted(self, self.pool.encode(training.classes), coefs)
+            coef = solution.coef
+            coefs.append(coef if rescaling is None else _without_lacking(coef, training, rescaling))
+            shift = coefs[-1] - start.coef if borrowed else zeros
+        return _Fitted(self, self.pool.encode(training.classes), coefs, rescaling)
+
+
+def _without_lacking(coef: Floats, training: Training, rescaling: Rescaling) -> Floats:
+    """Move to the intercept what the columns that a replicate lacks add to the scores of its rows."""
+    if len(rescaling.kept) == len(rescaling.factors):
+        return coef
+    lacking = coef.copy()
+    lacking[rescaling.kept] = lacking[-1] = 0
+    row = int(np.argmax(training.weights > 0))
+    coef = coef - lacking
+    coef[-1] += scores_of(training.X[row : row + 1], lacking)[0]
+    return coef
 
 
 @dataclass(frozen=True)
@@ -136,9 +188,11 @@ class _Fitted:
     path: _Path
     outcomes: Ints
     coefs: list[Floats]
+    rescaling: Rescaling | None  # the coefficients are in the pool's units
 
     def sizes(self) -> list[float]:
-        return [float(coef[:-1].size) for coef in self.coefs]
+        kept = slice(-1) if self.rescaling is None else self.rescaling.kept
+        return [float(coef[kept].size) for coef in self.coefs]
 
     def predict(self, query: Query) -> list[Array]:
         return [
@@ -161,6 +215,9 @@ class _Fitted:
         return found.get(name)
 
     def _scores(self, query: Query) -> list[Floats]:
-        X = query.of(self.path.queries)
+        X = self.path.queries[query.name]
+        if self.rescaling is not None:
+            X = self.rescaling.with_gaps_moved(X, query.name)
+        X = query.of({query.name: X})
         with one_blas_thread():
             return [scores_of(X, coef) for coef in self.coefs]

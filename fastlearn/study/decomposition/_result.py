@@ -54,6 +54,7 @@ class Result:
     fit_time: float | None = None
     predict_time: float | None = None
     path: str | None = None
+    path_reason: str | None = None
     random_state: int | None = None
     test_indices: Ints | None = None
     test_features: Any = None
@@ -142,6 +143,7 @@ class Result:
         self.test_indices = None if state.test_indices is None else state.test_indices[rows]
         self.test_features, self.random_state = state.test_features, state.settings["seed"]
         self.path = state.totals[self._position].path
+        self.path_reason = state.totals[self._position].path_reason or None
         costs = dict(zip(Costs.FIELDS, self._sums[Costs.name]["totals"][self._stage], strict=True))
         n_fits, self.n_degenerate = costs.pop("n_fits"), int(costs.pop("n_degenerate"))
         if state.settings["return_train_loss"]:

@@ -15,9 +15,10 @@ from scipy import sparse
 
 from fastlearn._parallel.processes import on_one_thread
 from fastlearn._parallel.threads import stop_if_abandoned
-from fastlearn.replicates import FittedModel, Pool, SharedFit, prepare_pool
+from fastlearn.replicates import Declined, FittedModel, Pool, SharedFit
 from fastlearn.replicates._degenerate import Fallback
-from fastlearn.replicates._refit import Refit, single_threaded
+from fastlearn.replicates._preparation import offers_for
+from fastlearn.replicates._refit import Refit, RefitAloneError, single_threaded
 from fastlearn.study.design._resampling import Draw
 from fastlearn.study.design._sources import FreshSamples
 from fastlearn.study.engine._collectors import Collector, FittedReplicate, Fitter
@@ -68,12 +69,13 @@ class Job:
         """Prepare a pool for some settings. Those that the learner declines are refitted."""
         estimators = [self.estimators[at] for at in settings]
         with self.naming(settings, 0, number):
-            shared_fits = prepare_pool(estimators, pool)
-            served = {at for each in shared_fits for at in each.positions}
+            offers = offers_for(estimators, pool)
+            shared_fits = [each for each in offers if not isinstance(each, Declined)]
             shared_fits += (
-                Refit(single_threaded(each), at, pool)
-                for at, each in enumerate(estimators)
-                if at not in served
+                Refit(single_threaded(estimators[at]), at, pool, each.reason)
+                for each in offers
+                if isinstance(each, Declined)
+                for at in each.positions
             )
             fallback = Fallback(pool)
         return [
@@ -159,7 +161,9 @@ class PoolMapper:
         self._tries_one_class = tries_one_class
         self._job, self._pool, self._fallback, self._shared_fit = job, pool, fallback, shared_fit
         self.settings, self.block_size = settings, shared_fit.block_size
-        self.refits = isinstance(shared_fit, Refit)
+        self.refits: bool = getattr(shared_fit, "refits", False)
+        self._path: str = getattr(shared_fit, "path", "shared")
+        self._reason: str = getattr(shared_fit, "reason", "")
 
     def map(self, size_index: int, numbers: range) -> list[PartialSums]:
         job = self._job
@@ -174,7 +178,7 @@ class PoolMapper:
         except (CancelledError, MemoryError):
             raise
         except Exception as error:
-            if all(draw.stage == 0 for draw in draws):
+            if all(draw.stage == 0 for draw in draws) and not isinstance(error, RefitAloneError):
                 raise
             cause = textwrap.shorten(f"{type(error).__name__}: {error}", 160)
             if len(draws) > 1:
@@ -184,27 +188,35 @@ class PoolMapper:
             position = job.positions[self.settings[0]][size_index]
             return [PartialSums(position, draws[0].number, "", (), cause)]
         # Some of the settings may do with so few rows, and must give what they would give alone.
-        alone = (
-            PoolMapper(job, pool, self._fallback, Refit(job.estimators[at], 0, pool), [at])
-            for at in self.settings
+        reason = (
+            "A replicate was refitted, because a fit that it shared with other settings failed."
         )
+        refits = {
+            at: Refit(single_threaded(job.estimators[at]), 0, pool, reason) for at in self.settings
+        }
+        alone = (PoolMapper(job, pool, self._fallback, each, [at]) for at, each in refits.items())
         return [each for mapper in alone for each in mapper.map_draws(size_index, draws)]
 
     def _collect(self, size_index: int, draws: Sequence[Draw]) -> list[PartialSums]:
         job, start = self._job, time.perf_counter()
         models = self._fit(size_index, draws)
         seconds = (time.perf_counter() - start) / len(draws)
-        path, partial_sums = "refit" if self.refits else "shared", []
+        partial_sums = []
         settings = [job.estimators[at] for at in self.settings]
         fitter = Fitter(settings, lambda draw: self._fit(size_index, [draw])[0], self.refits)
         for draw, model in zip(draws, models, strict=True):
             stop_if_abandoned()
+            # A Pipeline may have had to refit this one replicate.
+            reason = self._reason or getattr(model, "reason", "")
+            path = "partly shared" if reason and not self.refits else self._path
             fitted = FittedReplicate(model, self._pool, draw, fitter, seconds)
             with job.naming(self.settings, size_index, draw.number):
                 by_collector = [collector.collect(fitted) for collector in job.collectors]
                 for setting, *parts in zip(self.settings, *by_collector, strict=True):
                     position = job.positions[setting][size_index]
-                    partial_sums.append(PartialSums(position, draw.number, path, tuple(parts)))
+                    partial_sums.append(
+                        PartialSums(position, draw.number, path, tuple(parts), reason=reason)
+                    )
         return partial_sums
 
     def _fit(self, size_index: int, draws: Sequence[Draw]) -> list[FittedModel]:
@@ -217,7 +229,7 @@ class PoolMapper:
         sound = {draw.number: draw.replicate for draw in draws if draw.number not in models}
         if len(sound) > 1:
             # After an error they are fitted one by one, to find which it is. Other errors are bugs.
-            with contextlib.suppress(ValueError, MemoryError):
+            with contextlib.suppress(ValueError, MemoryError, RefitAloneError):
                 models.update(zip(sound, self._shared_fit.fit(list(sound.values())), strict=True))
         for number, replicate in sound.items():
             if number not in models:

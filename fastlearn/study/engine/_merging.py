@@ -21,6 +21,7 @@ class PartialSums(NamedTuple):
     path: str
     parts: tuple[Any, ...]  # by collector
     error: str = ""  # in place of the parts, from a replicate that was too small to be fitted
+    reason: str = ""  # why the path is not "shared"
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Totals:
     path: str = ""
     n_failed: int = 0
     first_error: str = ""
+    path_reason: str = ""
 
     @classmethod
     def start(cls, collectors: Iterable[Collector]) -> Self:
@@ -65,7 +67,10 @@ class Merger:
         self._half_merged.add(partial.position)
         for collector, part in zip(self.collectors, partial.parts, strict=False):
             collector.merge(totals.sums[collector.name], partial.number, part)
-        totals.n_replicates, totals.path = partial.number + 1, totals.path or partial.path
+        totals.n_replicates = partial.number + 1
+        if partial.path:
+            totals.path = partial.path if totals.path in ("", partial.path) else "partly shared"
+            totals.path_reason = totals.path_reason or partial.reason
         totals.n_failed += bool(partial.error)
         totals.first_error = totals.first_error or partial.error
         self._half_merged.remove(partial.position)

@@ -25,7 +25,7 @@ FORMAT_VERSION = 2
 
 Header = dict[str, Any]
 
-_COUNTS = ("n_replicates", "path", "n_failed", "first_error")
+_COUNTS = ("n_replicates", "path", "n_failed", "first_error", "path_reason")
 
 
 def contents_of(state: StudyState) -> tuple[Header, dict[str, Array]]:

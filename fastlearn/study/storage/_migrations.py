@@ -28,7 +28,7 @@ def upgraded(header: Header, arrays: dict[str, Array]) -> tuple[Header, dict[str
         figures = {k: v["float"] if isinstance(v, dict) else v for k, v in saved["totals"].items()}
         parts = (arrays.get(f"{at}/{name}") for name in ("sums", "notes", "predictions"))
         figures["n_fits"] = saved["n_replicates"]
-        saved |= {"n_failed": 0, "first_error": ""}
+        saved |= {"n_failed": 0, "first_error": "", "path_reason": ""}
         for collector, sums in _by_collector(settings["loss"], figures, *parts).items():
             arrays |= {f"{at}/{collector}/{name}": each for name, each in sums.items()}
     return header, arrays

@@ -1,5 +1,6 @@
 """Grow finished trees from ranked features, for plain fits, ensembles and studies alike."""
 
+import copy
 import threading
 
 import numpy as np
@@ -22,6 +23,14 @@ class TreeBuilder:
     def __init__(self, training: Training, features: RankedFeatures) -> None:
         self.training, self._features = training, features
         self._scratch = threading.local()
+
+    def on(self, features: RankedFeatures) -> "TreeBuilder":
+        """Return the builder of the same rows, with other values or with only some of the columns."""
+        if len(features.columns) < len(self._features.columns):
+            return TreeBuilder(self.training.with_features(len(features.columns)), features)
+        twin = copy.copy(self)
+        twin._features = features
+        return twin
 
     def grow(self, replicate: Replicate, seed: int) -> Tree:
         training, workers = self.training, current_workers()

@@ -9,20 +9,33 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
 from fastlearn._data.seeds import as_seed
+from fastlearn._data.validation import check_matrix
 from fastlearn._parallel.threads import Workers, current_workers
-from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn.replicates import (
+    Capabilities,
+    Declined,
+    NotCoveredError,
+    Pool,
+    Query,
+    Replicate,
+    Rescaler,
+    Rescaling,
+    SharedFit,
+    group_settings,
+)
 from fastlearn.tree.cart._builder import TreeBuilder
 from fastlearn.tree.cart._prediction import leaf_predictions, leaf_shares
 from fastlearn.tree.cart._pruning import collapse, prune
 from fastlearn.tree.cart._queries import Queries, RecurringQueries, lay_out
-from fastlearn.tree.cart._ranking import rank_features
+from fastlearn.tree.cart._ranking import column_values, rank_features, select_columns
 from fastlearn.tree.cart._structure import Tree
 from fastlearn.tree.cart._training import Training
 from fastlearn_kernels.arrays import Array, Floats, Ints
-from fastlearn_kernels.tree.layout import LEAF
+from fastlearn_kernels.tree.layout import LEAF, RankedFeatures
 
 
 def prepare_trees(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
@@ -33,8 +46,27 @@ def prepare_trees(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     ]
 
 
+def prepare_rescaled_trees(settings: Sequence[Any], pool: Pool, rescaler: Rescaler) -> list[Any]:
+    """A scaler changes no ranks, so the columns are ranked as they are before it."""
+    if rescaler.moves_gaps:
+        reason = "Each replicate fills the gaps with its own values, which changes their ranks."
+        return [Declined(range(len(settings)), reason)]
+    if any(each.categorical_features is not None for each in settings):
+        return []
+    unscaled = pool._replace(
+        X=rescaler.unscaled("train"),
+        queries={name: rescaler.unscaled(name) for name in pool.queries},
+    )
+    return [_RescaledTrees(each, rescaler) for each in prepare_trees(settings, unscaled)]
+
+
 CAPABILITIES = Capabilities(
-    prepare_trees, tolerance=0, serves_ensembles=True, gives_estimators=True, fits_one_class=True
+    prepare_trees,
+    prepare_rescaled=prepare_rescaled_trees,
+    tolerance=0,
+    serves_ensembles=True,
+    gives_estimators=True,
+    fits_one_class=True,
 )
 
 
@@ -106,6 +138,53 @@ class Trees:
         fitted.random_state = model.random_state
         fitted._adopt(self.training, model.tree)
         return fitted
+
+
+class _RescaledTrees:
+    """Grows each tree on the pool's ranks, and with the values that its replicate's scalers give them.
+
+    The thresholds then round as a plain fit's do, and so a row that lies midway between two training
+    values goes the same way.
+    """
+
+    block_size = 1
+
+    def __init__(self, trees: Any, rescaler: Rescaler) -> None:
+        self._trees, self._rescaler, self.positions = trees, rescaler, trees.positions
+
+    def fit(self, replicates: Sequence[Replicate]) -> list["_Cuts"]:
+        return [self._trees_of(each).fit([each])[0] for each in replicates]
+
+    def _trees_of(self, replicate: Replicate) -> Any:
+        rescaling = self._rescaler.fit(replicate.counts, is_exact=True)
+        if rescaling.is_unchanged:
+            return self._trees
+        if rescaling.moves.any():
+            raise NotCoveredError("it fills the gaps with other values than the pool")
+        trees = copy.copy(self._trees)
+        trees.ranked = _RescaledPool(trees.ranked, rescaling)
+        trees._builder = trees._builder.on(trees.ranked.features)
+        return trees
+
+
+class _RescaledPool(RankedPool):
+    def __init__(self, ranked: RankedPool, rescaling: Rescaling) -> None:
+        self.reader, self.pool, self._rescaling = ranked.reader, ranked.pool, rescaling
+        features: RankedFeatures = ranked.features
+        if len(rescaling.kept) < len(features.columns):
+            features = select_columns(features, rescaling.kept)
+        values = np.concatenate(rescaling.scale(column_values(features)), dtype=np.float64)
+        is_above = values[1:] > values[:-1]
+        is_above[features.columns["first_value"][1:] - 1] = True
+        if not is_above.all():
+            raise NotCoveredError("its scaler rounds two values to one")
+        self.features = features._replace(values=values)
+
+    def take(self, query: Query) -> Queries:
+        table = self._rescaling.table(query)
+        if sparse.issparse(table) or table.dtype.kind != "f":
+            table = check_matrix(table, "X", sparse_format="csr", finite=False)
+        return Queries(table)
 
 
 class _Cuts:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from fastlearn._parallel.memory import require_memory
 from fastlearn._parallel.threads import Workers, blocks
-from fastlearn_kernels.arrays import Array, Floats, Indices
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 from fastlearn_kernels.tree import ranking
 from fastlearn_kernels.tree.layout import COLUMN, NO_MISSING, SPARSE, RankedFeatures
 
@@ -21,6 +21,27 @@ _BLOCK_CELLS = 2**18
 def rank_features(X: Any, workers: Workers, is_categorical: Array | None = None) -> RankedFeatures:
     """Rank a checked array or CSC matrix. Only an array may have categorical columns."""
     return _rank_sparse(X) if sparse.issparse(X) else _rank_dense(X, workers, is_categorical)
+
+
+def column_values(features: RankedFeatures) -> list[Floats]:
+    """Return each column's distinct values, in which infinity stands for missing."""
+    return np.split(features.values, features.columns["first_value"][1:])
+
+
+def select_columns(features: RankedFeatures, kept: Ints) -> RankedFeatures:
+    """Return the ranking of some ascending columns, none of which is categorical."""
+    columns, by_column = features.columns[kept], column_values(features)
+    values = [by_column[at] for at in kept]
+    census = np.zeros(len(kept), ranking.CENSUS)
+    census["n_values"], census["common_rank"] = list(map(len, values)), columns["common_rank"]
+    census["has_missing"] = columns["missing_rank"] != NO_MISSING
+    is_sparse, entries = columns["place"] == SPARSE, None
+    dense = features.narrow if len(features.narrow) else features.wide
+    if is_sparse.any():
+        listed = features.entry_ranks, features.entry_features, features.row_starts
+        entries = sparse.csr_array(listed, shape=(len(dense), len(by_column)))[:, kept].tocsc()
+    dense = dense.take(columns["place"][~is_sparse], axis=1)
+    return _assemble(census, np.concatenate(values), is_sparse, dense, entries)
 
 
 def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> RankedFeatures:

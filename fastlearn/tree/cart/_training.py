@@ -68,6 +68,13 @@ class Training:
         twin._set_numbers(y.reshape(len(y), -1))
         return twin
 
+    def with_features(self, n_features: int) -> "Training":
+        """Return the training of the same rows with another number of columns."""
+        twin = copy.copy(self)
+        twin.max_features = _count_features(self.estimator.max_features, n_features)
+        twin._directions = self._check_directions(n_features)
+        return twin
+
     def check_categorical(self, is_categorical: Array | None) -> None:
         if is_categorical is None:
             return
