@@ -143,8 +143,8 @@ def test_only_settings_with_the_same_sums_share_them():
 
 def test_a_pipeline_learns_its_cut_points_in_each_replicate():
     X, y = load_iris(return_X_y=True)
-    refitted = bias_variance(make_pipeline(MDLDiscretizer(), CategoricalNB()), X, y, **OPTIONS)
+    piped = bias_variance(make_pipeline(MDLDiscretizer(), CategoricalNB()), X, y, **OPTIONS)
     shared = bias_variance(MixedNB(numeric="mdl"), X, y, **OPTIONS)
-    assert (refitted.path, shared.path) == ("refit", "shared")
-    np.testing.assert_array_equal(refitted.predictions, shared.predictions)
+    assert (piped.path, shared.path) == ("partly shared", "shared")
+    np.testing.assert_array_equal(piped.predictions, shared.predictions)
     assert shared.variance > 0

@@ -5,7 +5,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from fastlearn import bias_variance, ensemble, run_study
 from fastlearn.linear_model import Ridge
@@ -148,7 +148,10 @@ def test_an_error_names_the_configuration_and_the_replicate():
 def test_a_category_that_a_replicate_lacks_never_ends_a_study():
     codes = np.append(np.arange(59) % 2, 7)[:, None]
     labels = np.arange(60) % 2
-    learners = {"shared": CategoricalNB(), "refit": make_pipeline(CategoricalNB())}
+    learners = {
+        "shared": CategoricalNB(),
+        "refit": make_pipeline(FunctionTransformer(), CategoricalNB()),
+    }
     shared, refit = run_study(
         learners, codes, labels, X_test=codes, y_test=labels, random_state=0, n_replicates=9
     )

@@ -71,6 +71,7 @@ def test_the_librarys_checkpoint_resumes(release):
     path = folder / "library.checkpoint"
     with pytest.raises(ValueError, match="lacks 22 fits"):
         load_study(path)
+    expected["checkpoint"][-1]["path"] = "shared"  # the release refitted this Pipeline
     assert_facts(stored.library_study(loss="brier", checkpoint=path), expected["checkpoint"])
     assert_facts(load_study(path), expected["checkpoint"])
 
