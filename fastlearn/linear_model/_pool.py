@@ -191,12 +191,12 @@ class _Lines:
             factors = map(self._whitened.factor, self._whitened.moments(weights))
             return [
                 _Fitted(self._solve(replicate, factor), self._pool)
+                if self._rescaler is None
+                else self._fit_rescaled(replicate, factor, self._rescaler)
                 for replicate, factor in zip(replicates, factors, strict=True)
             ]
 
     def _solve(self, replicate: Replicate, factor: Factor | None) -> list[Fit]:
-        if self._rescaler is not None:
-            return self._solve_rescaled(replicate, factor, self._rescaler)
         if factor is not None:
             return [setting._solve_factor(factor) for setting in self._settings]
         stop_if_abandoned()
@@ -204,10 +204,9 @@ class _Lines:
         problem = Problem(self._pool.X, self._y, weights, self._whitened.fit_intercept, Workers(1))
         return [setting._solve(problem) for setting in self._settings]
 
-    def _solve_rescaled(
+    def _fit_rescaled(
         self, replicate: Replicate, factor: Factor | None, rescaler: Rescaler
-    ) -> list[Fit]:
-        """Solve in the replicate's units, and return the coefficients in the pool's."""
+    ) -> "_Fitted":
         if factor is None:
             raise NotCoveredError(
                 "its rows hardly vary in some direction, such as a category's column"
@@ -220,27 +219,31 @@ class _Lines:
         if rescaling.moves.any() or len(rescaling.kept) < len(rescaling.factors):
             raise NotCoveredError("it has other categories or fill values than the pool")
         rescaled = factor.rescaled(rescaling.factors)
-        fits = (setting._solve_factor(rescaled) for setting in self._settings)
-        return [Fit(coef * rescaling.factors[:, None], intercept) for coef, intercept in fits]
+        fits = [setting._solve_factor(rescaled) for setting in self._settings]
+        return _Fitted(fits, self._pool, rescaling.factors)
 
 
 class _Fitted:
-    def __init__(self, fits: list[Fit], pool: Pool) -> None:
-        self._fits, self._pool = fits, pool
+    def __init__(self, fits: list[Fit], pool: Pool, factors: Floats | None = None) -> None:
+        """With `factors`, the fits are of the pool's columns times those."""
+        self._fits, self._pool, self._factors = fits, pool, factors
 
     def sizes(self) -> list[float]:
         return [float(fit.coef.size) for fit in self._fits]
 
     def predict(self, query: Query) -> list[Array]:
         X, shape = query.of(self._pool.queries), (-1, *self._pool.y.shape[1:])
+        factors = 1.0 if self._factors is None else self._factors[:, None]
         with one_blas_thread():
             return [
-                self._pool.encode((X @ coef + intercept).reshape(shape))
+                self._pool.encode((X @ (coef * factors) + intercept).reshape(shape))
                 for coef, intercept in self._fits
             ]
 
     def attribute(self, name: str) -> list[Floats] | None:
-        if name not in ("coef_", "intercept_") or self._pool.y.ndim > 1:
+        # A scaler's shift is not told, and the intercept depends on it.
+        known = ("coef_", "intercept_") if self._factors is None else ("coef_",)
+        if name not in known or self._pool.y.ndim > 1:
             return None
         return [fit.coef[:, 0] if name == "coef_" else fit.intercept[0] for fit in self._fits]
 

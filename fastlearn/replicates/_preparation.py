@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from fastlearn._compat.accelerate import twin_class, would_help
+from fastlearn._compat.accelerate import would_help
+from fastlearn._compat.twins import twin_class
 from fastlearn.replicates._capabilities import OF_OTHER_LIBRARIES, capabilities_of
 from fastlearn.replicates._protocol import Declined, Pool, SharedFit
 from fastlearn.replicates._rescaling import Rescaler

@@ -163,7 +163,9 @@ class _Path:
                 if first is not zeros:
                     solution = minimise(loss, penalty, options.limits, zeros)
                 if rescaling is not None and (is_flat or not solution.has_converged):
-                    raise NotCoveredError("its fit depends on the solver's path, and so on the units")
+                    raise NotCoveredError(
+                        "its fit depends on the solver's path, and so on the units"
+                    )
                 warn_if_unsolved(solution, loss, options, self.setting.solver)
             coef = solution.coef
             coefs.append(coef if rescaling is None else _without_lacking(coef, training, rescaling))
@@ -208,6 +210,11 @@ class _Fitted:
         return [each[:, 0] if each.shape[1] == 1 else each for each in self._scores(query)]
 
     def attribute(self, name: str) -> list[Floats] | None:
+        if (
+            rescaling := self.rescaling
+        ) is not None:  # whose shifts, and so the intercept, are unknown
+            own = [(each[:-1].T / rescaling.factors)[:, rescaling.kept] for each in self.coefs]
+            return own if name == "coef_" else None
         found = {
             "coef_": [each[:-1].T for each in self.coefs],
             "intercept_": [each[-1] for each in self.coefs],

@@ -14,7 +14,7 @@ from fastlearn.replicates._rescaling import NotCoveredError
 from fastlearn.replicates.pipelines._blocks import POOL, are_equal_blocks
 from fastlearn.replicates.pipelines._chains import Chain, grouped
 from fastlearn.replicates.pipelines._front import REFUSALS, Front
-from fastlearn.replicates.pipelines._refitting import Joined, Refitting
+from fastlearn.replicates.pipelines._refitting import Refitting
 from fastlearn.replicates.pipelines._rescaling import FrontRescaler
 from fastlearn.replicates.pipelines._steps import find_uncovered
 
@@ -124,7 +124,7 @@ def _share(chains: Sequence[Chain], front: Front | None, pool: Pool) -> list[Off
         inner = pool._replace(X=X, queries=queries)
         offers = offers_for(lasts, inner, rescaler) if rescaler else []
         if not is_steady or (offers and not any(isinstance(each, Declined) for each in offers)):
-            return [each if isinstance(each, Declined) else _Rescaled(each) for each in offers]
+            return offers
         return [
             each if isinstance(each, Declined) else _IfUnchanged(each, front)
             for each in offers_for(lasts, inner)
@@ -140,18 +140,6 @@ def _names_columns(estimator: Any) -> bool:
         name.endswith("categorical_features") and not isinstance(value, str | None)
         for name, value in estimator.get_params().items()
     )
-
-
-class _Rescaled:
-    """A shared fit that follows rescalings. Its models only predict, as their units are the pool's."""
-
-    def __init__(self, shared_fit: SharedFit) -> None:
-        self._shared_fit = shared_fit
-        self.positions, self.block_size = shared_fit.positions, shared_fit.block_size
-
-    def fit(self, replicates: Sequence[Replicate]) -> Sequence[FittedModel]:
-        order = range(len(self.positions))
-        return [Joined([each], order, "") for each in self._shared_fit.fit(replicates)]
 
 
 class _IfUnchanged:

@@ -9,8 +9,9 @@ import numpy as np
 
 from fastlearn._compat.scikit_learn import take_rows
 from fastlearn.replicates._capabilities import shares_work
+from fastlearn.replicates._members import count_members
 from fastlearn.replicates._preparation import prepare_pool
-from fastlearn.replicates._protocol import FittedModel, Pool, Query, Replicate
+from fastlearn.replicates._protocol import FittedModel, Pool, Query, Replicate, SharedFit
 from fastlearn.replicates._refit import (
     Refit,
     RefitAloneError,
@@ -61,8 +62,7 @@ class Refitting:
             if len(self._chains) == 1:
                 raise
             raise RefitAloneError from error
-        order = np.argsort([self.positions.index(at) for positions, _ in parts for at in positions])
-        return Joined([model for _, model in parts], order.tolist(), reason)
+        return Joined([([*map(self.positions.index, own)], model) for own, model in parts], reason)
 
     def _fit_from(
         self, depth: int, chains: Sequence[Chain], table: Any, read: Reader, replicate: Replicate
@@ -97,15 +97,23 @@ class Refitting:
             np.ones(len(rows), np.uint32), replicate.seed, prefix=chains[0].last.prefix
         )
         lasts, left = [each.last.estimator for each in chains], dict(enumerate(chains))
-        if len(chains) > 1 and shares_work(lasts[0]):
-            queries = {name: read(Query(name)) for name in pool.queries}
-            for shared_fit in prepare_pool(lasts, own._replace(queries=queries)):
+        # On its fast path, an ensemble also tells what its members predict.
+        if shares_work(lasts[0]) and (len(chains) > 1 or count_members(lasts[0])):
+            for shared_fit in _prepared(lasts, own, read):
                 served = [left.pop(at).position for at in shared_fit.positions]
                 yield served, shared_fit.fit([once])[0]
         for at, chain in left.items():
             given = table if len(chains) == 1 else copy.deepcopy(table)
             fitted = Refit(lasts[at], 0, own._replace(X=given)).fit_in_place(once)
             yield [chain.position], _Last(fitted, own._replace(X=None), read)
+
+
+def _prepared(lasts: Sequence[Any], pool: Pool, read: Reader) -> list[SharedFit]:
+    try:
+        queries = {name: read(Query(name)) for name in pool.queries}
+    except ValueError:  # such as an unknown category, in a row that may never be asked for
+        return []
+    return prepare_pool(lasts, pool._replace(queries=queries))
 
 
 def _read_pool(pool: Pool, query: Query) -> Any:
@@ -148,22 +156,40 @@ class _Last:
     def predict_proba(self, query: Query) -> list[Floats]:
         return [aligned_probabilities(self._estimator, self._read(query), self._pool)]
 
+    def decision_function(self, query: Query) -> list[Array]:
+        return [self._estimator.decision_function(self._read(query))]
+
+    def attribute(self, name: str) -> list[Any] | None:
+        return [getattr(self._estimator, name)] if hasattr(self._estimator, name) else None
+
 
 class Joined:
-    """The `FittedModel` that answers for the settings of several models, in the given order."""
+    """The `FittedModel` of settings whose last steps were fitted apart."""
 
-    def __init__(self, models: Sequence[FittedModel], order: Sequence[int], reason: str) -> None:
-        self._models, self._order, self.reason = models, order, reason
+    def __init__(self, parts: Sequence[tuple[list[int], FittedModel]], reason: str) -> None:
+        """Each part is a model, with the places of the settings that it answers for."""
+        self.parts, self.reason = parts, reason
 
-    def _ask(self, method: str, *arguments: Any) -> list[Any]:
-        answers = [each for model in self._models for each in getattr(model, method)(*arguments)]
-        return [answers[at] for at in self._order]
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        """Return the answers in the order of the settings, or None if some model has none."""
+        answers: dict[int, Any] = {}
+        for places, model in self.parts:
+            if not hasattr(model, method) or (own := getattr(model, method)(*arguments)) is None:
+                return None
+            answers.update(zip(places, own, strict=True))
+        return [answers[at] for at in sorted(answers)]
 
     def sizes(self) -> list[float]:
-        return self._ask("sizes")
+        return list(self._ask("sizes"))
 
     def predict(self, query: Query) -> list[Array]:
-        return self._ask("predict", query)
+        return list(self._ask("predict", query))
 
     def predict_proba(self, query: Query) -> list[Floats]:
-        return self._ask("predict_proba", query)
+        return list(self._ask("predict_proba", query))
+
+    def decision_function(self, query: Query) -> Any:
+        return self._ask("decision_function", query)
+
+    def attribute(self, name: str) -> Any:
+        return self._ask("attribute", name)

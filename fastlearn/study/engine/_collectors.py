@@ -102,6 +102,14 @@ class FittedReplicate:
             (self._plain[at],) = refit.fit([self.draw.replicate])
         return self._plain[at]
 
+    def parts(self) -> list[tuple[Sequence[int], "FittedReplicate"]]:
+        """Return the models of a Pipeline's last steps, each with the places of its settings."""
+        parts = []
+        for places, model in getattr(self._model, "parts", ()):
+            fitter = self.fitter._replace(settings=[self.fitter.settings[at] for at in places])
+            parts.append((places, FittedReplicate(model, self.pool, self.draw, fitter, 0)))
+        return parts
+
     def offered(self, method: str, *arguments: Any) -> Any:
         """Return the answer of one of a model's optional methods, or None if it has none."""
         return getattr(self._model, method)(*arguments) if hasattr(self._model, method) else None

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sklearn
 from scipy import sparse
+from sklearn import ensemble as their_ensemble
 from sklearn import tree as their_tree
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
@@ -15,7 +16,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fastlearn import bias_variance, load_study, run_study
-from fastlearn.linear_model import LogisticRegression
+from fastlearn.ensemble import RandomForestClassifier
+from fastlearn.linear_model import LogisticRegression, Ridge
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier
 from fastlearn.replicates import DegenerateError, Pool, prepare_pool
@@ -200,3 +202,45 @@ def test_memory_keeps_only_steps_that_are_refitted(first, path, tmp_path):
     result = bias_variance(make_pipeline(first, TREE, memory=str(tmp_path)), GRID, Y, **OPTIONS)
     assert result.path == path
     assert any(tmp_path.rglob("*.pkl")) == (path == "refit")
+
+
+def with_own_fit(pipeline):
+    """Return the same Pipeline, as a class that a study refits whole."""
+    return OwnPipeline(pipeline.steps)
+
+
+@pytest.mark.parametrize(
+    ("learner", "names"),
+    [
+        (Ridge(alpha=20), ["coef_", "intercept_"]),
+        (LogisticRegression(tol=1e-9), ["coef_", "intercept_"]),
+        (TREE, ["feature_importances_"]),
+        (SGDClassifier(), ["coef_"]),
+    ],
+    ids=repr,
+)
+def test_statistics_are_in_the_replicates_units(learner, names):
+    pipeline, y = make_pipeline(StandardScaler(), learner), (Y == "a").astype(int)
+    fast, plain = (
+        bias_variance(each, NUMBERS, y, statistics=names, **OPTIONS)
+        for each in (pipeline, with_own_fit(pipeline))
+    )
+    for name in names:
+        np.testing.assert_allclose(fast.statistics[name], plain.statistics[name], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "forest", [RandomForestClassifier(), their_ensemble.RandomForestClassifier()]
+)
+def test_each_ensemble_after_shared_steps_has_its_own_diversity(forest):
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", forest)])
+    options = OPTIONS | {"param_grid": {"model__max_depth": [1, 4], "model__n_estimators": [2, 3]}}
+    fast, plain = (
+        [
+            result.diversity.diversity
+            for result in run_study(each, GRID, Y, diversity=True, **options)
+        ]
+        for each in (pipeline, with_own_fit(pipeline))
+    )
+    assert fast == pytest.approx(plain)
+    assert len(set(fast)) == 4

@@ -69,6 +69,11 @@ class Members:
         return sums | {"sums": sums["sums"].astype(np.promote_types(sums["sums"].dtype, np.uint32))}
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
+        if parts := fitted.parts():
+            found = [
+                each for at, part in parts for each in zip(at, self.collect(part), strict=True)
+            ]
+            return [each for _, each in sorted(found, key=lambda pair: pair[0])]
         loss, kind, n_settings = self.loss, self.loss._takes, fitted.n_settings
         if not all(has_diversity(each, loss) for each in fitted.fitter.settings):
             return [None] * n_settings
