@@ -22,7 +22,7 @@ from fastlearn.study.decomposition.questions._statistics import (
     values_of,
 )
 from fastlearn.study.design._description import Unsaved
-from fastlearn_kernels.arrays import Floats, Ints
+from fastlearn_kernels.arrays import Floats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +35,9 @@ class Answers(Result):
 
     def per_group(self, labels: Any, confidence: float | None = 0.95) -> "pd.DataFrame":
         """Return the terms averaged over each group of test rows.
+
+        Under the default sampler, a group whose rows' mean is clearly at odds with the fits of the
+        wanted size is moved to those. The groups still average to the totals.
 
         Parameters
         ----------
@@ -49,7 +52,7 @@ class Answers(Result):
         DataFrame
             Indexed by group, with the columns of `per_class`.
         """
-        frame = self._by_group(*self._number_groups(labels), confidence)
+        frame = self._by_group(*self._groups(labels), confidence)
         return frame.assign(examples=frame["examples"] // self._truth.shape[1])
 
     def group_gaps(
@@ -75,8 +78,7 @@ class Answers(Result):
 
         if confidence is not None:
             check_confidence(confidence)
-        codes, names = self._number_groups(labels)
-        groups = Groups(self._basis, codes, self._stage)
+        groups, names = self._groups(labels)
         names = names[groups.present]
         if reference is not None and reference not in list(names):
             raise ValueError(
@@ -87,8 +89,8 @@ class Answers(Result):
         frame = pd.DataFrame(columns | groups.gaps(list(self._terms), at, confidence), names)
         return frame[np.arange(len(frame)) != at]
 
-    def _number_groups(self, labels: Any) -> tuple[Ints, "pd.Index"]:
-        """Return the group of each tested case, and the groups' names."""
+    def _groups(self, labels: Any) -> tuple[Groups, "pd.Index"]:
+        """Return the groups of the tested cases, and their names."""
         state, n_tested = self._state, len(self._truth)
         by_length: dict[int, Any] = {len(state.truth.observed): self._rows}
         if state.design is not None and state.test_indices is not None:
@@ -102,7 +104,8 @@ class Answers(Result):
                 f"{np.shape(labels)}."
             )
         codes, names = number_groups(labels, by_length[len(labels)])
-        return np.repeat(codes, self._truth.shape[1]), names
+        by_case = np.repeat(codes, self._truth.shape[1])
+        return Groups(self._basis, by_case, self._stage, follows_fits=True), names
 
     @property
     def diversity(self) -> "pd.Series":

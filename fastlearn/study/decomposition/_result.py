@@ -319,14 +319,16 @@ class Result:
 
         if self.classes is None:
             raise ValueError(f"per_class needs a classification loss, not {self.loss_name!r}.")
-        return self._by_group(self._truth.ravel(), pd.Index(self.classes, name="class"), confidence)
+        groups = Groups(self._basis, self._truth.ravel(), self._stage, follows_fits=False)
+        return self._by_group(groups, pd.Index(self.classes, name="class"), confidence)
 
-    def _by_group(self, codes: Ints, names: "pd.Index", confidence: float | None) -> "pd.DataFrame":
+    def _by_group(
+        self, groups: Groups, names: "pd.Index", confidence: float | None
+    ) -> "pd.DataFrame":
         import pandas as pd
 
         if confidence is not None:
             check_confidence(confidence)
-        groups = Groups(self._basis, codes, self._stage)
         columns = {"examples": groups.sizes, "share": groups.shares}
         return pd.DataFrame(
             columns | groups.terms(list(self._terms), confidence), names[groups.present]

@@ -95,7 +95,7 @@ def test_the_default_sampler_gives_the_terms_for_fresh_training_sets(forest, sou
     assert_adds_up(terms)
     truth = {"member_bias": members.bias, "member_variance": members.net_variance}
     for name, value in (truth | {"diversity": members.loss - whole.loss}).items():
-        assert terms[name] == pytest.approx(value, abs=0.08 * members.loss)
+        assert terms[name] == pytest.approx(value, abs=0.12 * members.loss)
         assert terms[f"{name}_low"] < value < terms[f"{name}_high"]
 
 

@@ -52,6 +52,29 @@ def test_intervals_cover_a_shift_between_groups_that_leaves_the_total_alone():
     assert (np.mean(covered, axis=0) >= 0.85).all()
 
 
+def test_a_minority_that_gains_much_from_rows_is_not_overstated():
+    def sample(n_rows, seed):
+        rows = np.random.default_rng(seed).normal(size=(n_rows, 4))
+        rows[:, 3] = rows[:, 3] > 1.2
+        return rows, np.where(rows[:, 3], rows[:, 0] < rows[:, 1], rows[:, 0] > 0)
+
+    (X_test, y_test), tree = sample(6000, 0), DecisionTreeClassifier(random_state=0)
+    is_minor = X_test[:, 3] > 0
+    fresh = [tree.fit(*sample(800, 1 + b)).predict(X_test) != y_test for b in range(8)]
+    found, of_rows = [], []
+    for b in range(8):
+        result = bias_variance(tree, *sample(800, 1 + b), X_test=X_test, y_test=y_test, **DEFAULT)
+        frame = result.per_group(is_minor, None)
+        assert_allclose(frame["share"] @ frame[TERMS], [getattr(result, each) for each in TERMS])
+        assert_allclose(frame["loss"], frame["bias"] + frame["net_variance"])
+        assert_allclose(frame["variance"], frame["unbiased_variance"] + frame["biased_variance"])
+        found.append(frame["loss"][True] - frame["loss"][False])
+        of_rows.append(result.per_example()["loss"].groupby(is_minor).mean().diff().iloc[1])
+    truth = np.mean(fresh, axis=0)[is_minor].mean() - np.mean(fresh, axis=0)[~is_minor].mean()
+    assert np.mean(found) == pytest.approx(truth, rel=0.12)
+    assert abs(np.mean(found) - truth) < abs(np.mean(of_rows) - truth)
+
+
 def test_several_outputs_columns_and_gaps_in_the_labels():
     rows, numbers = NUMBERS
     result = bias_variance(Ridge(), rows, np.c_[numbers, rows[:, 0]], **DEFAULT)
@@ -75,7 +98,7 @@ def test_bad_labels():
 @pytest.mark.parametrize(
     "index",
     [
-        pd.Index([f"id{n}" for n in range(240)], name="patient"),
+        pd.Index([f"<id{n}>" for n in range(240)], name="patient"),
         pd.Index(np.arange(240)[::-1]),
         pd.date_range("2020-03-01", periods=240, tz="Europe/Paris"),
         pd.period_range("2000-01", periods=240, freq="M"),
@@ -88,6 +111,7 @@ def test_a_frame_keeps_its_index(index, tmp_path):
     study = run_study(Ridge(), table, NUMBERS[1], ordered=False, **BOOTSTRAP)
     study.save(tmp_path / "study")
     study.report(tmp_path / "page.html")
+    assert "<id" not in (tmp_path / "page.html").read_text(encoding="utf-8")
     tested = study[0].test_indices
     for result in (study[0], pickle.loads(pickle.dumps(study[0]))):
         assert result.per_example().index.equals(index[tested])

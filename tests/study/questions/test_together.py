@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from pandas.testing import assert_frame_equal
+from sklearn import ensemble
 
 from fastlearn import bias_variance, load_study, run_study
 from fastlearn.ensemble import RandomForestClassifier
@@ -70,6 +71,16 @@ def test_the_same_bits_on_dask(asked):
     options, _, expected = asked
     with distributed.Client(processes=False, n_workers=2, dashboard_address=None) as client:
         assert_same(ask_all(executor=client, **options), expected)
+
+
+def test_the_same_bits_from_refits_in_other_processes():
+    asked = {"diversity": True, "instability": True, "scoring": "roc_auc", "n_seeds": 2}
+    asked["statistics"] = {"depth": lambda forest: forest[0].get_depth()}
+    serial, parallel = (
+        run_study(ensemble.RandomForestClassifier(2), X, y, n_jobs=n, **asked, **BOOTSTRAP)
+        for n in (1, 2)
+    )
+    assert_same(parallel, answers(serial))
 
 
 def test_a_checkpoint_knows_its_questions(tmp_path):

@@ -4,6 +4,10 @@ A group's interval has three parts. Its own rows give one. It takes its share of
 term. And a fit may favour one group over another, as by moving the boundary between two classes, which
 leaves the overall term as it is. That shows in the differences between independent fits, or between
 halves of the replicates.
+
+The default sampler shares the loss out among the rows with the help of its smaller fits. That overstates
+a group that gains more from rows than others do, as a minority may. The fits of the wanted size show it,
+and the group's terms are then moved to them.
 """
 
 import itertools
@@ -34,6 +38,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 N_PAIRS = 8
+# A group is moved if the fits of the wanted size are this many standard errors from its rows' mean.
+_CLEAR_MISS = 2.5
+_RAKINGS = 20
 
 
 @dataclass(frozen=True)
@@ -81,8 +88,9 @@ class _Doubts(NamedTuple):
 class Groups:
     """The tested cases of a result, parted by their `codes`. Groups without weight are left out."""
 
-    def __init__(self, basis: Basis, codes: Ints, stage: int) -> None:
-        """`stage` is that of the size that the result speaks of."""
+    def __init__(self, basis: Basis, codes: Ints, stage: int, follows_fits: bool) -> None:
+        """`stage` has the wanted size. Classes need not follow its fits: the calibration knows them."""
+        self._follows_fits = follows_fits
         self._basis, self._stage, truth = basis, stage, basis.truth
         n_outputs = truth.observed.size // len(truth.observed)
         self._cases = np.flatnonzero(np.repeat(basis.is_tested, n_outputs))
@@ -111,7 +119,7 @@ class Groups:
 
     def terms(self, names: Sequence[str], confidence: float | None) -> dict[str, Floats]:
         """Return each term by group, and `<term>_low` and `<term>_high` if there is a `confidence`."""
-        columns = {name: self.means(self._basis.estimate.terms[name]) for name in names}
+        columns = self._values(names)
         for name, doubts in self._doubts(names, confidence).items():
             assert confidence is not None
             margins, values = _margins(doubts, confidence), columns[name]
@@ -148,7 +156,9 @@ class Groups:
         basis, doubts = self._basis, {}
         if confidence is None or basis.n_replicates < 2:
             return {}
-        terms, missed = basis.estimate.terms, self._missed_by_calibration()
+        terms = basis.estimate.terms
+        moved = self._values(names)["loss"] - self.means(terms["loss"])
+        missed = self._missed_by_calibration()[0] - moved
         sizes = {name: self.means(np.abs(terms[name])) for name in names}
         relative = {name: each * share(1, each @ self.shares) for name, each in sizes.items()}
         shifts: dict[str, list[tuple[Floats, Floats]]] = {name: [] for name in names}
@@ -207,15 +217,51 @@ class Groups:
         for gaps in basis.sums[f"{basis.loss.name}.pairs"]["gaps"]:
             yield {name: gaps * each for name, each in parts.items()}
 
-    def _missed_by_calibration(self) -> Floats:
-        """Smaller fits help to share the loss out, and some groups gain more from rows than others."""
+    def _missed_by_calibration(self) -> tuple[Floats, Floats]:
+        """Return how much higher each group's loss is in the fits of the wanted size, and its variance."""
         basis = self._basis
         if basis.rounds is None:
-            return np.zeros(len(self.present))
-        own = basis.measurements[self._stage]
-        measured = self.means(basis.loss._split(own.sums, own.notes, basis.truth)[1]["loss"])
-        estimated = self.means(basis.estimate.terms["loss"])
-        return estimated - measured * share(estimated @ self.shares, measured @ self.shares)
+            return np.zeros(len(self.present)), np.zeros(len(self.present))
+        own, estimated = basis.measurements[self._stage], basis.estimate.terms["loss"]
+        measured = basis.loss._split(own.sums, own.notes, basis.truth)[1]["loss"]
+        scale = share(self.means(estimated) @ self.shares, self.means(measured) @ self.shares)
+        by_case = measured * scale - estimated
+        missed = self.means(by_case)
+        deviations = self._weights * (by_case[self._cases] - missed[self._codes])
+        # A few rows that happen to agree do not show a small variance.
+        overall = (self.means(by_case**2) @ self.shares) * self._sums(self._weights**2)
+        return missed, np.maximum(self._sums(deviations**2), overall)
+
+    def _values(self, names: Sequence[str]) -> dict[str, Floats]:
+        """Return the mean of each term, moved where the fits of the wanted size contradict it."""
+        values = {name: self.means(self._basis.estimate.terms[name]) for name in names}
+        missed, variance = self._missed_by_calibration()
+        is_clear = missed**2 > _CLEAR_MISS**2 * variance
+        if not (self._follows_fits and is_clear.any()):
+            return values
+        moves = np.zeros(len(missed))
+        moves[is_clear] = missed[is_clear] - variance[is_clear] / missed[is_clear]
+        return _raked(values, np.maximum(values["loss"] + moves, 0), self.shares)
+
+
+def _raked(values: dict[str, Floats], losses: Floats, shares: Any) -> dict[str, Floats]:
+    """Scale groups and terms in turn, until the groups have these losses and the terms their totals."""
+    parts = {name: each for name, each in values.items() if name not in ("loss", "net_variance")}
+    # Under the 0/1 loss, the part of the variance that neither hurts nor helps is scaled by itself.
+    counted = [name for name in ("unbiased_variance", "biased_variance") if name in parts]
+    parts["variance"] = np.maximum(parts["variance"] - sum(parts[each] for each in counted), 0)
+    totals = {name: each @ shares for name, each in parts.items()}
+    losses = losses * share(values["loss"] @ shares, losses @ shares)
+    for _ in range(_RAKINGS):
+        factors = np.divide(
+            losses, values["loss"], out=np.ones_like(losses), where=values["loss"] > 0
+        )
+        # No factor is 0, so that each term keeps a group to carry its total.
+        parts = {name: each * np.maximum(factors, 0.1) for name, each in parts.items()}
+        parts = {name: each * share(totals[name], each @ shares) for name, each in parts.items()}
+        net = parts.get("unbiased_variance", parts["variance"]) - parts.get("biased_variance", 0)
+        values = values | parts | {"loss": parts["bias"] + net, "net_variance": net}
+    return values | {"variance": parts["variance"] + sum(parts[each] for each in counted)}
 
 
 def _between_halves(basis: Basis) -> Iterator[Terms]:

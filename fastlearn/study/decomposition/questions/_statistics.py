@@ -20,10 +20,10 @@ from fastlearn.study.engine._collectors import FittedReplicate, Sums
 from fastlearn_kernels.arrays import Floats
 
 _MOST_AXES = 3
-# What doubling the rows may do to a variance. That of a loss near its floor falls to a quarter.
-_LEAST_FACTOR, _MOST_FACTOR = 0.25, 1.1
+# What doubling the rows may do to a variance. That of a mean halves, and a faster fall rarely lasts.
+_LEAST_FACTOR, _MOST_FACTOR = 0.45, 1.1
 # The standard error of a standard deviation that is carried over one doubling, as a share of it.
-_DOUBT_OF_STEP = 0.1
+_DOUBT_OF_STEP = 0.15
 
 
 @dataclass(frozen=True)
