@@ -135,7 +135,8 @@ def test_preprocessing_is_fitted_once_on_the_pool_and_keeps_the_fast_path():
 
 def test_an_error_names_the_configuration_and_the_replicate():
     grid = {"knn": {"n_neighbors": [50]}}
-    with pytest.raises(ValueError, match=r"replicate 0 of the study of knn\(n_neighbors=50\)"):
+    # Two threads may fit the first two replicates at once.
+    with pytest.raises(ValueError, match=r"replicate [01] of the study of knn\(n_neighbors=50\)"):
         run_study(
             {"nb": GaussianNB(), "knn": KNeighborsClassifier()},
             X,
