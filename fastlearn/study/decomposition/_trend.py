@@ -17,7 +17,9 @@ from fastlearn_kernels.arrays import Floats
 _HALVING, _DOUBLING = math.log(0.5), math.log(2)
 # A spread that rises or falls more steeply than this is on the way to a peak, or down from one.
 _RISING, _COLLAPSING = math.log(1.1), math.log(0.45)
-# The standard error of a step: this share of it and of how much the last two differed, and a floor.
+# The *bend* is how much the last two steps differ. One of this size is more than chance.
+_SHARP_BEND = 0.3
+# The standard error of a step: this share of it and of the bend, and a floor.
 _DOUBT_OF_STEP, _LEAST_DOUBT = 0.25, 0.03
 # The loss is never further from the anchors' than about this share of it.
 _MOST_PULL = 0.05
@@ -167,23 +169,33 @@ def _next_steps(points: Sequence[_Point]) -> tuple[_Step, _Step]:
     sizes = [each.size for each in points]
     spread = _last_steps(sizes, [each.spread for each in points])
     shared = _last_steps(sizes, [each.shared for each in points])
-    of_spread, (of_shared, before) = min(spread[0], _DOUBLING), shared
-    if of_spread < _HALVING:
-        # As for least squares, whose variance goes as 1 / (rows - features).
-        of_spread = -math.log(3 - 2 * math.exp(of_spread))
-    if spread[0] < _COLLAPSING:  # beside so large a spread, the shared part was poorly measured
-        of_shared = 0.0
-    elif of_shared < 0 and before < 0:
+    return _next_of_spread(*spread), _next_of_shared(*shared, spread[0])
+
+
+def _next_of_spread(last: float, before: float) -> _Step:
+    step = min(last, _DOUBLING)
+    if last < _HALVING:  # as for least squares, whose variance goes as 1 / (rows - features)
+        step = -math.log(3 - 2 * math.exp(last))
+    elif last < min(before - _SHARP_BEND, 0):  # just past a peak, it goes on bending down
+        step = max(2 * last - before, _HALVING)
+    return _Step(step, _doubt_of(step, last - before))
+
+
+def _next_of_shared(last: float, before: float, of_spread: float) -> _Step:
+    step, is_rising = min(last, _RISING), of_spread > _RISING
+    if of_spread < _COLLAPSING:  # beside so large a spread, the shared part was poorly measured
+        step = 0.0
+    elif last < 0 and before < 0:
         # A fall that has slowed nears a floor. One may speed up only while the spread rises: the
         # learner then has too few rows for its features, and each row takes as much off as the last.
-        of_shared *= min(of_shared / before, 2 if of_spread > _RISING else 1)
+        step *= min(last / before, 2 if is_rising else 1)
+    # Any other steep fall may meet its floor, the noise, with no warning.
+    of_floor = 0 if is_rising else min(step, 0) ** 2
+    return _Step(step, _doubt_of(step, last - before) + of_floor)
 
-    def with_doubt(step: float, last: float, earlier: float) -> _Step:
-        return _Step(
-            step, _DOUBT_OF_STEP * (abs(step) + min(abs(last - earlier), 1)) + _LEAST_DOUBT
-        )
 
-    return with_doubt(of_spread, *spread), with_doubt(min(of_shared, _RISING), *shared)
+def _doubt_of(step: float, bend: float) -> float:
+    return _DOUBT_OF_STEP * (abs(step) + min(abs(bend), 1)) + _LEAST_DOUBT
 
 
 def _reconciled(spread: _Guess, shared: _Guess, anchor: _Guess) -> Estimate:

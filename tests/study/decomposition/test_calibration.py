@@ -143,6 +143,12 @@ def test_more_features_than_rows(model):
     assert "uncertain" in result.remarks[0]
 
 
+def test_ridge_just_past_its_peak():
+    pools = [data(plane(120), 260, seed) for seed in range(3)]
+    found = [bias_variance(Ridge(30), **rows, n_replicates=58).variance for rows in pools]
+    assert np.mean(found) == pytest.approx(0.6, rel=0.3)  # of 200 fresh samples
+
+
 @pytest.mark.filterwarnings("ignore:.*log loss")
 @pytest.mark.parametrize("seed", range(4))
 def test_a_rare_class_that_small_parts_learn_badly_leaves_some_variance(seed):
