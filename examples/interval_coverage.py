@@ -1,4 +1,4 @@
-"""How often a 95% interval covers its target.
+"""How often a 95% interval covers its target, in a study of a source.
 
 The target is a term's expected value at the study's number of replicates, over both the replicates and
 the test set. So each study is repeated with other seeds, and the mean of the repeats stands in for it.
@@ -42,7 +42,7 @@ def main() -> None:
     arguments.add_argument("--replicates", type=int, default=24, help="in each study")
     arguments.add_argument("--test-size", type=int, default=500, help="rows")
     options = arguments.parse_args()
-    n_studies, n_replicates = (3, 4) if options.quick else (options.studies, options.replicates)
+    n_studies, n_replicates = (8, 8) if options.quick else (options.studies, options.replicates)
     sizes = {"n_replicates": n_replicates, "test_size": options.test_size}
     coverage = {}
     for name, (source, estimator, loss) in CASES.items():

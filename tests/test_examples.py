@@ -1,7 +1,6 @@
 """The scripts in examples/ run, at their quick size, and find what even a tiny run must."""
 
 import importlib
-import re
 import runpy
 import sys
 from pathlib import Path
@@ -97,9 +96,11 @@ def test_each_finding_on_voting_is_judged_by_its_own_change(tables_of):
     assert list(changes.verdict == "unclear") == list(changes.low * changes.high <= 0)
 
 
-@pytest.mark.parametrize("script", ["interval_coverage.py", "samplers.py"])
-def test_a_script_that_measures_against_the_truth_runs(script, run):
-    assert len(re.findall(r"\d\.\d", run(script))) >= 18
+def test_most_intervals_of_a_source_cover_their_target_and_not_all_do(tables_of):
+    by_case, mean = tables_of("interval_coverage.py").values()
+    assert by_case.shape == (8, 3)
+    np.testing.assert_allclose(mean.iloc[0], by_case.mean())
+    assert 88 < by_case.mean(axis=None) < 100
 
 
 def test_missing_data_is_named(run, monkeypatch, tmp_path, capsys):
