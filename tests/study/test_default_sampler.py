@@ -150,7 +150,7 @@ def test_a_setting_that_small_parts_do_not_suit_gives_what_it_gives_alone():
         alone = study(KNeighborsClassifier(**row.varied), keep_predictions=True)
         assert row.per_example().equals(alone.per_example())
         assert row.predictions.tolist() == alone.predictions.tolist()
-        assert (len(row.measured), row.path) == (n_sizes, "shared")
+        assert (len(row.measured), row.path.removeprefix("partly ")) == (n_sizes, "shared")
         assert any(
             "first gave ValueError: Expected n_neighbors" in each for each in row.remarks
         ) == (n_sizes < 4)
