@@ -104,7 +104,7 @@ DEVELOPMENT = [
     *_cases("led", 300, only=_SHALLOW_TREES),
     *_cases("blobs", 1_300, only=_SHALLOW_TREES),
 ]
-# Nothing was tuned on these.
+# No constant was fitted to these.
 HELD_ASIDE = [
     *_cases("twonorm", 200),
     *_cases("twonorm", 200, losses=("brier", "log_loss")),

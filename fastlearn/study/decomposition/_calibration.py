@@ -352,7 +352,12 @@ class Calibration:
         self, terms: Terms, estimate: Estimate, term: str, confidence: float
     ) -> tuple[float, float]:
         value, is_vote = self._mean(terms[term]), self._loss._takes == "labels"
-        margin = self._margin(terms[term], self._errors(term, value, estimate), confidence, is_vote)
+        errors = self._errors(term, value, estimate)
+        if is_vote:
+            # A kind of row that a pool holds about once may be missing from this one. Fresh fits
+            # would then differ on such test rows, however well the pool's agree.
+            errors = errors._replace(pool=math.hypot(errors.pool, 1 / self._n_units))
+        margin = self._margin(terms[term], errors, confidence, is_vote)
         lowest = -1.0 if isinstance(self._loss, ZeroOne) and term == "net_variance" else 0.0
         return max(value - margin, lowest), min(value + margin, 1.0 if is_vote else np.inf)
 

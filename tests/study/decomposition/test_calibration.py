@@ -230,3 +230,14 @@ def test_a_learner_without_variance(loss, is_perfect):
     assert result.remarks == []
     assert np.isfinite(result.forecast()).all(axis=None)
     assert result.interval("loss")[1] > 0.04 or loss not in ("zero_one", "kohavi_wolpert")
+
+
+def test_a_pool_that_lacks_a_rare_kind_of_row_is_not_sure_of_no_variance():
+    # One row in 100 lies beside the rows of class 0, but is of class 1.
+    X_test = np.random.default_rng(0).choice([0, 1, -1], (20_000, 1), p=[0.495, 0.495, 0.01])
+    y = np.arange(100) % 2
+    test_set = {"X_test": X_test, "y_test": np.abs(X_test[:, 0])}
+    result = bias_variance(DecisionTreeClassifier(), y[:, None], y, **test_set, groups=range(100))
+    # A fresh pool of 100 rows lacks that kind 37 times in 100, and then misses those test rows.
+    assert result.variance == 0
+    assert holds(result.interval("variance"), 0.01 * 0.99**100)
