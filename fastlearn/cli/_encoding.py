@@ -32,6 +32,16 @@ def table_encoder(X: pd.DataFrame, encoding: str) -> ColumnTransformer:
     )
 
 
+def belongs_in_replicates(encoder: ColumnTransformer) -> bool:
+    """Say whether each replicate should fit the encoder on its own rows, as a step of a Pipeline.
+
+    Without a scaler it learns nothing from the rows. Where rare categories share a column, the pool
+    must choose which, or a column would not mean the same in every replicate.
+    """
+    (_, numbers, _), (_, indicators, _) = encoder.transformers
+    return numbers != "passthrough" and indicators.max_categories is None
+
+
 def check_one_hot(X: pd.DataFrame, n_rows: int) -> None:
     """Refuse a table whose 0/1 columns would not fit in memory."""
     sizes = [len(dtype.categories) if dtype == "category" else 1 for dtype in X.dtypes]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from fastlearn._data.spelling import spelled_as
-from fastlearn.cli._encoding import check_one_hot, table_encoder
+from fastlearn.cli._encoding import belongs_in_replicates, check_one_hot, table_encoder
 from fastlearn.cli._models import ModelSpec
 from fastlearn.cli._options import StudyFlags
 from fastlearn.cli.io import Dataset
@@ -78,6 +78,7 @@ def run(
         ]
         if first.encoding in encoders:
             preprocess[name] = encoders[first.encoding]
+    piped = tuple(name for name, each in preprocess.items() if belongs_in_replicates(each))
     if study_flags.sampler is not None:  # otherwise a checkpoint keeps its own
         options["sampler"] = study_flags.sampler
     if data.test is not None:
@@ -89,6 +90,7 @@ def run(
         param_grid=grids,
         sample_weight=data.train.weights,
         preprocess=preprocess or None,
+        _piped=piped,
         train_sizes=study_flags.train_size or None,
         test_size=study_flags.test_size,
         precision=study_flags.precision,

@@ -16,7 +16,7 @@ from fastlearn.metrics._metric import Metric
 from fastlearn.metrics._rows import RowDistances
 from fastlearn.neighbors._index import Index
 from fastlearn.replicates import Query, Rescaler, Rescaling
-from fastlearn_kernels.arrays import Indices, Ints, readonly
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
 from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
 
 _BLOCK_CELLS = 2**17
@@ -31,8 +31,10 @@ class Reranking:
         self, fitted: Any, rescaler: Rescaler, counts: Indices, *, reads_distances: bool
     ) -> None:
         self._fitted, self._rescaler, self.counts = fitted, rescaler, counts
-        self.rescaling = rescaler.fit(counts, is_exact=reads_distances)
-        self._exact = self.rescaling if reads_distances else None
+        is_exact = reads_distances or fitted.effective_metric_ != "euclidean" or rescaler.moves_gaps
+        self.rescaling = rescaler.fit(counts, is_exact=is_exact)
+        self._exact = self.rescaling if is_exact else None
+        self._may_estimate = not (is_exact or self.rescaling.moves.any())
 
     def _exactly(self) -> Rescaling:
         """Return the rescaling with a plain fit's bits, on which only ties depend."""
@@ -61,20 +63,16 @@ class Reranking:
         if not needs_order:
             is_rival = is_near & (lists.distances >= sure[:, None])
             is_open = is_listed & (np.einsum("ij->i", is_rival, dtype=np.int32) > 1)
-        if len(chosen := np.flatnonzero(is_open)):
-            rows = np.sort(np.where(is_near[chosen], lists.rows[chosen], NO_ROW), axis=1)
-            rows = rows[:, : np.count_nonzero(rows.min(axis=0) != NO_ROW)]
-            own = self._measured(self.rescaling, _part(query, chosen), rows)
+        chosen = np.flatnonzero(is_open)
+        if len(chosen) and self._may_estimate:
+            own = self._estimated(queries[chosen], *_packed(lists, is_near, chosen))
             yield chosen, own
             nearer, farther = own.distances[:, :-1], own.distances[:, 1:]
             is_tied = farther < nearer * (1 + _SCALE_ERROR) + 2 * rounding * factors.max()
-            if self.rescaling is not self._exact and len(
-                tied := np.flatnonzero(is_tied.any(axis=1))
-            ):
-                yield (
-                    chosen[tied],
-                    self._measured(self._exactly(), _part(query, chosen[tied]), rows[tied]),
-                )
+            chosen = chosen[is_tied.any(axis=1)]
+        if len(chosen):
+            rows = np.sort(_packed(lists, is_near, chosen).rows, axis=1)
+            yield chosen, self._measured(_part(query, chosen), rows)
         if len(chosen := np.flatnonzero(~is_listed)):
             yield chosen, self._searched(_part(query, chosen), found.rows.shape[1])
 
@@ -95,8 +93,29 @@ class Reranking:
             self._fitted.effective_metric_, self._fitted.effective_metric_params_, None, rows
         )
 
-    def _measured(self, rescaling: Rescaling, query: Query, rows: Ints) -> Heaps:
+    def _estimated(self, queries: Any, distances: Floats, rows: Ints) -> Heaps:
+        """Correct Euclidean distances by the columns that are stretched, which may be few of all."""
+        X, factors, (owners, places) = (
+            self._fitted._fit_X,
+            self.rescaling.factors,
+            np.nonzero(rows != NO_ROW),
+        )
+        if len(stretched := np.flatnonzero(factors != 1)) < len(factors):
+            X, queries = (_columns(each, stretched) for each in (X, queries))
+            factors = factors[stretched]
+        listed, squares = rows[owners, places], distances[owners, places] ** 2
+        for part in blocks(len(listed), _BLOCK_CELLS // max(len(factors), 1)):
+            stop_if_abandoned()
+            differences = np.subtract(
+                _take(X, listed[part]), _take(queries, owners[part]), dtype=np.float64
+            )
+            squares[part] += np.square(differences, out=differences) @ (factors**2 - 1)
+        distances[owners, places] = np.sqrt(np.maximum(squares, 0))
+        return _nearest_first(distances, rows)
+
+    def _measured(self, query: Query, rows: Ints) -> Heaps:
         """Return lists of each query's ascending rows, ordered as a plain search orders them."""
+        rescaling = self._exactly()
         queries, (owners, places) = rescaling.table(query), np.nonzero(rows != NO_ROW)
         metric, origin = self._metric(queries), readonly(np.zeros((1, queries.shape[1])))
         listed, measured = rows[owners, places], np.empty((1, len(owners)))
@@ -109,8 +128,7 @@ class Reranking:
             )
         distances = np.full(rows.shape, np.inf)
         distances[owners, places] = measured[0]
-        order = np.argsort(distances, axis=1, kind="stable")
-        return Heaps(np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1))
+        return _nearest_first(distances, rows)
 
     def _searched(self, query: Query, n_neighbors: int) -> Heaps:
         """Search the replicate's own rows, as a plain fit would."""
@@ -120,6 +138,30 @@ class Reranking:
         n_neighbors, n_jobs = min(n_neighbors, len(own)), current_workers().n_threads
         nearest = index.nearest(rescaling.table(query), n_neighbors, n_jobs)
         return Heaps(nearest.distances, own[nearest.rows])
+
+
+def _packed(lists: Heaps, is_kept: Array, chosen: Ints) -> Heaps:
+    """Return the kept entries of the chosen lists, moved to the front."""
+    owners, places = np.nonzero(is_kept[chosen])
+    new_places = np.arange(len(owners)) - np.searchsorted(owners, np.arange(len(chosen)))[owners]
+    shape = len(chosen), new_places.max() + 1
+    packed = Heaps(np.full(shape, np.inf), np.full(shape, NO_ROW))
+    for new, old in zip(packed, lists, strict=True):
+        new[owners, new_places] = old[chosen[owners], places]
+    return packed
+
+
+def _nearest_first(distances: Floats, rows: Ints) -> Heaps:
+    order = np.argsort(distances, axis=1, kind="stable")
+    return Heaps(np.take_along_axis(distances, order, 1), np.take_along_axis(rows, order, 1))
+
+
+def _columns(table: Any, columns: Ints) -> Any:
+    return table[:, columns] if sparse.issparse(table) else table.take(columns, axis=1)
+
+
+def _take(table: Any, rows: Ints) -> Any:
+    return table[rows].toarray() if sparse.issparse(table) else table.take(rows, axis=0)
 
 
 def _part(query: Query, chosen: Ints) -> Query:

@@ -171,6 +171,7 @@ class StudyPlan:
     def _preprocess(self, pool: Pool) -> None:
         """Fit each transformer once. One that uses the targets becomes a step of its estimators."""
         may_use_targets = not self._options._guards_leaks
+        piped = self._options._piped if self._options._guards_leaks else ()
         for transformer in {
             id(each): each for each in self._transformers.values() if each is not None
         }.values():
@@ -181,23 +182,22 @@ class StudyPlan:
                 error.add_note(f"This happened in the preprocessing for {', '.join(models)}.")
                 raise
             if seen is not None:
-                self._preprocessed |= dict.fromkeys(models, seen[0])
                 self._fitted_transformers |= dict.fromkeys(models, seen[1])
-                continue
+                self._preprocessed |= {each: seen[0] for each in models if each not in piped}
             for at, (model, varied, estimator) in enumerate(self._settings):
-                if model in models:
+                if model in models and model not in self._preprocessed:
                     steps = [("preprocess", clone(transformer)), ("model", estimator)]
                     self._settings[at] = Setting(model, varied, Pipeline(steps))
 
     def _feature_names(self, pool: Pool) -> dict[str, list[str]]:
         """The steps of a Pipeline may change the columns, so its last step's have no names."""
-        found = {
-            model: feature_names(
-                self._preprocessed.get(model, pool).X, self._fitted_transformers.get(model)
-            )
-            for model, _, estimator in self._settings
-            if not isinstance(estimator, Pipeline)
-        }
+        found = {}
+        for model, _, estimator in self._settings:
+            fitted = self._fitted_transformers.get(model)
+            if not isinstance(estimator, Pipeline):
+                found[model] = feature_names(self._preprocessed.get(model, pool).X, fitted)
+            elif model in self._options._piped:  # whose columns are the same in every replicate
+                found[model] = feature_names(None, fitted)
         return {model: names for model, names in found.items() if names}
 
     def _is_pairwise(self) -> bool:

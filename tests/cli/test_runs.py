@@ -33,9 +33,18 @@ def test_every_model_shares_work_on_categories_and_gaps(run, task):
     names = [name + ":n_estimators=3" * (name in ensembles) for name in models_for(task)]
     flags = [part for name in names for part in ("--model", name)]
     found = results(run(MIXED, "--json", "--task", task, *flags))
+    # These three do not follow each replicate's own scales, or its own values in the gaps.
+    paths = dict.fromkeys(("svm", "linear", "ridge"), "partly shared") | {"baseline": "refit"}
     assert [(row["model"], row["path"]) for row in found] == [
-        (name, "refit" if name == "baseline" else "shared") for name in models_for(task)
+        (name, paths.get(name, "shared")) for name in models_for(task)
     ]
+
+
+def test_each_replicate_standardises_its_own_rows(run):
+    run(MIXED, "--model", "knn:n_neighbors=1,3", "--out", "out")
+    result = load_study("out/study.zip")[-1]
+    assert result.varied == {"n_neighbors": 3}
+    assert [name for name, _ in result.replicate_estimator(0).steps] == ["preprocess", "model"]
 
 
 def test_boosting_keeps_categories_that_look_like_numbers():

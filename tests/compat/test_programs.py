@@ -51,7 +51,9 @@ def test_a_pages_examples_give_the_releases_numbers(page):
 
 
 @pytest.mark.parametrize("page", STORED["sh"])
-def test_a_pages_commands_give_the_releases_numbers(page, tmp_path):
+def test_a_pages_commands_give_the_releases_numbers(page, tmp_path, monkeypatch):
+    # The release standardised once. Nothing else may change a number.
+    monkeypatch.setattr("fastlearn.cli._running.belongs_in_replicates", lambda _: False)
     stored = STORED["sh"][page]
     outputs = programs.run_commands(stored["block"], tmp_path, "--sampler", "bootstrap")
     assert_prints_the_numbers(outputs, stored["printed"])

@@ -201,6 +201,10 @@ class Block:
         """Whether most replicates can be expected to have this very block."""
         return all(each.is_steady for each in self.maps)
 
+    @property
+    def fills_gaps(self) -> bool:
+        return any(each.function is fill_gaps for each in self.maps)
+
     def then(self, *maps: Map) -> Self:
         return dataclasses.replace(self, maps=(*self.maps, *maps))
 
@@ -392,6 +396,10 @@ class Indicators(Block):
         is_lost = (self.places < 0) & (theirs >= 0)
         is_part = len(kept) == self.width and np.array_equal(renumbered[theirs], self.places)
         return kept if is_part and not self.is_seen()[is_lost].any() else None
+
+    @property
+    def fills_gaps(self) -> bool:
+        return self.filling is not None
 
     def _refilled(self, other: "Indicators") -> Ints:
         """Return the other's places, had its gaps been given the category that ours were."""

@@ -23,11 +23,13 @@ from fastlearn.replicates.pipelines._tables import Form
 from fastlearn_kernels.arrays import Array
 
 _EMPTY_COLUMN = "a column has no value in the rows"
+_EPSILON = np.finfo(np.float64).eps
 
 
 def standardise(scaler: Any, form: Form, blocks: list[Block], sample: Sample) -> list[Block]:
-    is_plain = form.dtype == np.float64 and not any(_gaps(each).any() for each in blocks)
-    if sample.is_exact and (form.sparse_class or not is_plain):
+    if sample.is_exact and (
+        form.sparse_class or form.dtype != np.float64 or any(_gaps(each).any() for each in blocks)
+    ):
         fitted = clone(scaler).fit(form.write(blocks, sample.rows()))
         means, scales, n_values = fitted.mean_, fitted.scale_, fitted.n_samples_seen_
     else:
@@ -36,7 +38,7 @@ def standardise(scaler: Any, form: Form, blocks: list[Block], sample: Sample) ->
             if sample.is_exact
             else _moments(blocks, sample)
         )
-        rounding = n_values * np.finfo(np.float64).eps
+        rounding = n_values * _EPSILON
         is_constant = variances <= rounding * variances + (rounding * means) ** 2
         scales = np.where(is_constant, 1.0, np.sqrt(variances))
     if not np.all(n_values):
@@ -141,10 +143,12 @@ def totals_by_value(values: Array, totals: Array) -> dict[Any, float]:
 
 def _gaps(block: Block) -> Array:
     """Return for each column whether it may still hold NaN."""
-    return block.has_gaps & all(each.function is not fill_gaps for each in block.maps)
+    return block.has_gaps & (not block.fills_gaps)
 
 
 def _moments(blocks: Sequence[Block], sample: Sample) -> Moments:
+    if len(blocks) == 1:
+        return blocks[0].moments(sample)
     return Moments(
         *map(np.concatenate, zip(*(each.moments(sample) for each in blocks), strict=True))
     )
@@ -156,11 +160,14 @@ def _working_dtype(form: Form) -> Any:
 
 def _with_maps(blocks: Sequence[Block], maps: Sequence[Map], form: Form) -> list[Block]:
     """Give each block its columns' part of the maps."""
-    maps = [each._replace(operand=each.operand.astype(_working_dtype(form))) for each in maps]
-    if not all(np.isfinite(each.operand).all() for each in maps):
+    operands = np.array([each.operand for each in maps], _working_dtype(form))
+    if not np.isfinite(operands).all():
         raise NotCoveredError(f"{_EMPTY_COLUMN}, or values that overflow")
     mapped, start = [], 0
     for block in blocks:
         own = slice(start, start := start + block.width)
-        mapped.append(block.then(*(each._replace(operand=each.operand[own]) for each in maps)))
+        parts = (
+            Map(each.function, operands[at, own], each.is_steady) for at, each in enumerate(maps)
+        )
+        mapped.append(block.then(*parts))
     return mapped

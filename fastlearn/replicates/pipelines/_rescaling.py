@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -26,15 +27,20 @@ _SUMMING_ERROR = 1e-11
 
 
 class _Line(NamedTuple):
-    """What a block's maps come to: `base * factors + offsets`, where a gap in the base is its fill."""
+    """What the maps of blocks come to: `base * factors + offsets`. A gap in the base is its fill."""
 
     factors: Floats
     offsets: Floats
     fills: Floats
 
     @classmethod
-    def of(cls, block: Block) -> "_Line":
-        factors, offsets, fills = np.ones(block.width), *np.zeros((2, block.width))
+    def of(cls, blocks: Sequence[Block]) -> "_Line":
+        if len(blocks) > 1:
+            lines = (cls.of([each]) for each in blocks)
+            return cls(*map(np.concatenate, zip(*lines, strict=True)))
+        (block,) = blocks
+        factors, offsets = np.ones(block.width), np.zeros(block.width)
+        fills = offsets
         for function, operand, _ in block.maps:
             if function is fill_gaps:
                 fills = np.where(block.has_gaps, (operand - offsets) / factors, 0)
@@ -54,9 +60,10 @@ class FrontRescaler:
         self.front, self.blocks = front, front.of_pool
         if not all(_with_maps(each, ()).is_steady for each in self.blocks):
             raise NotCoveredError("a transformer makes new columns of each replicate's own")
-        self.line = _Line(*_joined([_Line.of(each) for each in self.blocks]))
+        self.line = _Line.of(self.blocks)
         self._gaps: dict[str, Any] = {}
-        self.starts = np.cumsum([0, *(each.width for each in self.blocks)])
+        self.starts = [0, *itertools.accumulate(each.width for each in self.blocks)]
+        self.fills_gaps = any(each.fills_gaps for each in self.blocks)
         self.moves_gaps = any(
             function is fill_gaps and (at > 0 or not is_steady)
             for block in self.blocks
@@ -120,14 +127,14 @@ class FrontRescaling:
     def __init__(self, rescaler: FrontRescaler, blocks: list[Block], kept: Ints) -> None:
         self._rescaler, self._blocks, self.kept = rescaler, blocks, kept
         self.is_unchanged = rescaler.front.is_steady and are_equal_blocks(blocks, rescaler.blocks)
-        own, of_pool = _Line(*_joined([_Line.of(each) for each in blocks])), rescaler.line
+        own, of_pool = _Line.of(blocks), rescaler.line
         self.factors, self.moves = np.ones(len(of_pool.factors)), np.zeros(len(of_pool.factors))
         self.factors[kept] = own.factors / of_pool.factors[kept]
-        self.moves[kept] = own.fills - of_pool.fills[kept]
-        self.moves += np.concatenate(
-            [one.moves_from(other) for one, other in zip(blocks, rescaler.blocks, strict=True)]
-        )
-        self.moves *= of_pool.factors
+        if rescaler.fills_gaps:
+            self.moves[kept] = own.fills - of_pool.fills[kept]
+            pairs = zip(blocks, rescaler.blocks, strict=True)
+            self.moves += np.concatenate([one.moves_from(other) for one, other in pairs])
+            self.moves *= of_pool.factors
 
     def table(self, query: Query) -> Any:
         return self._rescaler.front.form.write(self._blocks, query)
@@ -150,10 +157,6 @@ class FrontRescaling:
                 for at in range(block.width)
             ]
         return scaled
-
-
-def _joined(lines: Sequence[_Line]) -> Any:
-    return lines[0] if len(lines) == 1 else map(np.concatenate, zip(*lines, strict=True))
 
 
 def _with_maps(block: Block, maps: Any) -> Block:

@@ -13,6 +13,8 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 _TRUSTED_PACKAGES = ("fastlearn", "sklearn")
+# Classes that are plain values, such as an encoder's `dtype`, by their repr.
+_NUMBER_TYPES = {repr(each): each for each in (bool, int, float, *np.sctypeDict.values())}
 
 
 class Unsaved:
@@ -127,7 +129,7 @@ def rebuild(description: Any) -> Any:
                 return learner(**parameters_of(description))
         except (ImportError, AttributeError, TypeError):
             pass  # another version of the library
-    return Unsaved(description)
+    return _NUMBER_TYPES.get(description["repr"]) or Unsaved(description)
 
 
 def holds_code(description: Any) -> bool:
@@ -140,6 +142,8 @@ def holds_code(description: Any) -> bool:
         package, *modules = description["class"][0].split(".")
         is_trusted = package in _TRUSTED_PACKAGES and not any(m.startswith("__") for m in modules)
         return not is_trusted or holds_code(list(description["params"].values()))
+    if description.get("repr") in _NUMBER_TYPES:
+        return False
     return "identity" in description or holds_code(list(description.values()))
 
 

@@ -50,6 +50,8 @@ class StudyOptions:
     memory_limit: int | None = None
     # False only to resume a checkpoint of 0.2.0, whose draws took no care of copies, order or targets.
     _guards_leaks: bool = True
+    # The command's models whose `preprocess` becomes a step of a Pipeline. Their grids keep their names.
+    _piped: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.n_replicates is not None and not is_count(self.n_replicates):

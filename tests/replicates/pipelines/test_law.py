@@ -206,3 +206,12 @@ def test_other_transformers_are_refitted_with_their_own_seeds():
     steps = [GaussianRandomProjection(3), SelectKBest(), StandardScaler(copy=False), FOREST]
     grid = {"step1__k": [1, 2], "step2__with_mean": [True, False], "model__n_estimators": [1, 2]}
     check(steps, GRID, REFIT, grid)
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+def test_neighbours_beyond_the_ends_of_the_lists(is_tied):
+    """The pool is far longer than a list, and one column's scale differs much between replicates."""
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(1600, 3)), rng.pareto(2.5, 1600)])
+    X = (3 * X).round() if is_tied else X
+    check_learner(make_pipeline(StandardScaler(), KNN), X, rng.normal(size=len(X)))
