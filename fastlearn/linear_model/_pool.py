@@ -58,8 +58,8 @@ def prepare_lines(
         setting._check_options(pool.X)
     exact = [position for position, setting in enumerate(settings) if setting._is_exact()]
     if rescaler is not None:
-        # Only an intercept makes up for a shift, and float32 rounds each replicate in its own way.
-        is_linear = not rescaler.moves_gaps and pool.X.dtype != np.float32
+        is_linear = not rescaler.moves_gaps and rescaler.noise < CAPABILITIES.tolerance / 10
+        # Only an intercept makes up for a scaler's shift.
         exact = [at for at in exact if is_linear and settings[at].fit_intercept]
     if not exact:
         return []

@@ -4,7 +4,6 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from fastlearn._data.validation import check_labels, check_weights
@@ -33,10 +32,9 @@ def prepare_sums(
     """Share the sums among settings that differ only in smoothing and priors."""
     if pool.y.ndim != 1:
         return []  # refitting explains that there can be only one output
-    # float32 rounds each replicate's columns in its own way.
     if rescaler is not None and (
         rescaler.moves_gaps
-        or pool.X.dtype == np.float32
+        or rescaler.noise > CAPABILITIES.tolerance / 10
         or not all(each._follows_rescaling() for each in settings)
     ):
         return []

@@ -73,9 +73,13 @@ class Rescaler(Protocol):
     ----------
     moves_gaps : bool
         Whether nearly every replicate fills the gaps with values of its own.
+    noise : float
+        About how much the scalers round, as a share of a column's spread. Each replicate's round in
+        their own way, which its factors do not tell. It is large for float32.
     """
 
     moves_gaps: bool
+    noise: float
 
     @property
     def rounding(self) -> Floats:
@@ -108,4 +112,13 @@ class Rescaler(Protocol):
         moments : pair of ndarray, default=None
             The unweighted means and variances of the pool's columns in the replicate. A learner that
             has them anyway saves the scalers a pass over the rows.
+        """
+
+    def fit_block(self, all_counts: Sequence[Indices]) -> Sequence[Rescaling]:
+        """Like `fit`, for several replicates. Their scalers share one pass over the rows.
+
+        Parameters
+        ----------
+        all_counts : sequence of ndarray
+            Each replicate's.
         """

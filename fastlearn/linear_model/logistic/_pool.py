@@ -37,6 +37,8 @@ from fastlearn_kernels.arrays import Array, Floats, Ints
 _CURVATURE_BUDGET = 200
 # Most replicates show all their classes among this many rows.
 _GLANCE_ROWS = 1024
+# How much a Pipeline's scalers may round, and how many replicates they measure in one pass.
+_MOST_NOISE, _RESCALED_BLOCK = 1e-4, 8
 
 
 class _Start(NamedTuple):
@@ -56,6 +58,8 @@ def prepare_paths(
     A setting is declined if its answer would depend on where the solver starts: if it has no penalty,
     or stops at `max_iter`.
     """
+    if rescaler is not None and rescaler.noise > _MOST_NOISE:
+        return []
     checker = clone(settings[0])
     training = Training.checked(checker, pool.X, pool.y, pool.sample_weight)
     queries = pool.read_queries(lambda each: checker._check_rows(each, reset=False))
@@ -111,21 +115,28 @@ class _Path:
     setting: Any
     starts: list[_Start]
     rescaler: Rescaler | None
-    block_size = 1
+
+    @property
+    def block_size(self) -> int:
+        return 1 if self.rescaler is None else _RESCALED_BLOCK
 
     @property
     def positions(self) -> list[int]:
         return [start.position for start in self.starts]
 
     def fit(self, replicates: Sequence[Replicate]) -> list["_Fitted"]:
-        with one_blas_thread():
-            return [self._fit(each) for each in replicates]
-
-    def _fit(self, replicate: Replicate) -> "_Fitted":
-        X, rescaling = self.training.X, None
+        rescalings: Sequence[Rescaling | None] = [None] * len(replicates)
         if self.rescaler is not None:
-            rescaling = self.rescaler.fit(replicate.counts)
-            X = rescaling.with_gaps_moved(X, "train")
+            rescalings = self.rescaler.fit_block([each.counts for each in replicates])
+        with one_blas_thread():
+            return list(map(self._fit, replicates, rescalings))
+
+    def _fit(self, replicate: Replicate, rescaling: Rescaling | None) -> "_Fitted":
+        X = (
+            self.training.X
+            if rescaling is None
+            else rescaling.with_gaps_moved(self.training.X, "train")
+        )
         return self._follow(self._rows_of(X, replicate), rescaling)
 
     def _rows_of(self, X: Any, replicate: Replicate) -> Training:

@@ -265,7 +265,7 @@ class Numbers(Block):
 
     def base_moments(self, sample: Sample) -> Moments:
         if self.source not in sample.known:
-            sample.known[self.source] = measure(self.source.tables[POOL.name], sample.counts)
+            sample.known[self.source] = measure(self.source.tables[POOL.name], [sample.counts])[0]
         return sample.known[self.source]
 
     def columns_in(self, other: Any) -> Ints | None:
@@ -316,7 +316,7 @@ class Levels(Block):
         return np.asarray(self.values.take(query.of(self.coding.codes)))[:, None]
 
     def base_moments(self, sample: Sample) -> Moments:
-        return measure(self.values[:, None], sample.totals(self.coding))
+        return measure(self.values[:, None], [sample.totals(self.coding)])[0]
 
     def columns_in(self, other: Any) -> Ints | None:
         is_same = (

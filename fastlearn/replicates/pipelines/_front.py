@@ -61,7 +61,7 @@ def _is_plain(dtype: Any) -> bool:
 
 def _is_same(found: Any, expected: Any) -> bool:
     if not sparse.issparse(found):
-        return np.array_equal(found, np.asarray(expected), equal_nan=True)
+        return np.array_equal(found, np.asarray(expected, found.dtype), equal_nan=True)
     if found.shape != expected.shape:
         return False
     n_gaps = (np.count_nonzero(np.isnan(each.data)) for each in (found, expected))

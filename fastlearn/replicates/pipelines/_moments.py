@@ -1,6 +1,6 @@
 """The means and variances of a replicate's columns, from its counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,21 +36,25 @@ class Moments(NamedTuple):
         )
 
 
-def measure(values: Array, counts: Array) -> Moments:
-    """Sum the deviations from one of the rows, so that a constant has a variance of exactly 0."""
+def measure(values: Array, all_counts: Sequence[Array]) -> list[Moments]:
+    """Return the moments under each of some counts, from one pass over the rows.
+
+    Deviations are taken from one of the counted rows, so that a constant has a variance of exactly 0.
+    """
     X = readonly(values, np.float32 if values.dtype == np.float32 else np.float64)
-    (n_rows, n_columns), weights = X.shape, np.array([counts], np.uint32)
-    labels, first = readonly(np.zeros(n_rows, np.uint32)), np.full((1, n_columns), np.nan)
-    find_origins(X, labels, weights[0], first, np.array([n_columns], np.int64))
-    width = n_columns + -n_columns % LANES
-    origins, sums = np.zeros((1, 1, width)), np.zeros((1, 1, 3, width))
-    origins[0, :, :n_columns] = np.where(np.isnan(first), 0, first)
+    (n_rows, n_columns), weights = X.shape, np.array(all_counts, np.uint32)
+    labels, width = readonly(np.zeros(n_rows, np.uint32)), n_columns + -n_columns % LANES
+    origins, sums = np.zeros((len(weights), 1, width)), np.zeros((len(weights), 1, 3, width))
+    for counts, origin in zip(weights, origins, strict=True):
+        first = np.full((1, n_columns), np.nan)
+        find_origins(X, labels, counts, first, np.array([n_columns], np.int64))
+        origin[:, :n_columns] = np.where(np.isnan(first), 0, first)
     add_powers(X, labels, weights, 0, origins, sums, allocate_tile(n_rows, width, 1))
-    n_values, firsts, seconds = sums[0, 0, :, :n_columns]
+    n_values, firsts, seconds = sums[:, 0, :, :n_columns].swapaxes(0, 1)
     with np.errstate(over="ignore", invalid="ignore"):
         offsets = firsts / np.maximum(n_values, 1)
         variances = np.maximum(seconds / np.maximum(n_values, 1) - offsets**2, 0)
-    return Moments(n_values, origins[0, 0, :n_columns] + offsets, variances)
+    return list(map(Moments, n_values, origins[:, 0, :n_columns] + offsets, variances))
 
 
 def measure_plainly(rows: Floats) -> Moments:

@@ -19,7 +19,7 @@ from fastlearn.replicates.pipelines._blocks import (
     fill_gaps,
 )
 from fastlearn.replicates.pipelines._front import Front
-from fastlearn.replicates.pipelines._moments import Moments
+from fastlearn.replicates.pipelines._moments import Moments, measure
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
 # How much a mean may depend on the order of its sum, as a share of the values.
@@ -63,6 +63,14 @@ class FrontRescaler:
         self.line = _Line.of(self.blocks)
         self._gaps: dict[str, Any] = {}
         self.starts = [0, *itertools.accumulate(each.width for each in self.blocks)]
+        self.noise = max(
+            (
+                _step(each) * (1 + float(np.abs(_Line.of([each]).offsets).max(initial=0)))
+                for each in self.blocks
+                if not each.is_steady
+            ),
+            default=0.0,
+        )
         self.fills_gaps = any(each.fills_gaps for each in self.blocks)
         self.moves_gaps = any(
             function is fill_gaps and (at > 0 or not is_steady)
@@ -77,8 +85,7 @@ class FrontRescaler:
     @functools.cached_property
     def rounding(self) -> Floats:
         table = self.front.form.write(self.blocks, POOL)
-        steps = (np.finfo(np.result_type(each.dtype, np.float32)).eps for each in self.blocks)
-        share = max(16 * float(max(steps)), _SUMMING_ERROR)
+        share = max(16 * max(map(_step, self.blocks)), _SUMMING_ERROR)
         largest = max(float(table.max()), -float(table.min()))
         return np.asarray(share * (1 + largest + np.abs(self.line.offsets)))
 
@@ -100,7 +107,25 @@ class FrontRescaler:
             if moments is None
             else self._base_moments(int(counts.sum(dtype=np.uint32)), *moments)
         )
-        blocks = self.front.fit(counts, is_exact=is_exact, known=known)
+        return self._rescaling(self.front.fit(counts, is_exact=is_exact, known=known))
+
+    def fit_block(self, all_counts: Sequence[Indices]) -> list["FrontRescaling"]:
+        scaled = [
+            each.source for each in self.blocks if isinstance(each, Numbers) and not each.is_steady
+        ]
+        found = {each: measure(each.tables[POOL.name], all_counts) for each in scaled}
+        return [
+            self._rescaling(
+                self.front.fit(
+                    counts,
+                    is_exact=False,
+                    known={source: each[at] for source, each in found.items()},
+                )
+            )
+            for at, counts in enumerate(all_counts)
+        ]
+
+    def _rescaling(self, blocks: list[Block]) -> "FrontRescaling":
         columns = [own.columns_in(other) for own, other in zip(blocks, self.blocks, strict=True)]
         kept = []
         for start, own in zip(self.starts, columns, strict=False):
@@ -157,6 +182,12 @@ class FrontRescaling:
                 for at in range(block.width)
             ]
         return scaled
+
+
+def _step(block: Block) -> float:
+    """Return how much the arithmetic on a block rounds at most, as a share of its values."""
+    dtypes = [each.operand.dtype for each in block.maps] or [np.dtype(np.float64)]
+    return max(float(np.finfo(each).eps) for each in dtypes)
 
 
 def _with_maps(block: Block, maps: Any) -> Block:

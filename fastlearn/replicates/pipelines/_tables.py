@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ from fastlearn.replicates.pipelines._blocks import (
     Levels,
     Numbers,
 )
+
+_FLOATS = [np.float64, np.float32, np.float16]
 
 
 class Raw:
@@ -44,9 +47,8 @@ class Raw:
         return Raw({name: take_rows(each, columns, axis=1) for name, each in self.tables.items()})
 
     def numbers(self) -> list[Block]:
-        dtypes = [np.float64, np.float32, np.float16]
         tables = {
-            name: check_array(each, dtype=dtypes, order="C", ensure_all_finite="allow-nan")
+            name: check_array(each, dtype=_FLOATS, order="C", ensure_all_finite="allow-nan")
             for name, each in self.tables.items()
         }
         if {each.dtype.name for each in tables.values()} not in ({"float64"}, {"float32"}):
@@ -93,6 +95,11 @@ class Form(NamedTuple):
     @classmethod
     def of(cls, table: Any) -> Self:
         matrix = table if sparse.issparse(table) else np.asarray(table)
+        # Numbers beside booleans make a matrix of objects, which every step reads as floats.
+        if matrix.dtype == object and all(
+            isinstance(each, Real | np.bool_) for each in matrix.flat
+        ):
+            matrix = check_array(table, dtype=_FLOATS, ensure_all_finite=False)
         if matrix.dtype.kind not in "biuf":
             raise NotCoveredError("columns that are not numbers are passed on")
         if sparse.issparse(matrix):

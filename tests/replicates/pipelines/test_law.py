@@ -137,6 +137,21 @@ def test_the_usual_preparation_of_a_frame(learner, sparse_threshold):
             GRID,
             SHARED,
         ),
+        (
+            [StandardScaler(), KNN],
+            FRAME[["age", "height"]].assign(is_tall=FRAME["height"] > 0),
+            SHARED,
+        ),
+        (
+            [
+                make_column_transformer(
+                    (OneHotEncoder(), ["sex"]), ("passthrough", ["age", "is_tall"])
+                ),
+                TREE,
+            ],
+            FRAME.assign(is_tall=FRAME["height"] > 0),
+            SHARED,
+        ),
         # The learner is fitted anew, on what transformers that were fitted from counts give.
         ([SimpleImputer(), TREE], GAPS, PARTLY),
         ([SimpleImputer(strategy="median"), RIDGE], GAPS, PARTLY),
@@ -147,6 +162,15 @@ def test_the_usual_preparation_of_a_frame(learner, sparse_threshold):
         ([StandardScaler(), LogisticRegression(fit_intercept=False)], NUMBERS, PARTLY),
         ([StandardScaler(), BAYES], NUMBERS.astype(np.float32), PARTLY),
         ([StandardScaler(), KNeighborsRegressor(metric="cosine")], NUMBERS, PARTLY),
+        (
+            [
+                make_column_transformer((StandardScaler(), ["height"]), ("passthrough", ["age"])),
+                RIDGE,
+            ],
+            FRAME.astype({"height": np.float32}),
+            PARTLY,
+        ),
+        ([MinMaxScaler(), LOGISTIC], (NUMBERS + 1000).astype(np.float32), PARTLY),
         ([MinMaxScaler(clip=True), KNN], NUMBERS, PARTLY),
         ([StandardScaler(), PolynomialFeatures(), RIDGE], NUMBERS, PARTLY),
         ([MDLDiscretizer(), CategoricalNB()], NUMBERS, PARTLY),
