@@ -32,6 +32,8 @@ class Pool(NamedTuple):
         The bytes for what replicates share, if the user set a limit.
     train_share : float
         About how many rows the smallest replicates have for each row of the pool.
+    serves_once : bool
+        Whether it is a source's fresh sample, which only the settings of one replicate share.
     """
 
     X: Any
@@ -41,6 +43,7 @@ class Pool(NamedTuple):
     classes: Array | None
     memory_limit: int | None = None
     train_share: float = 1.0
+    serves_once: bool = False
 
     def read_queries(self, read: Callable[[Any], Any]) -> dict[str, Any]:
         """Return each of the queries in the learner's own form, for `Query.of` to pick from.

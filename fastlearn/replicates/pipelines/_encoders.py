@@ -9,15 +9,9 @@ import numpy as np
 
 from fastlearn._compat.warnings import warn
 from fastlearn.replicates._rescaling import NotCoveredError
-from fastlearn.replicates.pipelines._blocks import (
-    Block,
-    Coding,
-    Indicators,
-    Levels,
-    Sample,
-    label,
-)
+from fastlearn.replicates.pipelines._blocks import Block, Indicators, Levels
 from fastlearn.replicates.pipelines._numeric import totals_by_value
+from fastlearn.replicates.pipelines._sources import Coding, Sample, label
 from fastlearn_kernels.arrays import Array, Ints
 
 

@@ -10,7 +10,8 @@ from scipy import sparse
 from fastlearn._compat.scikit_learn import take_rows
 from fastlearn.replicates._protocol import Pool
 from fastlearn.replicates._rescaling import NotCoveredError
-from fastlearn.replicates.pipelines._blocks import POOL, Block, Sample
+from fastlearn.replicates.pipelines._blocks import Block
+from fastlearn.replicates.pipelines._sources import POOL, Sample
 from fastlearn.replicates.pipelines._steps import Probe, plan_chain
 from fastlearn.replicates.pipelines._tables import Form, Raw
 from fastlearn_kernels.arrays import Indices, Ints
@@ -39,7 +40,8 @@ class Front:
         self.form, self.gives_frames = Form.of(probe.table), hasattr(probe.table, "columns")
         if self.gives_frames and not all(map(_is_plain, probe.table.dtypes)):
             raise NotCoveredError("the transformers pass on columns of the frame's own types")
-        self.of_pool = self._step([], Sample(np.ones(len(pool.y), np.uint32), False, ()))
+        self.whole_pool = Sample(np.ones(len(pool.y), np.uint32), False, ())
+        self.of_pool = self._step([], self.whole_pool)
         self.is_steady = all(each.is_steady for each in self.of_pool)
         sample = Sample(np.bincount(rows, minlength=len(pool.y)).astype(np.uint32), True, ())
         if not _is_same(self.form.write(self._step([], sample), sample.rows()), probe.table):

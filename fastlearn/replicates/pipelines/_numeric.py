@@ -8,17 +8,9 @@ from sklearn.base import clone
 
 from fastlearn.replicates._protocol import Query
 from fastlearn.replicates._rescaling import NotCoveredError
-from fastlearn.replicates.pipelines._blocks import (
-    POOL,
-    Block,
-    Filling,
-    Levels,
-    Map,
-    Sample,
-    fill_gaps,
-    label,
-)
+from fastlearn.replicates.pipelines._blocks import Block, Filling, Levels, Map, fill_gaps
 from fastlearn.replicates.pipelines._moments import Moments, measure_plainly
+from fastlearn.replicates.pipelines._sources import POOL, Sample, label
 from fastlearn.replicates.pipelines._tables import Form
 from fastlearn_kernels.arrays import Array
 

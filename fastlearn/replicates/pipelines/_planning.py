@@ -11,11 +11,12 @@ from fastlearn.replicates._preparation import offers_for, why_unshared
 from fastlearn.replicates._protocol import Declined, FittedModel, Pool, Query, Replicate, SharedFit
 from fastlearn.replicates._refit import is_pairwise, single_threaded
 from fastlearn.replicates._rescaling import NotCoveredError
-from fastlearn.replicates.pipelines._blocks import POOL, are_equal_blocks
+from fastlearn.replicates.pipelines._blocks import are_equal_blocks
 from fastlearn.replicates.pipelines._chains import Chain, grouped
 from fastlearn.replicates.pipelines._front import REFUSALS, Front
 from fastlearn.replicates.pipelines._refitting import Refitting
 from fastlearn.replicates.pipelines._rescaling import FrontRescaler
+from fastlearn.replicates.pipelines._sources import POOL
 from fastlearn.replicates.pipelines._steps import find_uncovered
 
 Offer = SharedFit | Declined
@@ -57,7 +58,9 @@ def _why_whole(pipeline: Pipeline, pool: Pool) -> str | None:
 def _prepare_alike(chains: list[Chain], pool: Pool) -> Iterator[Offer]:
     """Prepare Pipelines that have the same covered transformers, or else the same first one."""
     n_covered, front, refusal = chains[0].n_covered, None, None
-    if n_covered:
+    if n_covered and pool.serves_once:
+        refusal = "Each replicate is a fresh sample, so its transformers have nothing to share."
+    elif n_covered:
         try:
             front = Front([each.estimator for each in chains[0].transformers[:n_covered]], pool)
         except REFUSALS as error:

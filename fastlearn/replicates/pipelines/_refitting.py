@@ -20,9 +20,10 @@ from fastlearn.replicates._refit import (
     encoded_predictions,
     model_size,
 )
-from fastlearn.replicates.pipelines._blocks import POOL, Block
+from fastlearn.replicates.pipelines._blocks import Block
 from fastlearn.replicates.pipelines._chains import Chain, grouped
 from fastlearn.replicates.pipelines._front import REFUSALS, Front
+from fastlearn.replicates.pipelines._sources import POOL
 from fastlearn_kernels.arrays import Array, Floats
 
 # Gives the rows of a query as some step gets them. The caller may overwrite them.

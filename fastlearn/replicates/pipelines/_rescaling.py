@@ -11,15 +11,10 @@ from scipy import sparse
 
 from fastlearn.replicates._protocol import Query
 from fastlearn.replicates._rescaling import NotCoveredError
-from fastlearn.replicates.pipelines._blocks import (
-    POOL,
-    Block,
-    Numbers,
-    are_equal_blocks,
-    fill_gaps,
-)
+from fastlearn.replicates.pipelines._blocks import Block, Numbers, are_equal_blocks, fill_gaps
 from fastlearn.replicates.pipelines._front import Front
 from fastlearn.replicates.pipelines._moments import Moments, measure
+from fastlearn.replicates.pipelines._sources import POOL, Sample
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 
 # How much a mean may depend on the order of its sum, as a share of the values.
@@ -63,14 +58,8 @@ class FrontRescaler:
         self.line = _Line.of(self.blocks)
         self._gaps: dict[str, Any] = {}
         self.starts = [0, *itertools.accumulate(each.width for each in self.blocks)]
-        self.noise = max(
-            (
-                _step(each) * (1 + float(np.abs(_Line.of([each]).offsets).max(initial=0)))
-                for each in self.blocks
-                if not each.is_steady
-            ),
-            default=0.0,
-        )
+        scaled = (each for each in self.blocks if not each.is_steady)
+        self.noise = max((_noise(each, front.whole_pool) for each in scaled), default=0.0)
         self.fills_gaps = any(each.fills_gaps for each in self.blocks)
         self.moves_gaps = any(
             function is fill_gaps and (at > 0 or not is_steady)
@@ -188,6 +177,12 @@ def _step(block: Block) -> float:
     """Return how much the arithmetic on a block rounds at most, as a share of its values."""
     dtypes = [each.operand.dtype for each in block.maps] or [np.dtype(np.float64)]
     return max(float(np.finfo(each).eps) for each in dtypes)
+
+
+def _noise(block: Block, sample: Sample) -> float:
+    """Rounding grows with the offset, whether the scaler takes that away or leaves it in the values."""
+    offsets = np.abs([_Line.of([block]).offsets, block.moments(sample).means])
+    return _step(block) * (1 + float(offsets.max(initial=0)))
 
 
 def _with_maps(block: Block, maps: Any) -> Block:

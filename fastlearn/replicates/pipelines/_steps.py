@@ -30,16 +30,8 @@ from fastlearn.replicates._protocol import Query
 from fastlearn.replicates._refit import copy_rows
 from fastlearn.replicates._rescaling import NotCoveredError
 from fastlearn.replicates.pipelines import _encoders, _numeric
-from fastlearn.replicates.pipelines._blocks import (
-    POOL,
-    Block,
-    Derived,
-    Indicators,
-    Numbers,
-    Sample,
-    are_equal_blocks,
-    label,
-)
+from fastlearn.replicates.pipelines._blocks import Block, Indicators, Numbers, are_equal_blocks
+from fastlearn.replicates.pipelines._sources import POOL, Derived, Sample, label
 from fastlearn.replicates.pipelines._tables import Form, Raw
 from fastlearn_kernels.arrays import Array
 

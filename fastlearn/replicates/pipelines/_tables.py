@@ -12,14 +12,8 @@ from sklearn.utils import check_array
 from fastlearn._compat.scikit_learn import take_rows
 from fastlearn.replicates._protocol import Query
 from fastlearn.replicates._rescaling import NotCoveredError
-from fastlearn.replicates.pipelines._blocks import (
-    POOL,
-    Block,
-    Coding,
-    Indicators,
-    Levels,
-    Numbers,
-)
+from fastlearn.replicates.pipelines._blocks import Block, Indicators, Levels, Numbers
+from fastlearn.replicates.pipelines._sources import POOL, Coding
 
 _FLOATS = [np.float64, np.float32, np.float16]
 

@@ -63,9 +63,8 @@ class FreshSamples:
         X, y = self._sample(train_size, "sample", index)
         queries = {**self.queries, "train": X} if with_own_rows else self.queries
         replicate = Replicate(np.ones(train_size, np.uint32), learner_seed(self.seed, index))
-        return Pool(X, y, None, queries, self.classes, self._memory_limit), Draw(
-            index, replicate, None
-        )
+        pool = Pool(X, y, None, queries, self.classes, self._memory_limit, serves_once=True)
+        return pool, Draw(index, replicate, None)
 
 
 def is_classification_source(source: Any) -> bool:

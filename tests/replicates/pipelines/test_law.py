@@ -171,6 +171,7 @@ def test_the_usual_preparation_of_a_frame(learner, sparse_threshold):
             PARTLY,
         ),
         ([MinMaxScaler(), LOGISTIC], (NUMBERS + 1000).astype(np.float32), PARTLY),
+        ([StandardScaler(with_mean=False), LOGISTIC], (NUMBERS + 1000).astype(np.float32), PARTLY),
         ([MinMaxScaler(clip=True), KNN], NUMBERS, PARTLY),
         ([StandardScaler(), PolynomialFeatures(), RIDGE], NUMBERS, PARTLY),
         ([MDLDiscretizer(), CategoricalNB()], NUMBERS, PARTLY),

@@ -21,6 +21,7 @@ from fastlearn.linear_model import LogisticRegression, Ridge
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier
 from fastlearn.replicates import DegenerateError, Pool, prepare_pool
+from fastlearn.sources import Waveform
 from fastlearn.svm import SVC
 from fastlearn.tree import DecisionTreeClassifier
 from tests.replicates.pipelines.tables import FRAME, GAPS, GRID, NUMBERS, TEXT, Y, encoding
@@ -244,3 +245,20 @@ def test_each_ensemble_after_shared_steps_has_its_own_diversity(forest):
     )
     assert fast == pytest.approx(plain)
     assert len(set(fast)) == 4
+
+
+def test_a_sources_fresh_samples_are_transformed_plainly():
+    pipeline = Pipeline([("scale", StandardScaler()), ("model", TREE)])
+    options = {
+        "source": Waveform(),
+        "test_size": 50,
+        "n_replicates": 3,
+        "n_jobs": 1,
+        "random_state": 0,
+    }
+    fast, plain = (
+        run_study(each, param_grid={"model__max_depth": [1, 3]}, **options)
+        for each in (pipeline, with_own_fit(pipeline))
+    )
+    assert [each.loss for each in fast] == [each.loss for each in plain]
+    assert "fresh sample" in fast[0].path_reason
