@@ -32,7 +32,7 @@ suppress_warnings = ["ref.ref", "ref.python"]
 
 def escape_markup(app, what, name, value, options, lines):
     """Outside backticks, a bar and the last character of `n_estimators_` are not markup."""
-    marks = re.compile(r"(`+[^`]*`+)|(\||(?<=[a-z])_(?=[,)]))")
+    marks = re.compile(r"(`+[^`]*`+)|(\||(?<=[a-z])_(?!\w))")
     for at, line in enumerate(lines):
         if not line.lstrip().startswith((">>>", "...")):
             lines[at] = marks.sub(lambda found: found[1] or "\\" + found[2], line)

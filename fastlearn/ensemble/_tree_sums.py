@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastlearn._parallel.threads import Workers
+from fastlearn.replicates._capabilities import shares_work
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fastlearn.tree.cart._queries import Queries
 from fastlearn.tree.cart._structure import Tree
@@ -35,7 +36,8 @@ def mean_of_trees(trees: Sequence[Tree], X: Any, n_jobs: int | None) -> Floats:
 def are_trees(members: Sequence[Any]) -> bool:
     """Say whether all members are our own trees, and read X alike."""
     return all(
-        type(each) in (DecisionTreeClassifier, DecisionTreeRegressor)
+        isinstance(each, DecisionTreeClassifier | DecisionTreeRegressor)
+        and shares_work(each)  # which a subclass that may predict differently does not
         and each.categories_ is members[0].categories_
         for each in members
     )

@@ -93,6 +93,13 @@ class NeighborsBase(neighbors_marker(), MultiOutputMixin, Versioned, BaseEstimat
         """scikit-learn's name for the search in use. Under "auto", queries may change it."""
         return "kd_tree" if self._index.uses_tree else "brute"
 
+    @property
+    def _tree(self) -> Any:
+        """What scikit-learn's estimators take over when they are fitted on this one, as Isomap may be."""
+        if not self._index.uses_tree:
+            return None
+        return KDTree(self._fit_X, metric=self.effective_metric_, **self.effective_metric_params_)
+
     def _make_index(self, X: Any) -> Index:
         params = self.effective_metric_params_
         if self._categories is not None:

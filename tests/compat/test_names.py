@@ -67,6 +67,13 @@ def test_a_twin_is_an_instance_of_its_namesake_and_has_its_interface(twin):
     assert twin.fit.__module__.startswith("fastlearn.")
 
 
+@pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
+def test_scikit_learn_takes_the_rows_of_our_neighbours_as_of_its_own(algorithm):
+    ours = fastlearn.neighbors.NearestNeighbors(algorithm=algorithm).fit([[0], [1], [3]])
+    theirs = sklearn.neighbors.NearestNeighbors(n_neighbors=2).fit(ours)
+    assert theirs.kneighbors([[2.5]], return_distance=False).tolist() == [[2, 1]]
+
+
 def test_importing_fastlearn_imports_no_large_library():
     code = """
         import sys, fastlearn.cli

@@ -147,16 +147,24 @@ def test_scikit_learns_naive_bayes_is_pickled_and_loaded_on_either_side_of_the_p
         assert_allclose(each.predict_proba(X), model.predict_proba(X))
 
 
-def test_a_study_shares_its_work_and_keeps_the_law():
+def test_a_study_shares_its_work_and_keeps_the_law(tmp_path):
     options = {"n_replicates": 4, "random_state": 0, "sampler": "bootstrap"}
     found, expected = (
         fastlearn.bias_variance(module.DecisionTreeClassifier(), X, y, **options)
         for module in (sklearn.tree, fastlearn.tree)
     )
     assert (found.bias, found.variance) == (expected.bias, expected.variance)
+    assert found.path == expected.path
+    fastlearn.run_study(sklearn.svm.SVC(), X, y, **options).save(tmp_path / "study")
+    assert type(fastlearn.load_study(tmp_path / "study")[0].replicate_estimator(0)) is patched.SVC
     fastlearn.replicates.check_learner(
         sklearn.ensemble.BaggingClassifier(sklearn.tree.DecisionTreeClassifier(), 2)
     )
+
+
+def test_an_ensemble_of_stand_ins_predicts_with_all_its_trees_at_once():
+    bagging = sklearn.ensemble.BaggingClassifier(sklearn.tree.DecisionTreeClassifier(), 2).fit(X, y)
+    assert bagging._are_plain_trees()
 
 
 def test_the_verbose_mode_says_each_thing_once(capsys):
