@@ -33,7 +33,7 @@ MAY_IMPORT = {
     "svm": {"metrics"},
 }
 # Each of the study's packages may import only those before it.
-STUDY = ["design", "engine", "decomposition", "storage", "report"]
+STUDY = ["design", "engine", "decomposition", "advice", "storage", "report"]
 
 
 def imports(folder):

@@ -15,7 +15,7 @@ N_FRESH = 200
 TERMS = ("loss", "bias", "variance", "net_variance", "unbiased_variance", "biased_variance")
 
 
-def _generator(*purpose: Any) -> np.random.Generator:
+def generator(*purpose: Any) -> np.random.Generator:
     return np.random.default_rng(zlib.crc32(repr(purpose).encode()))
 
 
@@ -26,7 +26,7 @@ def _terms(result: Any) -> dict[str, float]:
 def true_terms(case: Case, n_rows: int) -> dict[str, float]:
     """Return the terms over plain fits on fresh samples, against the observed test labels."""
     sample, X_test, y_test = population(case.population)
-    rng, predictions = _generator("truth", case.population, case.learner, n_rows), []
+    rng, predictions = generator("truth", case.population, case.learner, n_rows), []
     for seed in range(N_FRESH):
         model = clone(case.estimator)
         options = {"n_jobs": 1, "random_state": seed}
@@ -44,7 +44,7 @@ def true_terms(case: Case, n_rows: int) -> dict[str, float]:
 def studied(case: Case, pool: int, sampler: str) -> dict[str, tuple[float, float, float]]:
     """Return each term's value and 95% interval. "forecast" is the loss at twice the rows."""
     sample, X_test, y_test = population(case.population)
-    rng = _generator("pool", case.population, case.learner, case.n_pool, pool)
+    rng = generator("pool", case.population, case.learner, case.n_pool, pool)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         result = bias_variance(
             case.estimator,

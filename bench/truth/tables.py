@@ -19,9 +19,9 @@ def tables(frame: pd.DataFrame) -> str:
     return "\n\n".join(
         [
             "The error of a case, over the mean of its pools: median / 90th percentile / worst",
-            _markdown(_errors(frame)),
+            markdown(_errors(frame)),
             "The share of 95% intervals that hold the truth",
-            _markdown(_coverage(frame)),
+            markdown(_coverage(frame)),
         ]
     )
 
@@ -54,6 +54,6 @@ def _coverage(frame: pd.DataFrame) -> pd.DataFrame:
     return table.map(lambda each: "" if pd.isna(each) else f"{each:.0%}")
 
 
-def _markdown(table: pd.DataFrame) -> str:
+def markdown(table: pd.DataFrame) -> str:
     lines = [["", *table.columns], ["---"] * (1 + table.shape[1]), *table.itertuples()]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -103,6 +103,7 @@ def main() -> None:
 )
 @_flag("--diversity", "", "Split the loss of forests and bagging by their members.", is_flag=True)
 @_flag("--instability", "", "Show how far other rows would move each prediction.", is_flag=True)
+@_flag("--advice", "", "Make every extra fit that the advice can use.", is_flag=True)
 @_flag("--statistic", "NAME", "A fitted attribute, such as coef_. May be repeated.", multiple=True)
 @_flag("--scoring", "NAME", "A scorer, such as roc_auc. May be repeated.", multiple=True)
 @_flag("--group-by", "COL", "Split the terms by a column's values. May be repeated.", multiple=True)

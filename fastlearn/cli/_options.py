@@ -68,6 +68,7 @@ class StudyFlags(NamedTuple):
     seeds: int = 1
     diversity: bool = False
     instability: bool = False
+    advice: bool = False
     statistic: tuple[str, ...] = ()
     scoring: tuple[str, ...] = ()
     group_by: tuple[str, ...] = ()

@@ -27,6 +27,7 @@ _FLAGS = {
     "n_seeds": "--seeds",
     "diversity": "--diversity",
     "instability": "--instability",
+    "advice": "--advice",
     "statistics": "--statistic",
     "scoring": "--scoring",
 }
@@ -104,6 +105,7 @@ def run(
         n_seeds=study_flags.seeds,
         diversity=study_flags.diversity or "auto",
         instability=study_flags.instability or "auto",
+        advice=study_flags.advice or "auto",
         statistics=study_flags.statistic,
         scoring=study_flags.scoring,
         **options,

@@ -1,5 +1,6 @@
 """Bagging on a pool."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +15,8 @@ from fastlearn.ensemble._members import (
     with_own_classes,
 )
 from fastlearn.replicates import Capabilities, Pool, SharedFit, group_settings
-from fastlearn.replicates._capabilities import shares_work
+from fastlearn.replicates._capabilities import capacity_of, shares_work
+from fastlearn.replicates._capacity import Capacity
 
 
 def prepare_bagging(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
@@ -42,4 +44,23 @@ def prepare_bagging(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     return shared_fits
 
 
-CAPABILITIES = Capabilities(prepare_bagging)
+def _capacity(setting: Any, n_rows: int) -> Capacity | None:
+    """Bagging is as flexible as its members, but each of their settings needs fits of its own."""
+    base = setting._get_estimator()
+    if (inner := capacity_of(base, n_rows)) is None:
+        return None
+    # Every third value of a fine ladder reaches far enough in two steps.
+    ladders = [
+        each[1::3] or each if inner.shares_fits else each for each in (inner.simpler, inner.richer)
+    ]
+    if setting.estimator is None:  # its parameters cannot be set
+        simpler, richer = (
+            [clone(base).set_params(**{inner.parameter: value}) for value in each]
+            for each in ladders
+        )
+        return Capacity("estimator", simpler, richer)
+    own = dataclasses.replace(inner, simpler=ladders[0], richer=ladders[1], shares_fits=False)
+    return own._inside("estimator__")
+
+
+CAPABILITIES = Capabilities(prepare_bagging, capacity=_capacity)

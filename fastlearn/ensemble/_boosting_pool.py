@@ -19,6 +19,7 @@ from fastlearn.ensemble._members import (
 )
 from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
 from fastlearn.replicates._capabilities import capabilities_of
+from fastlearn.replicates._capacity import of_stages
 from fastlearn_kernels.arrays import Array, Floats
 
 
@@ -39,7 +40,7 @@ def prepare_boosting(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     return shared_fits
 
 
-CAPABILITIES = Capabilities(prepare_boosting)
+CAPABILITIES = Capabilities(prepare_boosting, capacity=of_stages)
 
 
 class _Boosting:

@@ -1,5 +1,6 @@
 """Forests on a pool."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from fastlearn.ensemble._averaging import Averages
 from fastlearn.ensemble._forest_bags import ForestBags
 from fastlearn.ensemble._members import Members, with_own_classes
 from fastlearn.replicates import Capabilities, Pool, SharedFit, group_settings
-from fastlearn.tree.cart._pool import Trees, rank_pools
+from fastlearn.tree.cart._pool import Trees, capacity_of_trees, rank_pools
 from fastlearn_kernels.arrays import Indices
 
 
@@ -37,4 +38,6 @@ def prepare_forests(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     ]
 
 
-CAPABILITIES = Capabilities(prepare_forests)
+CAPABILITIES = Capabilities(
+    prepare_forests, capacity=functools.partial(capacity_of_trees, is_one_tree=False)
+)

@@ -1,5 +1,6 @@
 """Least squares with a penalty on the squared length of the coefficients."""
 
+import dataclasses
 import numbers
 from typing import Any, ClassVar, Self
 
@@ -14,10 +15,17 @@ from fastlearn.linear_model._factor import Factor
 from fastlearn.linear_model._iterative import solve_iteratively
 from fastlearn.linear_model._pool import CAPABILITIES
 from fastlearn.linear_model._problem import Fit, Problem
+from fastlearn.replicates._capacity import Capacity, of_penalty
 from fastlearn_kernels.arrays import Array, Floats
 
 _ITERATIVE = frozenset({"lsqr", "sparse_cg", "lbfgs"})
 _EXACT = frozenset({"cholesky", "svd", "sag", "saga"})
+
+
+def _capacity(ridge: "Ridge", n_rows: int) -> Capacity | None:
+    if np.ndim(ridge.alpha):
+        return None
+    return of_penalty("alpha", ridge.alpha, grows=False, shares_fits=True)
 
 
 class Ridge(LinearModel):
@@ -63,7 +71,7 @@ class Ridge(LinearModel):
     array([0.5])
     """
 
-    replicate_capabilities = CAPABILITIES
+    replicate_capabilities = dataclasses.replace(CAPABILITIES, capacity=_capacity)
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **LinearModel._parameter_constraints,

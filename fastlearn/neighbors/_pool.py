@@ -24,6 +24,7 @@ from fastlearn.replicates import (
     SharedFit,
     group_settings,
 )
+from fastlearn.replicates._capacity import Capacity
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
 from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
 from fastlearn_kernels.neighbors.voting import walk_lists
@@ -57,9 +58,20 @@ def prepare_neighbors(
     return offers
 
 
+def _capacity(setting: Any, n_rows: int) -> Capacity | None:
+    """The numbers are odd, so that two classes do not tie."""
+    if (k := setting.n_neighbors) is None:
+        return None
+    ladder = [1, *(each * 5**power for power in range(6) for each in (3, 5, 9))]
+    more = [each for each in ladder if k < each <= min(max(4 * k, 45), n_rows / 2)]
+    fewer = [each for each in reversed(ladder) if each < k]
+    return Capacity("n_neighbors", more, fewer, grows=False, shares_fits=True, depends_on_rows=True)
+
+
 CAPABILITIES = Capabilities(
     prepare_neighbors,
     prepare_rescaled=prepare_neighbors,
+    capacity=_capacity,
     tolerance=0,
     serves_ensembles=True,
     is_lazy=True,

@@ -7,6 +7,7 @@ has a whole example, and `check_learner` tests one.
 from fastlearn._compat.public_names import publish
 from fastlearn.replicates import pipelines  # noqa: F401, since it declares what a Pipeline can do
 from fastlearn.replicates._capabilities import Capabilities, capabilities_of
+from fastlearn.replicates._capacity import Capacity
 from fastlearn.replicates._check import check_learner
 from fastlearn.replicates._preparation import group_settings, prepare_pool
 from fastlearn.replicates._protocol import (
@@ -24,6 +25,7 @@ from fastlearn.replicates._rescaling import NotCoveredError, Rescaler, Rescaling
 __all__ = [
     "Bag",
     "Capabilities",
+    "Capacity",
     "Declined",
     "DegenerateError",
     "FittedModel",

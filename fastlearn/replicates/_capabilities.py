@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from fastlearn.replicates._capacity import Capacity
+
 
 @dataclasses.dataclass(frozen=True)
 class Capabilities:
@@ -22,6 +24,9 @@ class Capabilities:
     prepare_transformer : callable, default=None
         For a transformer in a Pipeline. `prepare_transformer(setting, X, y)` returns a function from a
         replicate's counts to the fitted transformer, whose output is a dense matrix, row by row.
+    capacity : callable, default=None
+        `capacity(estimator, n_rows)` returns its `Capacity` for a fit on so many rows, or None. A
+        study's advice then tries simpler and richer settings.
     tolerance : float, default=1e-8
         How far a replicate's predictions may be from those of a plain fit, as a share of their
         largest size; of labels, the share that may differ. 0 promises the same bits, which boosting
@@ -49,6 +54,7 @@ class Capabilities:
     _: dataclasses.KW_ONLY
     prepare_rescaled: Callable[..., Sequence[Any]] | None = None
     prepare_transformer: Callable[..., Callable[..., Any]] | None = None
+    capacity: Callable[[Any, int], Capacity | None] | None = None
     tolerance: float = 1e-8
     parameters: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     takes_targets: bool = False
@@ -79,6 +85,11 @@ def capabilities_of(estimator: Any) -> Capabilities:
     if declared is _NONE or "replicate_capabilities" in vars(learner):
         return declared
     return Capabilities(parameters=declared.parameters)
+
+
+def capacity_of(estimator: Any, n_rows: int) -> Capacity | None:
+    declared = capabilities_of(estimator).capacity
+    return None if declared is None else declared(estimator, n_rows)
 
 
 def shares_work(estimator: Any) -> bool:

@@ -72,6 +72,10 @@ def bias_variance(estimator: Any, X: Any = None, y: Any = None, **options: Any) 
     instability : "auto" or bool, default="auto"
         Measure `result.instability()`. Under a named sampler that takes a fit of the whole pool, which
         "auto" makes on a fast path, beside at least ten replicates of half the pool or more.
+    advice : "auto" or bool, default="auto"
+        Make a few more fits for `result.advice()`, such as of a simpler and a richer setting. "auto" does
+        so under the default sampler and on a source, for fastlearn's learners and Pipelines that end in
+        one, and for the best configuration of each model. True does so always, whatever it costs.
     statistics : list of str or dict, default=None
         Fitted attributes, such as "coef_", or `{name: function of a fitted estimator}`. The result keeps
         them for each replicate, in `statistics`.

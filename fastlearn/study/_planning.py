@@ -297,6 +297,10 @@ class StudyPlan:
             for positions in grouped.values()
         ]
 
+    def data_of(self, model: str) -> Pool | FreshSamples:
+        """Return the data as a model sees it, after any preprocessing."""
+        return self._preprocessed.get(model, self.data)
+
     def _job_maker(self, model: str) -> Callable[..., Job]:
         if isinstance(self.data, FreshSamples):
             with_own_rows = bool(self._options.return_train_loss)

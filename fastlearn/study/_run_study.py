@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastlearn._data.seeds import as_seed
 from fastlearn.study._planning import StudyPlan
 from fastlearn.study._study import Study
 from fastlearn.study._warnings import SlowRefits, warn_of_repeats, warn_of_results
+from fastlearn.study.advice._probing import probe
 from fastlearn.study.decomposition._precision import stops_of
 from fastlearn.study.design._options import StudyOptions, listing_options
 from fastlearn.study.engine._collectors import Collector
@@ -46,7 +48,7 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
         As for `bias_variance`.
     precision, ordered, groups, keep_predictions, return_train_loss, n_jobs, executor, checkpoint, progress
         As for `bias_variance`.
-    n_seeds, diversity, instability, statistics, scoring, random_state, memory_limit
+    n_seeds, diversity, instability, advice, statistics, scoring, random_state, memory_limit
         As for `bias_variance`.
 
     Returns
@@ -71,6 +73,8 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
     with plan.fingerprinting():
         _complete(plan, checkpoint, chosen)
     study = Study(plan.state)
+    if probe(study, plan.data_of, chosen.advice, functools.partial(_fit_once, options=chosen)):
+        checkpoint.write_again()
     warn_of_results(study)
     return study
 
@@ -104,6 +108,11 @@ def collect(
     with contextlib.closing(_execute(jobs, merger, [n_replicates], options)) as counts:
         collections.deque(with_progress(counts, n_replicates * len(wanted), progress), maxlen=0)
     return merger.totals
+
+
+def _fit_once(jobs: Sequence[Job], merger: Merger, options: StudyOptions) -> None:
+    with contextlib.closing(_execute(jobs, merger, [1], options)) as counts:
+        collections.deque(counts, maxlen=0)
 
 
 def _execute(

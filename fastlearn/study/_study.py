@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from fastlearn.study.advice._ranking import advice_for, best_of
 from fastlearn.study.decomposition._answers import Answers
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._results import Results
@@ -86,6 +87,29 @@ class Decomposition(Answers):
         """
         return Study(self._measured_state())
 
+    def advice(self, confidence: float = 0.95) -> "pd.DataFrame":
+        """Return what to do next: actions, ranked by how much each was measured to lower the loss.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+            The level of the intervals, and so of what counts as a clear gain.
+
+        Returns
+        -------
+        DataFrame
+            The `action`, its `gain` with `gain_low` and `gain_high`, and the `evidence` in words. The
+            actions are "more_data", "average", "simplify", "enrich" and "switch". Clear gains come
+            first, and if there is none, the action "none" does. An action that could not be measured
+            comes last, with NaN and the reason. `attrs["changes"]` has each action's settings, such as
+            `{"simplify": {"max_depth": 4}}`.
+        """
+        if self._configuration.stage_of is not None:
+            self._require_whole("advice")
+        state = self._state
+        others = (at for at in range(len(state.configurations)) if at != self._position)
+        return advice_for(self, [Result(state, at, self._loss) for at in others], confidence)
+
     def plot(
         self, kind: str = "auto", *, confidence: float | None = 0.95, ax: Any = None, **options: Any
     ) -> Any:
@@ -155,6 +179,25 @@ class Study(Results[Decomposition]):
         )  # raises if there is none
         places = pd.DataFrame(self._coordinates()).iloc[chosen].dropna(axis="columns", how="all")
         return pd.concat([places.infer_objects().set_axis(terms.index), terms], axis="columns")
+
+    def advice(self, confidence: float = 0.95) -> "pd.DataFrame":
+        """Return `Decomposition.advice` for the best configuration, which `attrs["subject"]` names.
+
+        That is the one with the lowest loss at the largest training size. Of several losses the first
+        counts; see `by_loss`.
+
+        Parameters
+        ----------
+        confidence : float, default=0.95
+
+        Returns
+        -------
+        DataFrame
+        """
+        results = self[:: len(self._state.losses)]
+        best = best_of(results)
+        best._require_whole("advice")
+        return advice_for(best, [each for each in results if each is not best], confidence)
 
     def plot(
         self,

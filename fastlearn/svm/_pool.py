@@ -13,6 +13,7 @@ from sklearn.base import clone
 from fastlearn._parallel.memory import cache_budget
 from fastlearn._parallel.threads import Workers, current_workers
 from fastlearn.replicates import Capabilities, Declined, Pool, Query, Replicate, SharedFit
+from fastlearn.replicates._capacity import of_penalty
 from fastlearn.svm._cache import RowCache
 from fastlearn.svm._machine import pairs_of
 from fastlearn.svm._solver import WORKING_SET
@@ -41,7 +42,11 @@ def prepare_machines(settings: Sequence[Any], pool: Pool) -> list[SharedFit | De
 
 
 CAPABILITIES = Capabilities(
-    prepare_machines, tolerance=0.02, serves_ensembles=True, gives_estimators=True
+    prepare_machines,
+    capacity=lambda machine, _: of_penalty("C", machine.C, grows=True, shares_fits=False),
+    tolerance=0.02,
+    serves_ensembles=True,
+    gives_estimators=True,
 )
 
 

@@ -25,6 +25,7 @@ from fastlearn.ensemble.gradient._booster import (
 from fastlearn.ensemble.gradient._joined import JoinedTrees
 from fastlearn.ensemble.gradient._losses import likeliest
 from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn.replicates._capacity import of_stages
 from fastlearn_kernels.arrays import Array, Floats
 
 
@@ -45,7 +46,7 @@ def prepare_gradient_boosting(settings: Sequence[Any], pool: Pool) -> list[Share
     return shared_fits
 
 
-CAPABILITIES = Capabilities(prepare_gradient_boosting, tolerance=0)
+CAPABILITIES = Capabilities(prepare_gradient_boosting, capacity=of_stages, tolerance=0)
 
 
 class _ReadPool:

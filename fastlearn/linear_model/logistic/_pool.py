@@ -31,6 +31,7 @@ from fastlearn.replicates import (
     SharedFit,
     group_settings,
 )
+from fastlearn.replicates._capacity import Capacity, of_penalty
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
 # The passes that the pool's curvature may cost, since every replicate gains from it.
@@ -82,7 +83,17 @@ def prepare_paths(
     return paths
 
 
-CAPABILITIES = Capabilities(prepare_paths, prepare_rescaled=prepare_paths, tolerance=0.02)
+def _capacity(setting: Any, n_rows: int) -> Capacity | None:
+    """A path's preparation pays only over many replicates, so each value gets a plain fit."""
+    if setting.penalty is None:
+        return None
+    name = "alpha" if setting.alpha != 1 or isinstance(setting.C, str) else "C"
+    return of_penalty(name, getattr(setting, name), grows=name == "C", shares_fits=False)
+
+
+CAPABILITIES = Capabilities(
+    prepare_paths, prepare_rescaled=prepare_paths, capacity=_capacity, tolerance=0.02
+)
 
 
 def _solved(position: int, setting: Any, training: Training) -> _Start | None:

@@ -11,7 +11,13 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from fastlearn.replicates._capabilities import OF_OTHER_LIBRARIES, Capabilities, capabilities_of
+from fastlearn.replicates._capabilities import (
+    OF_OTHER_LIBRARIES,
+    Capabilities,
+    capabilities_of,
+    capacity_of,
+)
+from fastlearn.replicates._capacity import Capacity
 from fastlearn.replicates._protocol import Pool
 
 
@@ -22,13 +28,21 @@ def _prepare(settings: Sequence[Any], pool: Pool) -> list[Any]:
     return prepare_pipelines(settings, pool)
 
 
+def _capacity(pipeline: Pipeline, n_rows: int) -> Capacity | None:
+    name, last = pipeline.steps[-1]
+    capacity = capacity_of(last, n_rows)
+    return capacity and capacity._inside(f"{name}__")
+
+
 def _capabilities(pipeline: Pipeline) -> Capabilities:
     own = Capabilities(_prepare)
     if not (isinstance(pipeline.steps, list | tuple) and pipeline.steps):
         return own
     last = capabilities_of(pipeline.steps[-1][1])
     tolerance = max(last.tolerance, own.tolerance)
-    return dataclasses.replace(own, tolerance=tolerance, fits_in_one_pass=last.fits_in_one_pass)
+    return dataclasses.replace(
+        own, capacity=_capacity, tolerance=tolerance, fits_in_one_pass=last.fits_in_one_pass
+    )
 
 
 OF_OTHER_LIBRARIES[Pipeline] = _capabilities

@@ -13,6 +13,7 @@ from fastlearn.study.decomposition.questions._asking import (
     leading_collectors,
     other_collectors,
 )
+from fastlearn.study.decomposition.questions._averaging import mean_collectors
 from fastlearn.study.decomposition.questions._groups import N_PAIRS
 from fastlearn.study.design._configurations import Configuration
 from fastlearn.study.design._resampling import Design
@@ -55,6 +56,8 @@ class StudyState:
             is_calibrated=self.is_calibrated,
             has_one_model=len({each.model for each in self.configurations}) == 1,
         )
+        if self.settings.get("source") is None:
+            collectors += mean_collectors(self.losses, self.truth, self.is_calibrated)
         # The first replicate's predictions are always kept: a checkpoint is known again by them.
         n_kept = self.settings["n_replicates"] if self.settings["keep_predictions"] else 1
         return [*collectors, *self.predictions(n_kept), Costs(n_stages)]

@@ -86,7 +86,7 @@ def list_configurations(
     for model, varied, estimator in settings:
         for size in sizes:
             shown = varied | ({"train_size": size} if len(sizes) > 1 else {})
-            values = ", ".join(f"{name}={_show(value)}" for name, value in shown.items())
+            values = ", ".join(f"{name}={show_value(value)}" for name, value in shown.items())
             name = f"{model}({values})" if values else model
             seen[name] += 1
             name += f" #{seen[name]}" * (seen[name] > 1)
@@ -94,7 +94,7 @@ def list_configurations(
     return configurations
 
 
-def _show(value: Any) -> str:
+def show_value(value: Any) -> str:
     value = value.item() if getattr(value, "ndim", None) == 0 else value
     if isinstance(value, float):
         return repr(float(f"{value:.6g}"))

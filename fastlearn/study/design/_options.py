@@ -40,6 +40,7 @@ class StudyOptions:
     n_seeds: int = 1
     diversity: bool | str = "auto"
     instability: bool | str = "auto"
+    advice: bool | str = "auto"
     statistics: Any = None
     scoring: Any = None
     n_jobs: int | None = None
@@ -68,7 +69,7 @@ class StudyOptions:
             )
         if not is_count(self.n_seeds):
             raise ValueError(f"n_seeds must be a positive integer, got {self.n_seeds!r}.")
-        for name in ("ordered", "progress", "diversity", "instability"):
+        for name in ("ordered", "progress", "diversity", "instability", "advice"):
             if (value := getattr(self, name)) not in ("auto", True, False):
                 raise ValueError(f"{name} must be 'auto', True or False, got {value!r}.")
             object.__setattr__(self, name, value if value == "auto" else bool(value))

@@ -109,7 +109,7 @@ class PoolJob(Job):
         return self.mappers_on(self.pool, range(len(self.estimators)), None)
 
     def count_cells(self) -> int:
-        return _count_cells(self.pool.X) + _count_cells(self.pool.queries["test"])
+        return count_cells(self.pool.X) + count_cells(self.pool.queries["test"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,10 +133,10 @@ class SourceJob(Job):
 
     def count_cells(self) -> int:
         n_rows = max(each or 0 for each in self.sizes)
-        return n_rows * self.samples.row_bytes // 8 + _count_cells(self.samples.queries["test"])
+        return n_rows * self.samples.row_bytes // 8 + count_cells(self.samples.queries["test"])
 
 
-def _count_cells(table: Any) -> int:
+def count_cells(table: Any) -> int:
     if sparse.issparse(table):
         return int(table.nnz)
     return int(

@@ -7,7 +7,7 @@ resuming change a bit of the result.
 import contextlib
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from fastlearn.study.engine._collectors import Collector, Sums
@@ -34,6 +34,8 @@ class Totals:
     n_failed: int = 0
     first_error: str = ""
     path_reason: str = ""
+    # JSON: what the extra fits for its advice found, after the last replicate.
+    probes: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def start(cls, collectors: Iterable[Collector]) -> Self:

@@ -111,6 +111,11 @@ class Checkpoint:
         if self._path is not None and time.monotonic() >= self._due:
             self._write()
 
+    def write_again(self) -> None:
+        """Write a finished study that has gained something besides replicates."""
+        self._n_missing = None
+        self._write()
+
     def _write(self) -> None:
         if self._path is None:
             return

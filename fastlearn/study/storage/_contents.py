@@ -62,7 +62,8 @@ def contents_of(state: StudyState) -> tuple[Header, dict[str, Array]]:
         "design": design
         and {"sampler": design.sampler.name, "tests_the_pool": design.tests_the_pool},
         "configurations": [
-            describe_configuration(each) | {name: getattr(totals, name) for name in _COUNTS}
+            describe_configuration(each)
+            | {name: getattr(totals, name) for name in (*_COUNTS, "probes")}
             for each, totals in zip(state.configurations, state.totals, strict=True)
         ],
         "arrays": sorted(arrays),
@@ -117,7 +118,8 @@ def state_of(
         if not saved["n_replicates"] >= 0:
             raise ValueError("it has a negative number of replicates")
         sums = {each.name: _sums_of(each, arrays, f"{at}/{each.name}") for each in collectors}
-        state.totals.append(Totals(sums, *(saved[name] for name in _COUNTS)))
+        counts = {name: saved[name] for name in _COUNTS}
+        state.totals.append(Totals(sums, **counts, probes=saved.get("probes", {})))
     return state
 
 

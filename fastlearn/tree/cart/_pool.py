@@ -27,6 +27,7 @@ from fastlearn.replicates import (
     SharedFit,
     group_settings,
 )
+from fastlearn.replicates._capacity import Capacity, multiples, of_depth, whole_multiples
 from fastlearn.tree.cart._builder import TreeBuilder
 from fastlearn.tree.cart._prediction import leaf_predictions, leaf_shares
 from fastlearn.tree.cart._pruning import collapse, prune
@@ -60,9 +61,25 @@ def prepare_rescaled_trees(settings: Sequence[Any], pool: Pool, rescaler: Rescal
     return [_RescaledTrees(each, rescaler) for each in prepare_trees(settings, unscaled)]
 
 
+def capacity_of_trees(setting: Any, n_rows: int, *, is_one_tree: bool = True) -> Capacity:
+    """The capacity is the depth, unless the user has limited the trees in another way."""
+    leaves, least, alpha = setting.max_leaf_nodes, setting.min_samples_leaf, setting.ccp_alpha
+    if leaves:
+        fewer, more = (whole_multiples(leaves, each, 2) for each in ((1 / 2, 1 / 6), (2, 6)))
+        return Capacity("max_leaf_nodes", fewer, more)
+    if setting.max_depth is None and alpha > 0:
+        up, down = (multiples(alpha, each) for each in ((3, 10, 1.5, 30), (0.3, 0.1, 0.6, 0.01)))
+        return Capacity("ccp_alpha", up, down, grows=False, shares_fits=is_one_tree)
+    if setting.max_depth is None and least > 1:
+        larger, smaller = (whole_multiples(least, each) for each in ((3, 9), (1 / 3, 1 / 9)))
+        return Capacity("min_samples_leaf", larger, smaller, grows=False, depends_on_rows=True)
+    return of_depth(setting.max_depth, n_rows, shares_fits=is_one_tree)
+
+
 CAPABILITIES = Capabilities(
     prepare_trees,
     prepare_rescaled=prepare_rescaled_trees,
+    capacity=capacity_of_trees,
     tolerance=0,
     serves_ensembles=True,
     gives_estimators=True,

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from fastlearn._data.columns import infers_kinds
 from fastlearn._parallel.threads import current_workers
 from fastlearn.replicates import Capabilities, Pool, Query, Replicate, SharedFit, group_settings
+from fastlearn.replicates._capacity import of_depth
 from fastlearn.tree.multiway._builder import AFTER_GROWTH, MultiwayBuilder, rank_table
 from fastlearn.tree.multiway._structure import MultiwayTree
 from fastlearn_kernels.arrays import Array, Floats, Indices
@@ -51,7 +52,12 @@ def prepare_multiway(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
 
 
 CAPABILITIES = Capabilities(
-    prepare_multiway, tolerance=0, serves_ensembles=True, gives_estimators=True, fits_one_class=True
+    prepare_multiway,
+    capacity=lambda tree, n_rows: of_depth(tree.max_depth, n_rows, shares_fits=True),
+    tolerance=0,
+    serves_ensembles=True,
+    gives_estimators=True,
+    fits_one_class=True,
 )
 
 
