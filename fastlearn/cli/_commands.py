@@ -1,5 +1,6 @@
 """The commands and their flags. Heavy imports wait until a command runs."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -194,20 +195,22 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
     type=click.Path(path_type=Path),
 )
 def report(results: tuple[Path, ...], out: Path | None) -> None:
-    """Print a saved study's table, and write its HTML report.
+    """Print a saved study's decision and table, and write its HTML report.
 
     RESULT is a folder that `study --out` wrote, a saved study, or a finished checkpoint. Several
     that were run on the same draws, so with the same --seed, are joined and compared.
     """
     from fastlearn.cli._folder import PAGE, STUDY, Writer, check_folder, table_writers, write_files
+    from fastlearn.cli._output import format_decision
     from fastlearn.cli._questions import answers_as_text, answers_of
     from fastlearn.study import join_studies, load_study
+    from fastlearn.study.report._decision import Decision
 
     path, *others = paths = [each / STUDY if each.is_dir() else each for each in results]
     if absent := [each.parent for each in paths if not each.exists()]:
         raise ValueError(f"{absent[0]} holds no {STUDY}. Name a folder that `study --out` wrote.")
     saved = join_studies(list(map(load_study, paths))) if others else load_study(path)
-    answers = answers_of(saved)
+    answers, decisions = answers_of(saved), list(map(Decision, saved.by_loss().values()))
     if out is None:
         names = (f"{path.stem}{f'-{n}' * (n > 1)}.html" for n in itertools.count(1))
         out = path.with_name(next(name for name in names if not path.with_name(name).exists()))
@@ -215,10 +218,10 @@ def report(results: tuple[Path, ...], out: Path | None) -> None:
     folder, page = (out.parent, out.name) if is_page else (out, PAGE)
     writers: dict[str, Writer] = {
         page: saved.report,
-        **({} if is_page else table_writers(saved, answers)),
+        **({} if is_page else table_writers(saved, decisions, answers)),
     }
     check_folder(folder, writers)
-    click.echo(repr(saved) + answers_as_text(answers))
+    click.echo("".join(map(format_decision, decisions)) + repr(saved) + answers_as_text(answers))
     write_files(folder, writers)
     tell(f"Wrote {folder / page}.")
 
@@ -274,10 +277,11 @@ def _study(
     groups: Any = None,
 ) -> None:
     from fastlearn.cli._folder import PAGE, STUDY, table_writers, write_files
-    from fastlearn.cli._output import format_json, format_table
+    from fastlearn.cli._output import format_decision, format_json, format_table
     from fastlearn.cli._questions import answers_as_json, answers_as_text, answers_of
     from fastlearn.cli._running import check_models, run
     from fastlearn.study.decomposition._results import remarks_of
+    from fastlearn.study.report._decision import Decision
 
     notes = [*data.notes, *check_models(data, models)]
     for note in notes:
@@ -293,15 +297,19 @@ def _study(
         tell(remark)
     # The results reach the screen if the disk is full, and the disk if the screen is closed.
     answers: dict[str, Any] = {}
+    decision = Decision(result)
     try:
         answers = answers_of(result, groups)
         click.echo(
-            format_json(data, lines, notes + remarks, answers_as_json(answers))
+            format_json(data, lines, notes + remarks, decision, answers_as_json(answers))
             if as_json
-            else format_table(lines, result.settings["sampler"]) + answers_as_text(answers)
+            else format_decision(decision)
+            + format_table(lines, result.settings["sampler"])
+            + answers_as_text(answers)
         )
     finally:
         if out is not None:
-            tables = table_writers(result, answers, (data.test or data.train).rows)
-            write_files(out, {STUDY: result.save, **tables, PAGE: result.report})
+            tables = table_writers(result, [decision], answers, (data.test or data.train).rows)
+            page = functools.partial(result.report, groups=groups)
+            write_files(out, {STUDY: result.save, **tables, PAGE: page})
             tell(f"Wrote {out / PAGE}, with {STUDY} and CSV tables beside it.")

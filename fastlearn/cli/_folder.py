@@ -3,7 +3,7 @@
 import functools
 import os
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ import pandas as pd
 
 from fastlearn.cli._questions import by_position
 from fastlearn.study import Study
+from fastlearn.study.report._decision import Decision
 from fastlearn_kernels.arrays import Ints
 
 STUDY, PAGE = "study.zip", "report.html"
-FILES = (STUDY, PAGE, "results.csv", "classes.csv", "examples.csv")
+FILES = (STUDY, PAGE, "results.csv", "advice.csv", "classes.csv", "examples.csv")
 _PROBE_BYTES = 2**18
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -67,7 +68,10 @@ def write_files(folder: Path, writers: Mapping[str, Writer]) -> None:
 
 
 def table_writers(
-    study: Study, answers: Mapping[str, pd.DataFrame], rows: Ints | None = None
+    study: Study,
+    decisions: Sequence[Decision],
+    answers: Mapping[str, pd.DataFrame],
+    rows: Ints | None = None,
 ) -> dict[str, Writer]:
     """`rows` numbers the examples as their file does. The page shows their positions in the study."""
 
@@ -83,6 +87,9 @@ def table_writers(
     confidence = 0.95 if study[0].n_replicates > 1 else None
     makers: dict[str, Callable[[], pd.DataFrame]] = {
         "results.csv": lambda: study.to_frame(confidence),
+        "advice.csv": lambda: pd.concat(
+            {each.best.name: each.advice for each in decisions}, names=["model"]
+        ).reset_index("model"),
         "examples.csv": lambda: numbered(stacked(lambda each: by_position(each.per_example()))),
     }
     if study[0].classes is not None:

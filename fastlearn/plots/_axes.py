@@ -5,6 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from fastlearn_kernels.arrays import Floats
+
+# On a linear axis, values under this share of the largest cannot be told apart.
+_FLAT = 0.1
 
 # Where a legend cannot hide the data.
 ABOVE: dict[str, Any] = {
@@ -51,6 +57,40 @@ def lighten(ax: Axes, grid: Any) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(visible=True, axis=grid, color="0.5", alpha=0.2, linewidth=0.6)
     ax.set_axisbelow(True)
+
+
+def would_flatten(sizes: Floats) -> bool:
+    """Say whether the largest size would press half of the positive ones flat against 0."""
+    positive = sizes[sizes > 0]
+    return len(positive) > 1 and np.quantile(positive, 0.5, method="lower") < _FLAT * positive.max()
+
+
+def use_log_scale(ax: Any, axis: str, values: Floats, wanted: bool | None = None) -> bool:
+    """Make the "x" or "y" axis logarithmic, if that is wanted or needed. Call it once the axis has a name.
+
+    `values` is [term, point], and a point's size is that of its largest term. If some value is 0,
+    negative or far smaller, the axis stays linear near 0.
+    """
+    sizes = np.abs(np.nan_to_num(values)).max(axis=0)
+    if not sizes.any() or not (would_flatten(sizes) if wanted is None else wanted):
+        return False
+    # A size that is 0 but for rounding would stretch the axis over many empty decades.
+    least = max(sizes[sizes > 0].min(), 1e-4 * np.median(sizes[sizes > 0]))
+    set_scale, line = getattr(ax, f"set_{axis}scale"), getattr(ax, f"{axis}axis")
+    set_limits, lowest = getattr(ax, f"set_{axis}lim"), np.nanmin(values)
+    if lowest > least / 30:
+        set_scale("log")
+        if sizes.max() < 100 * lowest:
+            line.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        set_limits(lowest / 2, 2 * sizes.max())
+    else:
+        linear = 10 ** np.floor(np.log10(least / 2))
+        set_scale("symlog", linthresh=linear, linscale=0.6)
+        set_limits(min(2 * lowest, -linear / 20), max(2 * np.nanmax(values), linear / 20))
+    line.set_major_formatter("{x:g}")
+    line.set_ticks([], minor=True)
+    line.label.set_text(f"{line.label.get_text()} (log scale)")
+    return True
 
 
 def add_scale(ax: Any, colored: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn.plots._axes import ABOVE, lighten, panels
+from fastlearn.plots._axes import ABOVE, lighten, panels, use_log_scale, would_flatten
 from fastlearn.plots._colors import ink
 from fastlearn.plots._levels import label_of
 from fastlearn.plots._terms import MAIN_TERMS, Look, Terms, error_bars, looks_of
@@ -26,6 +26,7 @@ def plot_bars(
     *,
     terms: str | Sequence[str] | None = None,
     max_bars: int | None = 30,
+    log_x: bool | None = None,
     loss_label: str = "loss",
     ax: Any = None,
 ) -> Any:
@@ -44,6 +45,9 @@ def plot_bars(
         Columns to draw side by side, each with its interval, in place of the parts of the loss.
     max_bars : int or None, default=30
         Of more rows than this, draw those with the least loss (or first of `terms`), and say so.
+    log_x : bool, default=None
+        By default the axis is logarithmic if the longest bar would flatten the others. The parts then
+        stand side by side.
     loss_label : str, default="loss"
         The name of the loss, such as "0/1 loss".
     ax : Axes or empty Figure, default=None
@@ -57,7 +61,7 @@ def plot_bars(
     table = table if label is None else Terms(table.frame.set_index(label, drop=False))
     table, remark = _extremes(table, terms, max_bars, "lowest")
     labels = shorten_all(map(label_of, table.frame.index), 64)
-    return _draw(table, labels, terms, loss_label, remark, ax)
+    return _draw(table, labels, terms, log_x, loss_label, remark, ax)
 
 
 def plot_classes(
@@ -65,6 +69,7 @@ def plot_classes(
     *,
     terms: str | Sequence[str] | None = None,
     max_bars: int | None = 30,
+    log_x: bool | None = None,
     loss_label: str = "loss",
     ax: Any = None,
 ) -> Any:
@@ -79,6 +84,9 @@ def plot_classes(
         Columns to draw side by side, in place of the parts of the loss.
     max_bars : int or None, default=30
         Of more classes than this, draw those with the most loss (or first of `terms`), and say so.
+    log_x : bool, default=None
+        By default the axis is logarithmic if the longest bar would flatten the others. The parts then
+        stand side by side.
     loss_label : str, default="loss"
         The name of the loss, such as "0/1 loss".
     ax : Axes or empty Figure, default=None
@@ -88,7 +96,7 @@ def plot_classes(
     -------
     Axes
     """
-    return _draw_groups(frame, ("class", "classes"), terms, max_bars, loss_label, ax)
+    return _draw_groups(frame, ("class", "classes"), terms, max_bars, log_x, loss_label, ax)
 
 
 def plot_groups(
@@ -96,6 +104,7 @@ def plot_groups(
     *,
     terms: str | Sequence[str] | None = None,
     max_bars: int | None = 30,
+    log_x: bool | None = None,
     loss_label: str = "loss",
     ax: Any = None,
 ) -> Any:
@@ -105,18 +114,24 @@ def plot_groups(
     ----------
     frame : DataFrame
         As `Decomposition.per_group` returns it.
-    terms, max_bars, loss_label, ax
+    terms, max_bars, log_x, loss_label, ax
         As for `plot_classes`.
 
     Returns
     -------
     Axes
     """
-    return _draw_groups(frame, ("group", "groups"), terms, max_bars, loss_label, ax)
+    return _draw_groups(frame, ("group", "groups"), terms, max_bars, log_x, loss_label, ax)
 
 
 def _draw_groups(
-    frame: Any, nouns: tuple[str, str], terms: Any, max_bars: int | None, loss_label: str, ax: Any
+    frame: Any,
+    nouns: tuple[str, str],
+    terms: Any,
+    max_bars: int | None,
+    log_x: bool | None,
+    loss_label: str,
+    ax: Any,
 ) -> Any:
     table, overall = Terms(frame), None
     if terms is None and table.has("share") and table.has("loss"):
@@ -128,7 +143,7 @@ def _draw_groups(
     if has_counts:
         counts = zip(labels, table.values("examples"), strict=True)
         labels = [f"{isolated(label)} ({count:,.0f})" for label, count in counts]
-    ax = _draw(table, labels, terms, loss_label, remark, ax, overall)
+    ax = _draw(table, labels, terms, log_x, loss_label, remark, ax, overall)
     name_axis(ax.yaxis, f"{nouns[0]} (test examples)" if has_counts else nouns[0])
     return ax
 
@@ -149,14 +164,18 @@ def _draw(
     table: Terms,
     labels: list[str],
     terms: Any,
+    log_x: bool | None,
     loss_label: str,
     remark: str,
     ax: Any,
     overall: tuple[float, str] | None = None,
 ) -> Any:
-    is_stacked = terms is None
     variance = "variance" if table.variance_is_net() else "net_variance"
-    terms = table.choose(terms, ["noise", "bias", variance, "loss"])
+    are_parts, terms = terms is None, table.choose(terms, ["noise", "bias", variance, "loss"])
+    values = np.array([table.values(term) for term in terms])
+    log_x = would_flatten(np.nan_to_num(values).max(axis=0)) if log_x is None else log_x
+    # On a logarithmic axis, lengths do not add up.
+    is_stacked = are_parts and not log_x
     row_height = 0.24 if is_stacked else 0.1 + 0.14 * len(terms)
     width = 4.9 + 0.075 * max(map(text_width, labels))
     (ax,) = panels(ax, 1, (width, 1.5 + row_height * len(labels)))
@@ -175,6 +194,7 @@ def _draw(
     ax.spines["left"].set_visible(False)
     name = table.label(terms[0], loss_label) if len(terms) == 1 else loss_label
     name_axis(ax.xaxis, name)
+    use_log_scale(ax, "x", values, log_x)
     if remark:
         ax.xaxis.label.set_text(f"{ax.get_xlabel()}\n({remark})")
     if len(entries) > 1:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from fastlearn.plots._axes import ABOVE, BESIDE, lighten, one_or_all, panels
+from fastlearn.plots._axes import ABOVE, BESIDE, lighten, one_or_all, panels, use_log_scale
 from fastlearn.plots._levels import Levels, levels_of
 from fastlearn.plots._terms import Look, Terms, error_bars, looks_of, nth_look
 from fastlearn.plots._text import add_legend, name_axis, set_ticks, shorten_all, text_width
@@ -26,6 +26,7 @@ def plot_curves(
     by: str | None = None,
     terms: str | Sequence[str] | None = None,
     log_x: bool | None = None,
+    log_y: bool | None = None,
     loss_label: str = "loss",
     ax: Any = None,
 ) -> Any:
@@ -46,6 +47,8 @@ def plot_curves(
         loss, bias and variance, or only the loss if `ax` is a single axes.
     log_x : bool, default=None
         By default the axis is logarithmic if that spreads the values much more evenly.
+    log_y : bool, default=None
+        By default the axis is logarithmic if the highest point would flatten the others.
     loss_label : str, default="loss"
         The name of the loss, such as "0/1 loss".
     ax : Axes, list of Axes or empty Figure, default=None
@@ -64,7 +67,7 @@ def plot_curves(
     'log'
     """
     table = Terms(frame, x, *([] if by is None else [by]))
-    scale = _Scale(levels_of(table.frame[x]), x, log_x)
+    scale = _Scale(levels_of(table.frame[x]), x, log_x, log_y)
     if by is None:
         return _terms_together(table, scale, terms, loss_label, ax)
     return _panel_for_each_term(table, scale, by, terms, loss_label, ax)
@@ -80,8 +83,8 @@ def _terms_together(table: Terms, scale: "_Scale", terms: Any, loss_label: str, 
         (scale.draw(ax, rows, each, look), table.label(term))
         for term, each, look in zip(terms, estimates, looks_of(terms), strict=True)
     ]
-    scale.finish(ax)
     name_axis(ax.yaxis, table.label(terms[0], loss_label) if len(terms) == 1 else loss_label)
+    scale.finish(ax, np.array(estimates)[:, 0])
     if len(terms) > 1:
         add_legend(ax, entries, ncols=2 if len(terms) == 4 else 3, handlelength=3, **ABOVE)
     return ax
@@ -110,20 +113,20 @@ def _panel_for_each_term(
     for each, term in zip(axes, terms, strict=True):
         estimates = table.with_interval(term)
         lines = [scale.draw(each, rows, estimates, nth_look(at)) for at, rows in enumerate(curves)]
-        scale.finish(each)
         name_axis(each.yaxis, table.label(term, loss_label))
+        scale.finish(each, estimates[:1])
     add_legend(axes[-1], list(zip(lines, labels, strict=True)), handlelength=3, **legend)
     return one_or_all(axes)
 
 
 class _Scale:
-    """The x axis: where each value of the parameter stands."""
+    """The axes: where each value of the parameter stands, and how the terms are scaled."""
 
-    def __init__(self, levels: Levels, name: str, log: bool | None) -> None:
+    def __init__(self, levels: Levels, name: str, log: bool | None, log_y: bool | None) -> None:
         numbers = levels.numbers
         if log and not (len(numbers) and numbers[0] > 0):
             raise ValueError(f"log_x needs positive numbers, but {name} has {levels.labels[0]}.")
-        self._levels, self._name = levels, name
+        self._levels, self._name, self._log_y = levels, name, log_y
         self._is_log = _suits_log(numbers) if log is None else log
         # A zero among log-spaced values, as in alpha=[0, 0.01, 1], stands apart on the left.
         self._first = int(self._is_log and numbers[0] == 0)
@@ -166,7 +169,8 @@ class _Scale:
         error_bars(ax, x[~in_band], estimates[:, ~in_band], "y", color=look.color, alpha=0.6)
         return line
 
-    def finish(self, ax: Any) -> None:
+    def finish(self, ax: Any, values: Floats) -> None:
+        """`values` has what was drawn, as [term, point]."""
         numbers, labels = self._levels.numbers, self._levels.labels
         if self._is_log:
             ax.set_xscale("log")
@@ -181,6 +185,8 @@ class _Scale:
             ax.set_xlim(0.5, len(labels) + 0.5)
         name_axis(ax.xaxis, self._name)
         lighten(ax, "y")
+        if use_log_scale(ax, "y", values, self._log_y):
+            return
         if ax.dataLim.ymin >= 0:
             ax.update_datalim([(self._positions[0], 0)])
             ax.autoscale_view()

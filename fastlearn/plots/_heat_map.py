@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from fastlearn.plots._axes import add_scale, one_or_all, panels
+from fastlearn.plots._axes import add_scale, one_or_all, panels, would_flatten
 from fastlearn.plots._colors import ink_for
 from fastlearn.plots._levels import Levels, levels_of
 from fastlearn.plots._terms import Terms
@@ -14,7 +14,6 @@ from fastlearn.plots._text import PLAIN, name_axis, set_ticks, shorten_all, text
 from fastlearn_kernels.arrays import Floats
 
 _MOST_TICKS = 16
-_LOG_RANGE = 100
 # Of a grid whose cells hold their values.
 _MOST_COLUMNS, _MOST_ROWS = 8, 14
 
@@ -30,7 +29,7 @@ def plot_heat_map(
 ) -> Any:
     """Draw a map of each term over the grid of two parameters, and outline the least loss.
 
-    The colours are on a log scale if a term spans more than a factor of 100.
+    The colours are on a log scale if the highest cell would leave the others one colour.
 
     Parameters
     ----------
@@ -85,8 +84,7 @@ def _draw_cells(ax: Any, grid: Floats) -> None:
     edges = [np.arange(n + 1) - 0.5 for n in grid.shape[::-1]]
     ax.grid(visible=False)
     known = grid[np.isfinite(grid)]
-    # Otherwise one setting that fails badly leaves all the others one colour.
-    is_log = 0 < _LOG_RANGE * known.min() < known.max()
+    is_log = known.min() > 0 and would_flatten(known)
     scale = "log" if is_log else "linear"
     mesh = ax.pcolormesh(*edges, np.ma.masked_invalid(grid), cmap="viridis", norm=scale)
     add_scale(ax, mesh)
@@ -94,7 +92,7 @@ def _draw_cells(ax: Any, grid: Floats) -> None:
         return
     largest = np.abs(known).max() or 1.0
     decimals = int(np.clip(2 - np.floor(np.log10(largest)), 0, 3))
-    form = f"z.{decimals}f" if 0.01 <= largest < 1e5 and not is_log else ".1e"
+    form = f"z.{decimals}f" if 0.01 <= largest < 1e5 and not is_log else ".2g"
     for row, column in np.argwhere(np.isfinite(grid)):
         value = grid[row, column]
         color = ink_for(mesh.to_rgba(value)[:3])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn.plots._axes import ABOVE, lighten, one_or_all, panels
+from fastlearn.plots._axes import ABOVE, lighten, one_or_all, panels, use_log_scale, would_flatten
 from fastlearn.plots._colors import BLUE, SKY, ink
 from fastlearn.plots._terms import Terms, error_bars
 from fastlearn.plots._text import add_legend, name_axis, set_ticks, shorten_all, text_width
@@ -47,6 +47,9 @@ def plot_instability(frame: Any, *, ax: Any = None) -> Any:
         )
         name_axis(ax.yaxis, "mean absolute difference from other models")
         ax.set_ylim(bottom=0)
+        # Points near 0 are usual here, so only one that stands far above nearly all is in the way.
+        if would_flatten(np.quantile(values, [0.9, 1])):
+            use_log_scale(ax, "y", values[None], True)
     else:
         is_share = measure == "disagreement"
         ax.hist(

@@ -45,6 +45,7 @@ from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Collector
 from fastlearn.study.engine._jobs import Job, PoolJob, SourceJob
 from fastlearn.study.engine._merging import Totals
+from fastlearn.study.report._baseline import typical_targets
 from fastlearn.study.storage._fingerprint import fingerprint
 
 # Fewer rows than this are hashed before a thread has started.
@@ -125,6 +126,7 @@ class StudyPlan:
             "n_rows": len(pool.y),
             "ordered": split.is_ordered,
             "remarks": split.remarks,
+            "typical": typical_targets(Truth(split.pool_truth, pool.classes, pool.sample_weight)),
             "n_groups": None if split.pool_groups is None else int(split.pool_groups.max()) + 1,
         }
         where: dict[str, Any] = {"design": design, "test_indices": split.test_indices}

@@ -18,6 +18,7 @@ from fastlearn.study.engine._jobs import Job
 from fastlearn.study.engine._local import LocalExecutor
 from fastlearn.study.engine._merging import Merger, Totals
 from fastlearn.study.engine._progress import with_progress
+from fastlearn.study.report._hardest import record_hardest
 from fastlearn.study.storage._checkpoint import SECONDS_BETWEEN_WRITES, Checkpoint
 
 # Without a checkpoint, a cluster merges only so that it need not hold every partial sum.
@@ -75,6 +76,7 @@ def run_study(estimators: Any, X: Any = None, y: Any = None, **options: Any) -> 
     study = Study(plan.state)
     if probe(study, plan.data_of, chosen.advice, functools.partial(_fit_once, options=chosen)):
         checkpoint.write_again()
+    record_hardest(study, plan.data.queries["test"])
     warn_of_results(study)
     return study
 

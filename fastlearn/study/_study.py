@@ -1,5 +1,6 @@
 """The results that users hold: plain data, with the methods that draw them and store them."""
 
+import dataclasses
 import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -139,9 +140,9 @@ class Decomposition(Answers):
         return plot_decomposition(self, kind, confidence=confidence, ax=ax, **options)
 
     def _repr_html_(self) -> str:
-        from fastlearn.study.report._page import notebook_view
+        from fastlearn.study.report._notebook import notebook_view
 
-        return notebook_view(self)
+        return notebook_view(f"Decomposition of {self._configuration.name}", [self])
 
     def __getstate__(self) -> dict[str, Any]:
         return to_pickle(self._state.select([self._position], self._loss)) | {"name": self.name}
@@ -242,20 +243,31 @@ class Study(Results[Decomposition]):
             first, kind, x=x, y=y, where=where, confidence=confidence, ax=ax, **options
         )
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML page: what was run, tables, plots and a reading of them.
+    def report(self, path: str | os.PathLike[str], *, groups: Any = None) -> None:
+        """Write one self-contained HTML page: the best model, what to do next, and then the details.
+
+        It shows features of the 15 hardest test rows; `without_features` leaves them out.
 
         Parameters
         ----------
         path : str or path-like
             A file that is there already is replaced, once the new one is whole.
+        groups : array-like or data frame, default=None
+            Labels as for `Decomposition.per_group`. The page then has the terms of each group.
         """
         from fastlearn.study.report._page import write_report
 
-        write_report(self, path)
+        write_report(self, path, groups)
+
+    def without_features(self) -> "Study":
+        """Return this study without its hardest test rows' features, to save or show it to others."""
+        bare = [each._replace(hardest=None) for each in self._state.configurations]
+        return Study(dataclasses.replace(self._state, configurations=bare, notes=list(self.notes)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the study to a file that `load_study` reads. It holds no pickle, and none of X.
+        """Write the study to a file that `load_study` reads. It holds no pickle.
+
+        Of X it holds only some features of the 15 hardest test rows; `without_features` leaves them out.
 
         Parameters
         ----------
@@ -265,9 +277,11 @@ class Study(Results[Decomposition]):
         write_state(self._state, path, compress=True)
 
     def _repr_html_(self) -> str:
-        from fastlearn.study.report._page import notebook_view
+        from fastlearn.study.report._notebook import notebook_view
 
-        return notebook_view(self)
+        n = len(self._state.configurations)
+        title = f"Study of {n:,} configuration{'s' * (n > 1)}"
+        return "".join(notebook_view(title, each) for each in self.by_loss().values())
 
     def __getstate__(self) -> dict[str, Any]:
         return to_pickle(self._state)

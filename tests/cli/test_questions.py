@@ -1,6 +1,7 @@
 """The flags that ask the questions beyond the terms."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -36,6 +37,7 @@ def test_every_answer_is_printed_and_saved(run):
     groups = tables["groups"][:4]
     assert groups["group"].tolist() == ["b", "g", "r", "(missing)"]
     assert groups["loss"] @ groups["share"] == pytest.approx(forest.loss)
+    assert "<h2>Groups</h2>" in Path("out/report.html").read_text(encoding="utf-8")
     again = CliRunner().invoke(main, ["report", "out"], catch_exceptions=False).stdout
     assert all(each in again for each in ("seed_variance", "Diversity", "Instability", "roc_auc"))
 

@@ -1,6 +1,8 @@
 import json
+import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -32,8 +34,30 @@ def test_json_holds_the_librarys_result(run):
 
 def test_the_table_and_the_notes(run):
     result = run(CLEAN)
-    assert result.stdout.split()[:4] == ["model", "loss", "bias", "variance"]
+    decision, table, _ = result.stdout.split("\n\n")
+    assert re.findall(r"^\w+", decision, re.MULTILINE) == ["Best", "Next", "Rows"]
+    assert decision.isascii()
+    assert table.split()[:4] == ["model", "loss", "bias", "variance"]
     assert "'species': classification" in result.stderr
+
+
+def test_the_decision_is_in_the_json_and_the_files(run):
+    document = json.loads(run(CLEAN, "--json", "--out", "out", model="tree:max_depth=1,3").stdout)
+    study = load_study("out/study.zip")
+    assert document["results"][document["best"]]["loss"] == study[1].loss < study[0].loss
+    assert document["baseline_loss"] == pytest.approx(2 / 3, abs=0.03)
+    advice = study[1].advice()
+    pd.testing.assert_frame_equal(pd.DataFrame(document["advice"]), advice, check_dtype=False)
+    saved = pd.read_csv("out/advice.csv")
+    assert set(saved.pop("model")) == {study[1].name}
+    pd.testing.assert_frame_equal(saved, advice, check_dtype=False)
+    printed = CliRunner().invoke(main, ["report", "out"]).stdout
+    assert " ".join(printed.split()).startswith(f"Best The best is {study[1].name}")
+
+
+def test_a_label_cannot_command_the_terminal(run):
+    printed = run(CLEAN.replace("kind", "\x1b[2J木"), "--task", "classification").stdout
+    assert "\\x1b[2J木" in printed
 
 
 def test_notes_are_said_once_and_kept_everywhere(run):
@@ -42,7 +66,8 @@ def test_notes_are_said_once_and_kept_everywhere(run):
     notes = json.loads(result.stdout)["notes"]
     (note,) = [each for each in notes if "identifier: id" in each]
     assert result.stderr.count(note) == 1
-    assert list(load_study("out/study.zip").notes) == notes
+    saved = load_study("out/study.zip")
+    assert saved.notes + saved[0].remarks == notes
     assert note in Path("out/report.html").read_text(encoding="utf-8")
 
 

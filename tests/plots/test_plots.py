@@ -120,7 +120,7 @@ def test_a_heat_map_over_orders_of_magnitude_and_with_long_names():
     frame = pd.DataFrame({name: ["w" * 30, None], name + "2": "m" * 30, "loss": [1e-3, 1e3]})
     ax = plot_heat_map(frame, name, name + "2", ax=Figure())
     assert ax.collections[0].norm(1.0) == pytest.approx(0.5)
-    assert texts(ax.texts) == ["1.0e-3", "1.0e3"]
+    assert texts(ax.texts) == ["0.001", "1e3"]
     assert not cut_off(ax)
 
 
@@ -266,3 +266,29 @@ def test_bad_input_is_named_and_leaves_no_figure(draw, message):
     with pytest.raises(ValueError, match=message):
         draw(table(2, k=[0, 1], m="a"))
     assert plt.get_fignums() == figures
+
+
+@pytest.mark.parametrize(
+    ("losses", "variance", "scale"),
+    [
+        ([1, 2, 5, 1], 0.5, "linear"),
+        ([1, 2, 5000, 1], 0.5, "log"),
+        ([1, 2, 5000, 1], 0, "symlog"),
+        ([1, 2, 5000, 1], -0.2, "symlog"),
+        ([0, 0, 5000, 0], 0, "linear"),
+    ],
+)
+def test_an_axis_is_logarithmic_where_one_value_would_flatten_the_rest(losses, variance, scale):
+    frame = pd.DataFrame({"k": range(4), "loss": losses, "variance": variance})
+    frame["bias"] = frame["loss"] - variance
+    lines, bars = plot_curves(frame, "k", ax=Figure()), plot_bars(frame, ax=Figure())
+    for axis in (lines.yaxis, bars.xaxis):
+        low, high = axis.get_view_interval()
+        assert (axis.get_scale(), "log scale" in axis.label.get_text()) == (
+            scale,
+            scale != "linear",
+        )
+        assert low < variance
+        assert high > max(losses)
+    assert plot_curves(frame, "k", log_y=False, ax=Figure()).get_yscale() == "linear"
+    assert plot_bars(frame, log_x=False, ax=Figure()).get_xscale() == "linear"

@@ -63,7 +63,7 @@ def test_the_frame_the_picture_and_the_page(study, tmp_path):
     assert "0/1" in study.plot().get_xlabel()
     study.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert page.count("<h2>Terms: ") == study._repr_html_().count("<table>") == 4
+    assert page.count("<h2>Bias and variance: ") == study._repr_html_().count("<table>") == 4
 
 
 def test_refusals(study):

@@ -133,7 +133,7 @@ class Result:
 
     def _record_origin(self, rows: Any) -> None:
         state = self._state
-        self.name, self.model, self.varied, estimator, self.train_size, _ = self._configuration
+        self.name, self.model, self.varied, estimator, self.train_size, *_ = self._configuration
         if len(state.losses) > 1:
             self.name += f": {self.loss_name}"
         is_unsaved = isinstance(estimator, Unsaved)

@@ -72,7 +72,7 @@ class Results(Sequence[Item]):
     def settings(self) -> dict[str, Any]:
         """A copy of the record of what was run."""
         settings = copy.deepcopy(self._state.settings)
-        for name in ("identity", "guards_leaks", "remarks"):
+        for name in ("identity", "guards_leaks", "remarks", "typical"):
             settings.pop(name, None)
         return settings
 

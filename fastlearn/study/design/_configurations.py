@@ -24,6 +24,8 @@ class Configuration(NamedTuple):
     train_size: int | None  # in rows
     # In `measured`: the `train_size` of the configuration that it is a stage of, and which stage.
     stage_of: tuple[int | None, int] | None = None
+    # By the name of each loss under which it is the best: some features of its hardest test rows.
+    hardest: dict[str, Any] | None = None
 
 
 # What `decompose` has in place of a configuration.

@@ -44,7 +44,8 @@ def preprocessed(
 
 def feature_names(X: Any, fitted: Any = None) -> list[str] | None:
     """Return the names of a table's columns, or of those that a fitted transformer made it of."""
-    names = getattr(X, "columns", None)
+    # The `columns` of an Arrow table are its data.
+    names = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
     if names is None and hasattr(fitted, "get_feature_names_out"):
         with contextlib.suppress(AttributeError):  # one of its steps may have none
             names = fitted.get_feature_names_out()

@@ -1,12 +1,13 @@
 """Build HTML in which every string is text, unless it was made here."""
 
 import html
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-# Control characters and lone surrogates, which HTML or UTF-8 cannot hold.
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+from fastlearn.study.report._words import writable
+
+# Longer tables are folded in the page, and cut in a notebook.
+MOST_ROWS = 30
 
 
 class Markup(str):
@@ -50,5 +51,31 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[Any]], *, n_names: in
     )
 
 
+def scrolling(table: Markup) -> Markup:
+    """Let a wide table scroll, and fold a long one."""
+    box = tag("div", table, class_="scroll", tabindex=0)
+    return folded("Show the table", box) if table.count("<tr>") > MOST_ROWS + 1 else box
+
+
+def folded(summary: str, *children: Any) -> Markup:
+    return tag("details", tag("summary", summary), *children)
+
+
+def paragraphs(texts: Iterable[str]) -> Markup:
+    return join([tag("p", each) for each in texts])
+
+
+def bullets(texts: Iterable[str]) -> Markup:
+    return tag("ul", [tag("li", each) for each in texts])
+
+
+def definitions(meanings: Mapping[str, str]) -> Markup:
+    return tag("dl", [[tag("dt", word), tag("dd", text)] for word, text in meanings.items()])
+
+
+def aside(text: str) -> Markup:
+    return tag("p", text, class_="aside")
+
+
 def _escape(value: Any) -> Markup:
-    return Markup(html.escape(_UNWRITABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))))
+    return Markup(html.escape(writable(value)))

@@ -1,15 +1,16 @@
 """Choose the picture that fits a result. Matplotlib is imported only when one is drawn."""
 
-import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fastlearn.study.decomposition._result import Result
-from fastlearn.study.decomposition._results import Results
 from fastlearn.study.report._summary import (
     by_model,
     coordinates,
+    diversity_frame,
     has_classes,
+    is_number,
+    learning_curve,
     loss_label,
     main_terms,
     summarize,
@@ -18,7 +19,7 @@ from fastlearn.study.report._summary import (
 
 _MOST_CURVES = 8
 # The kinds of picture that show other terms than the usual ones.
-_QUESTIONS = {
+QUESTION_TERMS = {
     "seeds": ["variance", "seed_variance", "data_variance"],
     "diversity": ["loss", "member_bias", "member_variance", "diversity"],
 }
@@ -38,9 +39,9 @@ def plot_study(
 ) -> Any:
     from fastlearn import plots
 
-    _check_kind(kind, ("auto", "curves", "heat_map", "bars", "classes", *_QUESTIONS))
+    _check_kind(kind, ("auto", "curves", "heat_map", "bars", "classes", *QUESTION_TERMS))
     results = _select(list(study), where or {}, [name for name in (x, y) if name is not None])
-    if kind in _QUESTIONS and y is None:
+    if kind in QUESTION_TERMS and y is None:
         return _plot_question(results, kind, x, confidence, {"ax": ax} | options)
     if kind == "auto" and (x or y):
         kind = "heat_map" if y else "curves"
@@ -81,14 +82,15 @@ def plot_decomposition(
 ) -> Any:
     from fastlearn import plots
 
-    _check_kind(kind, ("auto", "classes", "bars", "forecast", *_QUESTIONS, *_OF_ONE_RESULT))
-    if kind in _QUESTIONS:
+    _check_kind(kind, ("auto", "classes", "bars", "forecast", *QUESTION_TERMS, *_OF_ONE_RESULT))
+    if kind in QUESTION_TERMS:
         return _plot_question([result], kind, None, confidence, {"ax": ax} | options)
     if kind in _OF_ONE_RESULT:
         return _plot_answer(result, kind, confidence, {"ax": ax} | options)
     options = {"loss_label": loss_label(result), "ax": ax} | options
     if kind == "forecast":
-        return _plot_forecast(result, confidence, options)
+        result._require_rounds("a forecast")
+        return plot_learning_curve(learning_curve([result], confidence), result, **options)
     if kind == "classes" or (kind == "auto" and has_classes(result)):
         return plots.plot_classes(result.per_class(confidence), **options)
     options.setdefault("terms", main_terms(result))
@@ -99,8 +101,6 @@ def _plot_question(
     results: list[Any], kind: str, x: str | None, confidence: float | None, options: dict[str, Any]
 ) -> Any:
     """Draw the results that have an answer: as curves if one number varies, and else as bars."""
-    import pandas as pd
-
     from fastlearn import plots
 
     if kind == "seeds":
@@ -109,10 +109,8 @@ def _plot_question(
         frame = summarize(results, confidence)
     else:
         results = [each for each in results if each._has_diversity] or results
-        terms = pd.DataFrame([each._diversity(confidence or 0.95) for each in results])
-        terms = terms if confidence else terms.filter(regex="(?<!_low)(?<!_high)$")
-        frame = summarize(results, None).assign(**terms)
-    options = {"terms": _QUESTIONS[kind], "loss_label": loss_label(results[0])} | options
+        frame = diversity_frame(results, confidence)
+    options = {"terms": QUESTION_TERMS[kind], "loss_label": loss_label(results[0])} | options
     x = x or (_curve_axis(results) if fitting_kind(results) == "curves" else None)
     if x is None:
         return plots.plot_bars(frame, "name", **options)
@@ -143,28 +141,23 @@ def _plot_answer(result: Any, kind: str, confidence: float | None, options: dict
     return plots.plot_groups(frame, **options)
 
 
-def _plot_forecast(result: Result, confidence: float | None, options: dict[str, Any]) -> Any:
-    """Draw the terms of the smaller parts, of the wanted size, and of larger sizes on a shaded ground."""
-    import pandas as pd
-
+def plot_learning_curve(curve: Any, result: Result, **options: Any) -> Any:
+    """Draw a frame of `learning_curve`, with its forecast on a shaded ground."""
     from fastlearn import plots
 
-    *parts, full = Results[Result](result._measured_state())
-    n_rows = full.train_size or 0
-    ahead = result.forecast([2 * n_rows, 4 * n_rows], confidence or 0.95).reset_index()
-    so_far = summarize([*parts, result], confidence)
-    so_far["train_size"] = [*(each.train_size for each in parts), n_rows]
-    frame = pd.concat(
-        [so_far, ahead[ahead.columns.intersection(so_far.columns)]], ignore_index=True
-    )
-    options = {"terms": main_terms(result), "log_x": True, **options}
-    ax = plots.plot_curves(frame, "train_size", **options)
-    left, right = ax.get_xlim()
-    ax.axvspan(n_rows, right, color="0.5", alpha=0.12, linewidth=0, zorder=0)
-    ax.annotate(
-        "forecast", (2 * n_rows, 0.98), xycoords=("data", "axes fraction"), ha="center", va="top"
-    )
-    ax.set_xlim(left, right)
+    options = {
+        "terms": main_terms(result),
+        "log_x": True,
+        "loss_label": loss_label(result),
+        **options,
+    }
+    ax = plots.plot_curves(curve, "train_size", **options)
+    if curve["is_forecast"].any():
+        n_rows, (left, right) = curve["train_size"][~curve["is_forecast"]].max(), ax.get_xlim()
+        ax.axvspan(n_rows, right, color="0.5", alpha=0.12, linewidth=0, zorder=0)
+        place = {"xycoords": ("data", "axes fraction"), "ha": "center", "va": "top"}
+        ax.annotate("forecast", (2 * n_rows, 0.98), **place)
+        ax.set_xlim(left, right)
     return ax
 
 
@@ -176,7 +169,7 @@ def fitting_kind(results: list[Result]) -> str:
         return "heat_map" if _are_distinct(results) else "bars"
     if x is None or not _are_distinct(results):
         return "bars"
-    n_numbers = len({at for result in results if _is_number(at := coordinates(result)[x])})
+    n_numbers = len({at for result in results if is_number(at := coordinates(result)[x])})
     if n_numbers > 1 and len(set(_labels(results, x))) <= _MOST_CURVES:
         return "curves"
     return "heat_map" if is_grid else "bars"
@@ -211,11 +204,7 @@ def _select(results: list[Result], where: Mapping[str, Any], axes: list[str]) ->
 
 
 def _is_same(a: Any, b: Any) -> bool:
-    return bool(a == b) if _is_number(a) and _is_number(b) else str(a) == str(b)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return bool(a == b) if is_number(a) and is_number(b) else str(a) == str(b)
 
 
 def _are_distinct(results: list[Result]) -> bool:
@@ -232,7 +221,7 @@ def _curve_axis(results: list[Result]) -> str | None:
 
     def merit(key: str) -> tuple[bool, int]:
         values = [coordinates(result)[key] for result in results]
-        return key == "train_size", len(set(filter(_is_number, values)))
+        return key == "train_size", len(set(filter(is_number, values)))
 
     return max(_shared(results), key=merit, default=None)
 

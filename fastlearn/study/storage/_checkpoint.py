@@ -26,7 +26,7 @@ SECONDS_BETWEEN_WRITES = 2.0
 _WRITING_SHARE = 0.1
 # After Ctrl-C, a last write must not keep the user waiting longer than this.
 _LAST_WRITE_SECONDS = 0.5
-_MAY_DIFFER = ("n_replicates", "precision", "preprocess", "remarks", "versions")
+_MAY_DIFFER = ("n_replicates", "precision", "preprocess", "remarks", "typical", "versions")
 
 
 class Checkpoint:

@@ -7,19 +7,22 @@ import shutil
 import subprocess
 import sys
 import threading
+from html import escape
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
 import matplotlib
 import numpy as np
 import pytest
-from sklearn.datasets import load_iris, make_classification
+from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from fastlearn import decompose, load_study, run_study
-from fastlearn.study.report._findings import findings, gaps_to_best
+from fastlearn.ensemble import RandomForestRegressor
+from fastlearn.linear_model import Ridge
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from tests.study.report.test_pictures import Slope, Step
+from tests.compat.programs import FIXTURES
+from tests.study.report.test_pictures import Step
 
 X, y = load_iris(return_X_y=True)
 TREE = DecisionTreeClassifier()
@@ -89,7 +92,7 @@ def page(study, folder):
 
 def test_the_tables_hold_the_studys_numbers(study, page):
     terms = ["loss", "bias", "variance", "net_variance"]
-    headings, *rows = page.rows["terms"]
+    headings, *rows = page.rows["bias-and-variance"]
     assert headings == [
         "configuration",
         "loss",
@@ -105,18 +108,71 @@ def test_the_tables_hold_the_studys_numbers(study, page):
     for name, *cells in page.rows["differences"][1:]:
         gap = study.compare(name, best.name, 1 - 0.05 / 4).loc[terms]
         assert numbers(cells) == pytest.approx(gap.to_numpy().ravel(), abs=6e-5)
-    hardest = best.per_example().query("loss > 0").nlargest(15, "loss")
-    shown = [(int(row[0]), row[1]) for row in page.rows["hardest-examples"][1:]]
-    assert shown == list(hardest["y_true"].items())
+    examples, rows = best.per_example(), page.rows["hardest-examples"][1:]
+    shown = examples.loc[[int(row[0]) for row in rows]]
+    assert shown["loss"].tolist() == examples.query("loss > 0")["loss"].nlargest(15).tolist()
+    assert [row[1] for row in rows] == shown["y_true"].tolist()
+    assert [numbers(row[-4:]) for row in rows] == X[shown.index].tolist()
+    assert numbers(page.rows["the-best-model"][-1][1:]) == [
+        pytest.approx(study["guess"].loss, abs=0.03)
+    ]
+    assert f"<strong>{escape(best.name)}</strong>" in page.html
     assert study.settings["fingerprint"] in page.text["what-was-run"]
+
+
+def test_the_decision_comes_first(study, page):
+    assert list(page.text)[1:4] == ["the-best-model", "what-to-do", "learning-curve"]
+    best = min(study, key=lambda result: result.loss)
+    assert best.advice()["evidence"][0] in page.text["what-to-do"]
+    ahead = best.forecast().iloc[0]
+    row = next(row for row in page.rows["learning-curve"] if "forecast" in row[0])
+    expected = ahead[["loss", "loss_low", "loss_high"]].tolist()
+    assert numbers(row[1:3]) == pytest.approx(expected, abs=6e-5)
+    assert not re.search("flexible|larger of the two", page.html)
+    assert not page.text.keys() & {"groups", "seed-or-data", "diversity", "scores-and-statistics"}
+
+
+def test_the_page_answers_the_questions_that_were_asked(tmp_path):
+    models = {"forest": RandomForestRegressor(3), "ridge": Ridge()}
+    asked = {"n_seeds": 2, "statistics": ["coef_"], "scoring": ["r2"]}
+    forest, ridge = study = study_of(models, data=(X[:, :3], X[:, 3]), **asked)
+    study.report(tmp_path / "page.html", groups=np.array(LABELS)[y])
+    page = Page((tmp_path / "page.html").read_text(encoding="utf-8"))
+
+    def last(section):
+        return numbers(page.rows[section][1][-2:-1])[0]
+
+    assert last("seed-or-data") == pytest.approx(forest.data_variance, abs=6e-5)
+    assert last("diversity") == pytest.approx(forest.diversity["diversity"], abs=6e-5)
+    assert last("scores-and-statistics") == pytest.approx(
+        forest.stability()["std"].iloc[0], rel=0.01
+    )
+    slope = numbers(page.rows["scores-and-statistics"][-1][2:3])
+    assert slope == pytest.approx([ridge.stability()["mean"].iloc[-1]], rel=0.01)
+    best = min(study, key=lambda result: result.loss)
+    moves = best.instability()["mean_absolute_difference"].mean()
+    assert f"moves by {moves:#.3g} on average" in page.text["instability"]
+    assert [row[0] for row in page.rows["groups"][1:4]] == sorted(LABELS)
+    assert "b" not in page.tags
+
+
+def test_a_study_of_the_release_has_a_page(tmp_path):
+    page = page_of(load_study(FIXTURES / "0.2.0/study.zip"), tmp_path)
+    assert "of the baseline" in page.text["the-best-model"]
+    assert "does not hold their features" in page.text["hardest-examples"]
+
+
+def test_what_was_measured_has_a_page_and_no_advice(study, tmp_path):
+    assert "what-to-do" not in page_of(study[0].measured, tmp_path).text
+    assert "Next." not in study[0].measured._repr_html_()
 
 
 def test_names_stay_text(page):
     assert not page.tags & {"b", "i", "u", "script"}
     assert [row[0] for row in page.rows["classes"][1:]] == sorted(LABELS)
     for label in LABELS:
-        assert page.text["classes"].count(label) == 2  # in the picture and in the table
-    assert f"{MODEL}(max_depth=1, max_features=2)" in page.text["pictures"]
+        assert page.text["classes"].count(label) >= 2  # in the picture and in the table
+    assert f"{MODEL}(max_depth=1, max_features=2)" in page.text["bias-and-variance"]
     assert NOTE in page.text["what-was-run"]
 
 
@@ -161,57 +217,28 @@ def test_a_failed_write_keeps_the_old_page(tmp_path, monkeypatch):
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
 
 
-def reading(study):
-    return " ".join(findings(study, gaps_to_best(study)))
-
-
-def test_a_lead_is_claimed_only_where_the_paired_interval_shows_one():
-    clear = reading(study_of({"guess": DummyClassifier(), "tree": TREE}))
-    assert "is that of tree" in clear
-    assert "ahead of guess." in clear
-    close = study_of({"deep": TREE, "cut": DecisionTreeClassifier(max_depth=3)})
-    gap = close.compare(0, 1).loc["loss"]
-    assert gap["low"] < 0 < gap["high"]
-    assert "cannot tell it from" in reading(close)
-    assert "ahead" not in reading(close)
-
-
-def test_the_larger_part_is_named_only_where_the_intervals_are_apart():
-    assert "The bias with noise is the larger" in reading(study_of(DummyRegressor()))
-    assert "Their intervals overlap" in reading(study_of())
-    on_source = {"data": (), "source": Slope(), "test_size": 300, "n_replicates": 40}
-    assert "The variance is the larger" in reading(
-        study_of(DecisionTreeRegressor(), train_size=8, **on_source)
-    )
-    smooth = DecisionTreeRegressor(min_samples_leaf=30)
-    assert "The noise is larger" in reading(study_of(smooth, train_size=1000, **on_source))
-
-
-def test_a_trend_is_claimed_only_where_the_paired_interval_shows_one():
-    data = make_classification(800, n_informative=10, flip_y=0.1, random_state=0)
-    study = study_of(
-        DecisionTreeRegressor(), {"max_depth": [20, 1]}, data, n_replicates=30, sampler="bootstrap"
-    )
-    change = study.compare(0, 1)["difference"]
-    assert f"from 1 to 20, the bias with noise falls by {-change['bias']:#.3g}" in reading(study)
-    assert f"the variance rises by {change['variance']:#.3g}" in reading(study)
-    assert reading(study_of(grid={"max_depth": [30, 40]})).count("no clear change") == 3
-
-
 def test_one_replicate_claims_nothing(tmp_path):
     page = page_of(
         study_of(grid={"max_depth": [1, 3]}, n_replicates=1, sampler="bootstrap"), tmp_path
     )
-    assert "may be chance" in page.text["what-it-shows"]
-    assert not re.search(r"ahead|larger|\brises|falls|95%", page.text["what-it-shows"])
+    assert "may be chance" in page.text["the-best-model"]
+    assert not re.search(r"ahead|behind|% below|clearly more|95%", " ".join(page.text.values()))
     assert "differences" not in page.text
-    assert not any(" to " in cell for row in page.rows["terms"] for cell in row)
+    assert not any(" to " in cell for row in page.rows["bias-and-variance"] for cell in row)
 
 
 def test_with_a_source_the_noise_is_its_own_term(tmp_path):
     page = page_of(study_of(data=(), source=Step(), train_sizes=[20, 80], test_size=100), tmp_path)
-    assert page.rows["terms"][0][2:] == ["bias", "variance", "net variance", "noise", "Bayes error"]
-    assert not re.search("includes (noise|it)|with noise|Bootstrap", " ".join(page.text.values()))
+    assert page.rows["bias-and-variance"][0][2:] == [
+        "bias",
+        "variance",
+        "net variance",
+        "noise",
+        "Bayes error",
+    ]
+    assert not re.search(
+        "includes (noise|it)|with the noise|Bootstrap", " ".join(page.text.values())
+    )
     assert "Step()" in page.text["what-was-run"]
 
 
@@ -220,7 +247,7 @@ def test_a_regression_of_several_outputs_out_of_bag(tmp_path):
     study = study_of(DecisionTreeRegressor(), data=data, sampler="out_of_bag", n_replicates=3)
     page = page_of(study, tmp_path)
     assert "classes" not in page.text
-    assert f"left out: {study[0].n_untested}." in page.text["what-it-shows"]
+    assert f"left out: {study[0].n_untested}." in page.text["bear-in-mind"]
     headings, first, *_ = page.rows["hardest-examples"]
     assert headings[:4] == ["row", "truth 0", "truth 1", "main prediction 0"]
     assert numbers(first[1:3]) == X[int(first[0]), 2:].tolist()
@@ -234,7 +261,8 @@ def test_a_learner_without_loss(tmp_path):
 def test_notebook_views(study):
     view = Page(study._repr_html_())
     assert [row[0] for row in view.rows[None][1:]] == [result.name for result in study]
-    assert not view.tags & {"i", "style", "script"}
+    assert not view.tags & {"i", "b", "style", "script"}
+    assert re.search("Best.*baseline.*Next.*Rows.*forecast.*configuration", view.text[None])
     one = Page(study[0]._repr_html_())
     name, *cells = one.rows[None][2]
     assert name == "bias (includes noise)"
@@ -304,6 +332,6 @@ def test_in_chromium_on_a_phone_and_a_desktop(served, folder, tmp_path):
     for seen in (phone, desktop):
         assert (seen["spill"], seen["loaded"], seen["classes"]) == (0, 0, sorted(LABELS))
         assert all(any(label in text for text in seen["drawn"]) for label in LABELS)
-        assert len(seen["scales"]) == 5
+        assert len(seen["scales"]) == 7
         assert min(seen["scales"]) > 0.8  # pixels to a point, so 10-point text has 8 pixels
-    assert phone["scrolling"] > desktop["scrolling"] == 0
+    assert phone["scrolling"] > 1 >= desktop["scrolling"]  # the examples' features may be wide
