@@ -5,10 +5,11 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from fastlearn.study.advice._ranking import advice_for, best_of
+from fastlearn.study.advice._ranking import advice_for
 from fastlearn.study.decomposition._answers import Answers
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._results import Results
+from fastlearn.study.report._ranking import best_of
 from fastlearn.study.storage._format import read_state, write_state
 from fastlearn.study.storage._pickles import from_pickle, to_pickle
 
@@ -184,8 +185,8 @@ class Study(Results[Decomposition]):
     def advice(self, confidence: float = 0.95) -> "pd.DataFrame":
         """Return `Decomposition.advice` for the best configuration, which `attrs["subject"]` names.
 
-        That is the one with the lowest loss at the largest training size. Of several losses the first
-        counts; see `by_loss`.
+        That is the report's: it has the lowest loss at the largest training size, but is no dummy, and
+        ignores no rare class that another finds. Of several losses the first counts; see `by_loss`.
 
         Parameters
         ----------

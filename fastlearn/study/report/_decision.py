@@ -45,7 +45,11 @@ class Decision:
         # The sizes in `measured` are steps towards a result, and have no advice of their own.
         self.is_of_stages = self.best._configuration.stage_of is not None
         misses = misses_of(self._lowest)
-        self._neglect = misses if misses and len(misses.ignored) else None
+        # Kept only if the lowest loss, a model's or the baseline's, comes from ignoring rare classes.
+        is_won_by_neglect = misses and (
+            len(misses.ignored) or (misses.has_rare and self.baseline.loss < self._lowest.loss)
+        )
+        self._neglect = misses if is_won_by_neglect else None
 
     def summary(self) -> dict[str, str]:
         """Return the whole decision as a few short paragraphs, by their topic."""
@@ -60,17 +64,22 @@ class Decision:
     @property
     def has_winner(self) -> bool:
         """False if no configuration finds the rare classes that the least loss ignores."""
-        return self._neglect is None or self.best is not self._lowest
+        return not (self._neglect and len(self._neglect.ignored) and self.best is self._lowest)
 
     def on_the_best(self) -> list[str]:
         name, label = name_of(self._lowest), loss_label(self.best)
         loss = estimate(self._lowest, "loss")
-        if self._neglect is not None:
-            return self._on_neglect(self._neglect, name, label, loss)
+        neglect, against = self._neglect, [self._on_the_baseline()]
+        if neglect and len(neglect.ignored):
+            return self._on_neglect(neglect, name, label, loss)
+        if neglect:
+            against.append(
+                "But the baseline ignores the rare classes: if every class counts alike, its loss is "
+                f"{number(neglect.chance)}, and that of {name} is {number(neglect.balanced)}."
+            )
         if not self._rivals:
-            return [f"The {label} of {name} is {loss}.", self._on_the_baseline()]
-        lead = f"The best is {name}, with a {label} of {loss}."
-        return [lead, self._on_the_baseline(), self._on_the_rivals()]
+            return [f"The {label} of {name} is {loss}.", *against]
+        return [f"The best is {name}, with a {label} of {loss}.", *against, self._on_the_rivals()]
 
     @functools.cached_property
     def baseline(self) -> Baseline:
@@ -137,16 +146,17 @@ class Decision:
         low, high = interval_of(result, "loss", CONFIDENCE) or (None, None)
         row = {"name": name_of(result), "loss": result.loss, "loss_low": low, "loss_high": high}
         if self._neglect is not None and (misses := misses_of(result)):
-            rare = self._neglect.ignored
-            missed = np.average(misses.rates[rare], weights=self._neglect.shares[rare])
-            row |= {"balanced loss": misses.balanced, "rare rows missed": percent(missed)}
+            row["balanced loss"] = misses.balanced
+            if len(rare := self._neglect.ignored):
+                missed = np.average(misses.rates[rare], weights=self._neglect.shares[rare])
+                row["rare rows missed"] = percent(missed)
         return row
 
     @functools.cached_property
     def advice(self) -> "pd.DataFrame":
         """That of the best. A switch would lead back to a model that ignores rare classes."""
         advice: pd.DataFrame = self.best.advice()
-        return advice if self.best is self._lowest else advice[advice["action"] != "switch"]
+        return advice[advice["action"] != "switch"] if self._neglect else advice
 
     def on_what_to_do(self) -> list[str]:
         if self._neglect is not None:
@@ -156,7 +166,7 @@ class Decision:
             ]
         first, *others = self.advice.itertuples()
         if first.action == "none":
-            return ["No step shows a clear gain.", first.evidence]
+            return ["No step is advised.", first.evidence]
         gain = with_range(first.gain, (first.gain_low, first.gain_high))
         said = [
             f"{ACTIONS[first.action]}: that would lower the loss by {gain}, or "

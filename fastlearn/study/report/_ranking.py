@@ -58,6 +58,7 @@ class Misses(NamedTuple):
     names: list[str]
     shares: Floats  # of the test rows' weight
     rates: Floats
+    has_rare: bool
     ignored: Ints  # the rare classes that it mostly misses, the largest first
 
     @property
@@ -87,7 +88,8 @@ def misses_of(result: Result) -> Misses | None:
     is_rare = (shares * _RARE_RATIO < shares.max()) & (np.bincount(labels)[present] >= _LEAST_ROWS)
     ignored = np.flatnonzero(is_rare & (rates > _MOSTLY))
     names = [str(each) for each in result.classes[present]]
-    return Misses(names, shares, rates, ignored[np.argsort(-shares[ignored], kind="stable")])
+    ignored = ignored[np.argsort(-shares[ignored], kind="stable")]
+    return Misses(names, shares, rates, bool(is_rare.any()), ignored)
 
 
 class Gap(NamedTuple):

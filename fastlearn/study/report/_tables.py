@@ -93,7 +93,7 @@ def _single_table(result: Result) -> Markup:
 
 
 def advice_table(decision: Decision) -> Markup:
-    figures = NumberFormat(decision.best.loss)
+    figures = NumberFormat(decision.best.loss / 10)
     rows = [
         [
             ACTIONS[each.action],

@@ -92,6 +92,15 @@ def test_a_model_that_ignores_a_rare_class_is_not_the_best():
     assert "switch" not in set(decision.advice["action"])
 
 
+def test_nor_is_the_baseline_advised_for_ignoring_it():
+    models = {"weighted": LogisticRegression(class_weight="balanced"), "guess": DummyClassifier()}
+    study = study_of(models, data=RARE)
+    said = Decision(study).summary()
+    assert re.search("worse than .* But the baseline ignores the rare classes", said["Best"])
+    assert "balanced_zero_one" in said["Next"]
+    assert study.advice().attrs["subject"] == "weighted"
+
+
 def test_if_all_ignore_a_rare_class_none_is_the_best():
     study = study_of(LogisticRegression(), {"C": [1e-3, 1e-2]}, RARE, loss=["zero_one", "brier"])
     by_labels, by_probabilities = map(Decision, study.by_loss().values())
