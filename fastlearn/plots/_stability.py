@@ -101,6 +101,8 @@ def plot_stability(frame: Any, *, max_rows: int | None = 30, ax: Any = None) -> 
     for each, table, name, texts in zip(axes, tables, names, labels, strict=True):
         entries = _draw_spread(each, table, texts)
         name_axis(each.xaxis, name)
+        mean, reach = table.values("mean"), 2 * table.values("std")
+        use_log_scale(each, "x", np.array([mean, mean - reach, mean + reach]))
     add_legend(axes[0], entries, ncols=2, **ABOVE)
     if len(axes) > 1 and (legend := axes[0].get_legend()):
         # It may be wider than its panel, so a blank title makes room for it.

@@ -46,4 +46,4 @@ def test_examples_have_the_files_row_and_the_pages_position(run):
     run(CLEAN.replace("kind 0", "NA", 3), "--out", "out")
     examples = pd.read_csv("out/examples.csv")
     assert set(examples["row"] - examples["position"]) == {4}
-    assert "examples.csv lists both" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "examples.csv gives each position" in Path("out/report.html").read_text(encoding="utf-8")

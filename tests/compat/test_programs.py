@@ -56,7 +56,9 @@ def test_a_pages_commands_give_the_releases_numbers(page, tmp_path, monkeypatch)
     monkeypatch.setattr("fastlearn.cli._running.belongs_in_replicates", lambda _: False)
     stored = STORED["sh"][page]
     outputs = programs.run_commands(stored["block"], tmp_path, "--sampler", "bootstrap")
-    assert_prints_the_numbers(outputs, stored["printed"])
+    # The command now runs more models by default, so their count may differ.
+    expected = [re.sub(r"Study of \d+", "Study of", each) for each in stored["printed"]]
+    assert_prints_the_numbers(outputs, expected)
 
 
 @pytest.mark.parametrize("page", STORED["sh"])

@@ -4,6 +4,7 @@ The page, a notebook and the terminal all show these. They claim no more than th
 """
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,15 @@ from fastlearn.study.report._summary import (
     name_of,
 )
 from fastlearn.study.report._sweeps import describe_sweeps
-from fastlearn.study.report._words import CONFIDENCE, estimate, listed, number, percent, with_range
+from fastlearn.study.report._words import (
+    CONFIDENCE,
+    count,
+    estimate,
+    listed,
+    number,
+    percent,
+    with_range,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,7 +88,7 @@ class Decision:
             )
         if not self._rivals:
             return [f"The {label} of {name} is {loss}.", *against]
-        return [f"The best is {name}, with a {label} of {loss}.", *against, self._on_the_rivals()]
+        return [f"The best is {name}, whose {label} is {loss}.", *against, self._on_the_rivals()]
 
     @functools.cached_property
     def baseline(self) -> Baseline:
@@ -90,6 +99,8 @@ class Decision:
         gain = loss - self.best.loss
         if abs(gain) <= 1e-9 * loss:
             verdict = "the same as"
+        elif math.isinf(margin):
+            verdict = f"{'below' if gain > 0 else 'above'}, though without an interval,"
         elif not abs(gain) > margin:
             verdict = "not clearly different from"
         else:
@@ -201,8 +212,8 @@ class Decision:
             return []
         measured = self.curve[~self.curve["is_forecast"]]
         so_far = " and ".join(
-            f"{number(each.loss)} on {each.train_size:,}" + " rows" * (at == 0)
-            for at, each in enumerate(measured.iloc[sorted({0, len(measured) - 1})].itertuples())
+            f"{number(each.loss)} on {count(each.train_size, 'row')}"
+            for each in measured.iloc[sorted({0, len(measured) - 1})].itertuples()
         )
         ahead = " and ".join(
             f"{with_range(each.loss, (each.loss_low, each.loss_high))} for {each.train_size:,}"

@@ -111,5 +111,6 @@ def test_rows_that_give_no_cells_do_not_cost_the_study():
 
 
 def test_an_arrow_table_gives_its_names():
-    record, _ = hardest(pyarrow.table(TABLE))
-    assert record["columns"] == list(TABLE)
+    test = {"X_test": pyarrow.table(TABLE[150:]), "y_test": TARGETS[150:]}
+    (result,) = study_of(DummyRegressor(), data=(TABLE[:150], TARGETS[:150]), **test)
+    assert recorded_hardest(result)["columns"] == list(TABLE)
