@@ -84,8 +84,9 @@ def use_log_scale(ax: Any, axis: str, values: Floats, wanted: bool | None = None
             line.set_major_locator(LogLocator(subs=(1, 2, 5)))
         set_limits(lowest / 2, 2 * sizes.max())
     else:
-        linear = 10 ** np.floor(np.log10(least / 2))
-        set_scale("symlog", linthresh=linear, linscale=0.6)
+        # Decades on both sides of 0 leave less room for each.
+        linear = 10 ** np.floor(np.log10(least * (10 if lowest < -least else 0.5)))
+        set_scale("symlog", linthresh=linear, linscale=1)
         set_limits(min(2 * lowest, -linear / 20), max(2 * np.nanmax(values), linear / 20))
     line.set_major_formatter("{x:g}")
     line.set_ticks([], minor=True)
