@@ -21,7 +21,7 @@ from bench.truth.tables import markdown
 from fastlearn import bias_variance
 from fastlearn.ensemble import BaggingClassifier, BaggingRegressor
 
-N_TEST, N_MEMBERS = 1_000, 30
+N_MEMBERS = 30
 _MOST_ROWS, _FRESH_ROWS = 1_000, 4_000
 _POWERS = [10 ** (each / 2) for each in range(-4, 9)]
 # By the first of these parameters that a learner has.
@@ -90,15 +90,15 @@ class Outcomes:
         return mean_loss(model.fit(X[:n_rows], y[:n_rows]), X_test, y_test, case.loss)
 
 
-def advised(case: Case, pool: int) -> pd.DataFrame:
+def advised(case: Case, pool: int, n_test: int) -> pd.DataFrame:
     rng = generator("advice", case.population, case.learner, case.n_pool, pool)
-    X, y = population(case.population).sample(case.n_pool + N_TEST, rng)
+    X, y = population(case.population).sample(case.n_pool + n_test, rng)
     return bias_variance(
         case.estimator,
-        X[N_TEST:],
-        y[N_TEST:],
-        X_test=X[:N_TEST],
-        y_test=y[:N_TEST],
+        X[n_test:],
+        y[n_test:],
+        X_test=X[:n_test],
+        y_test=y[:n_test],
         train_size=case.n_train if case.n_train < case.n_pool else None,
         loss=case.loss,
         n_jobs=1,
@@ -107,14 +107,14 @@ def advised(case: Case, pool: int) -> pd.DataFrame:
     ).advice()
 
 
-def measure(cases: list[Case], n_pools: int, folder: Path) -> pd.DataFrame:
+def measure(cases: list[Case], n_pools: int, n_test: int, folder: Path) -> pd.DataFrame:
     """Return a row for each case, pool and measured action, with its rank and its true gain."""
     rows = []
     for case in cases:
         outcomes = Outcomes(case, folder)
         known = case._asdict() | {"true_loss": outcomes.loss("set", {})}
         for pool in range(n_pools):
-            advice = advised(case, pool)
+            advice = advised(case, pool, n_test)
             for rank, row in advice.drop(columns="evidence").dropna().iterrows():
                 changes = advice.attrs["changes"].get(row.action, {})
                 truth = {"truth": outcomes.gain(row.action, changes), "best": outcomes.best_gain()}
@@ -159,6 +159,7 @@ def main() -> None:
     parser.add_argument("--cases", choices=SETS, default="development")
     parser.add_argument("--population", help="run only the cases of this population")
     parser.add_argument("--pools", type=int, default=2, help="pools for each case")
+    parser.add_argument("--test-rows", type=int, default=1_000, help="test rows of each study")
     parser.add_argument(
         "--folder",
         type=Path,
@@ -171,8 +172,8 @@ def main() -> None:
         parser.error(f"the {options.cases} cases have no population {options.population!r}")
     options.folder.mkdir(parents=True, exist_ok=True)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the log loss's clip
-        frame = measure(cases, options.pools, options.folder)
-    frame.to_csv(options.folder / f"advice-{options.cases}.csv", index=False)
+        frame = measure(cases, options.pools, options.test_rows, options.folder)
+    frame.to_csv(options.folder / f"advice-{options.cases}-{options.test_rows}.csv", index=False)
     print(tables(frame))
 
 

@@ -63,7 +63,7 @@ def _capacity(setting: Any, n_rows: int) -> Capacity | None:
     if (k := setting.n_neighbors) is None:
         return None
     ladder = [1, *(each * 5**power for power in range(6) for each in (3, 5, 9))]
-    more = [each for each in ladder if k < each <= min(max(4 * k, 45), n_rows / 2)]
+    more = [each for each in ladder if k < each <= min(max(5 * k, 25), n_rows / 2)]
     fewer = [each for each in reversed(ladder) if each < k]
     return Capacity("n_neighbors", more, fewer, grows=False, shares_fits=True, depends_on_rows=True)
 

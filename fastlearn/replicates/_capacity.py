@@ -11,7 +11,7 @@ from typing import Any, Self
 
 _DEPTHS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20)
 # On more rows than this, a full tree costs too much beside the study of a shallow one.
-_FEW_ROWS = 5000
+_FEW_ROWS = 2000
 
 
 @dataclasses.dataclass(frozen=True)

@@ -26,6 +26,11 @@ def unmeasured(action: str, reason: str) -> Action:
     return Action(action, math.nan, math.nan, math.nan, f"Not measured: {reason}")
 
 
+def shown_loss(loss: float) -> str:
+    rounded = float(f"{loss:.3g}")
+    return f"{rounded:,.0f}" if 1e3 <= rounded < 1e12 else f"{loss:.3g}"
+
+
 def probes_of(result: Result) -> dict[str, Any]:
     return result._state.totals[result._position].probes
 

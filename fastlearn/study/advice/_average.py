@@ -9,9 +9,11 @@ bootstrap. So the bagged prediction is taken to lie on the line from the pool's 
 mean. The *slope* says how far along it, and is measured on a real bootstrap or two.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from fastlearn.study.advice._action import (
     Action,
@@ -21,11 +23,12 @@ from fastlearn.study.advice._action import (
     unmeasured,
     why_unprobed,
 )
-from fastlearn.study.advice._gains import ScoredRows, loss_by_row
+from fastlearn.study.advice._gains import Gains, ScoredRows, loss_by_row
 from fastlearn.study.advice._settings import direction_of
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._trend import share
 from fastlearn.study.decomposition.questions._averaging import HALVES, by_case, mean_prediction
+from fastlearn.study.decomposition.questions._basis import Estimated
 from fastlearn.study.decomposition.questions._instability import reference_of
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -34,6 +37,8 @@ _ALL_ROWS = 2**20
 # Where only the rows' identity matters, as for a tree, a bootstrap is a little nearer the pool than a
 # half is. A slope just under 1 leaves a tied vote to the pool's own model.
 _USUAL_SLOPE, _MOST_SLOPE = 0.9, 0.99
+# The standard error of such a stand-in for bagging, as shares of its gain and of the loss.
+_DOUBT_OF_GAIN, _DOUBT_OF_LOSS = 0.12, 0.008
 
 
 def has_halves(result: Result) -> bool:
@@ -42,9 +47,9 @@ def has_halves(result: Result) -> bool:
     return rounds is not None and rounds.size == rounds.n_units and HALVES in result._measurements
 
 
-def _averageable(result: Result, predictions: Array) -> Floats:
+def _averageable(result: Result, predictions: Array, kind: str | None = None) -> Floats:
     n_classes = 0 if result.classes is None else len(result.classes)
-    return by_case(predictions, result._loss._takes, n_classes)
+    return by_case(predictions, kind or result._loss._takes, n_classes)
 
 
 def slope_of_bootstraps(result: Result, rows: ScoredRows, fits: Sequence[Array]) -> float:
@@ -56,27 +61,34 @@ def slope_of_bootstraps(result: Result, rows: ScoredRows, fits: Sequence[Array])
     return min(max(share((line * moved).sum(), (line**2).sum()), 0), _MOST_SLOPE)
 
 
-def bagged_losses(result: Result, rows: ScoredRows, own: Array, members: Sequence[Array]) -> Floats:
-    """Return by row the loss of bagging with `N_MEMBERS`, from the predictions of a few."""
-    loss, n = result._loss, len(members)
-    mean = sum(_averageable(result, each) for each in members) / n
-    bagged = rows.losses_of_mean(loss, _on_the_line(result, own, np.asarray(mean), _MOST_SLOPE))
+def bagged_losses(result: Result, rows: ScoredRows, fits: Sequence[dict[str, Array]]) -> Floats:
+    """Return by row the loss of bagging with `N_MEMBERS`, from a few.
+
+    `fits` has the predictions, by kind, of the training set's own model and then of the members. Bagging
+    averages probabilities where there are any, also to choose a label.
+    """
+    loss, n = result._loss, len(fits) - 1
+    kind = "probabilities" if "probabilities" in fits[0] else loss._takes
+    own, *members = (_averageable(result, each[kind], kind) for each in fits)
+    bagged = rows.losses_of_mean(loss, own + _MOST_SLOPE * (sum(members) / n - own))
     if not (loss._is_quadratic or loss._takes == "labels"):
         return bagged
     # What is left of the members' own variance falls as 1 / n.
-    single = np.mean([rows.losses(loss, each) for each in members], axis=0)
+    single = np.mean([rows.losses(loss, each[loss._takes]) for each in fits[1:]], axis=0)
     return np.asarray(bagged - (single - bagged) * (1 / n - 1 / N_MEMBERS) / (1 - 1 / n))
 
 
-def _on_the_line(result: Result, own: Array, mean: Floats, slope: float) -> Floats:
-    start = _averageable(result, own)
-    return start + slope * (mean - start)
+def _with_doubt(result: Result, gains: Gains, confidence: float) -> Estimated:
+    """Widen the interval of a gain that stands in for that of real bagging."""
+    gain = gains.best(confidence)[1]
+    doubt = math.hypot(_DOUBT_OF_GAIN * gain.value, _DOUBT_OF_LOSS * result.loss)
+    return gain._replace(margin=math.hypot(gain.margin, doubt * ndtri((1 + confidence) / 2)))
 
 
 def average(result: Result, confidence: float) -> Action:
     if found := probed(result, "bagging"):
         evidence = f"Measured with {found[0]['n_members']} fits on bootstraps of one training set."
-        gain = found[1].best(confidence)[1]
+        gain = _with_doubt(result, found[1], confidence)
         return measured("average", gain, evidence, {"n_estimators": N_MEMBERS})
     state = result._state
     is_given = result._configuration.estimator is None
@@ -109,10 +121,10 @@ def _of_halves(
         slope = _MOST_SLOPE
         evidence += " It holds for bagging with max_samples=0.5 and bootstrap=False."
         changes |= {"max_samples": 0.5, "bootstrap": False}
-    own = result._sums[loss._takes]["kept"][0][rows.positions]
-    bagged = rows.losses_of_mean(loss, _on_the_line(result, own, mean, slope))
+    own = _averageable(result, result._sums[loss._takes]["kept"][0][rows.positions])
+    bagged = rows.losses_of_mean(loss, own + slope * (mean - own))
     single = rows.by_row(loss._split(anchors.sums, anchors.notes, result._basis.truth)[1]["loss"])
-    gain = rows.gains(loss, single, [bagged]).best(confidence)[1]
+    gain = _with_doubt(result, rows.gains(loss, single, [bagged]), confidence)
     return measured("average", gain, evidence, changes)
 
 

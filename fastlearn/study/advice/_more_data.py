@@ -4,14 +4,21 @@ import math
 
 from scipy.special import ndtri
 
-from fastlearn.study.advice._action import Action, measured, probed, unmeasured, why_unprobed
+from fastlearn.study.advice._action import (
+    Action,
+    measured,
+    probed,
+    shown_loss,
+    unmeasured,
+    why_unprobed,
+)
 from fastlearn.study.advice._gains import ScoredRows
-from fastlearn.study.advice._settings import n_training_rows
+from fastlearn.study.advice._settings import direction_of, n_training_rows
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._trend import share
 
 # The standard error of the logarithm of a forecast gain, with a smooth trend and without one.
-_DOUBT, _DOUBT_WITHOUT_TREND = 0.3, 0.8
+_DOUBT, _DOUBT_WITHOUT_TREND = 0.45, 0.8
 
 
 def more_data(result: Result, confidence: float) -> Action:
@@ -31,8 +38,8 @@ def more_data(result: Result, confidence: float) -> Action:
     if len(stages) < 2:
         return unmeasured("more_data", "no smaller part of the pool could be fitted.")
 
-    forecast = float(result.forecast([n_rows], confidence)["loss"].iloc[0])
-    gain = max(result.loss - forecast, 0)
+    forecast = result.forecast([n_rows], confidence).iloc[0].to_dict()
+    gain = max(result.loss - forecast["loss"], 0)
     # The forecast carries on the fall of the loss so far, and is in doubt by the same share as that.
     rows, loss, basis = ScoredRows(result), result._loss, result._basis
     smaller = stages[min(2, len(stages) - 1)]
@@ -47,10 +54,22 @@ def more_data(result: Result, confidence: float) -> Action:
     factor = math.exp(doubt * ndtri((1 + confidence) / 2))
     low = gain - math.hypot(gain - gain / factor, margin)
     high = min(gain + math.hypot(gain * factor - gain, margin), result.loss)
-    if fall.value <= fall.margin:  # a learning curve that has not clearly fallen promises nothing
-        low = min(low, 0)
     evidence = (
-        f"The loss went from {smaller.losses.mean():.3g} on {state.design.in_rows(smaller.size):,} "
-        f"rows to {result.loss:.3g} on {n_rows // 2:,}. The forecast for {n_rows:,} is {forecast:.3g}."
+        f"The loss went from {shown_loss(smaller.losses.mean())} on "
+        f"{state.design.in_rows(smaller.size):,} rows to {shown_loss(result.loss)} on "
+        f"{n_rows // 2:,}. The forecast for {n_rows:,} is {shown_loss(forecast['loss'])}"
     )
-    return Action("more_data", gain, low, high, evidence, changes)
+    if _nears_a_peak(result):
+        low = min(low, result.loss - forecast["loss_high"], 0)
+        evidence += ", but the loss may peak where the rows are as many as the fitted numbers"
+    elif fall.value <= fall.margin:
+        low = min(low, 0)
+        evidence += ", but the loss has not clearly fallen so far"
+    return Action("more_data", gain, low, high, evidence + ".", changes)
+
+
+def _nears_a_peak(result: Result) -> bool:
+    """Say whether twice the rows might just be fitted exactly, by a learner with no penalty to vary."""
+    numbers_per_row = (result.model_size or 0) / n_training_rows(result)
+    is_rising = result._estimate._trend.is_rising
+    return bool(is_rising and 1.5 < numbers_per_row < 3 and direction_of(result) is None)

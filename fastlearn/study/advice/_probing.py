@@ -12,14 +12,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from fastlearn.replicates import Capacity, Pool, Replicate, capabilities_of
 from fastlearn.replicates._capabilities import capacity_of
 from fastlearn.study.advice._average import bagged_losses, has_halves, slope_of_bootstraps
 from fastlearn.study.advice._gains import Gains, ScoredRows, loss_by_row
 from fastlearn.study.advice._ranking import best_of
-from fastlearn.study.advice._settings import direction_of, n_training_rows
+from fastlearn.study.advice._settings import direction_of, last_step, n_training_rows
 from fastlearn.study.advice._trials import Batch, TrialJob
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._stages import replicates_by_stage
@@ -39,8 +38,10 @@ _LEAST_EFFORT, _SHORT, _AMPLE = 16, 30, 200
 # On more rows than this, settings that share no fit are tried on a part of them.
 _FEW_ROWS = 1000
 _MOST_TEST_ROWS = 20_000
+# A model is small if it has this many rows for each of its leaves or fitted numbers.
+_ROWS_PER_NUMBER = 20
 # A learner that works in predicting gets a share of the test rows, and as many more as are cheap.
-_LAZY_SHARE, _LAZY_CELLS, _LAZY_ROWS = 1 / 8, 2**27, 2000
+_LAZY_SHARE, _LAZY_CELLS, _LAZY_ROWS = 1 / 8, 2**27, 600
 
 
 def probe(
@@ -101,6 +102,7 @@ class _Probes:
         self._results, self._data, self._is_ample, self._run = results, data, is_ample, run
         self._result = result = results[0]
         self._estimator, self._n_rows = result._configuration.estimator, n_training_rows(result)
+        self._learner, _ = last_step(self._estimator)
         n_replicates, rounds = result._basis.n_replicates, result._basis.rounds
         self._numbers: list[Any] = [range(n_replicates)]  # of the replicates, by stage
         effort: float = n_replicates
@@ -118,7 +120,7 @@ class _Probes:
         if not is_quick or (result._basis.rounds is None and self._effort < _LEAST_EFFORT):
             return {}
         found = self._steps(capacity) if capacity else {}
-        if has_halves(result):
+        if has_halves(result) and not self._has_coarse_votes(capacity):
             if self._is_ample and capacity is None:
                 found |= self._slopes(*self._fit([0], [Batch([{}], True, 1, 2)])[0])
         elif self._effort >= _LEAST_EFFORT:
@@ -127,14 +129,37 @@ class _Probes:
             found |= self._doubling()
         return found | ({"error": self._errors[0]} if self._errors else {})
 
+    def _has_coarse_votes(self, capacity: Capacity | None) -> bool:
+        """Say whether the halves' votes hide most of what bagging would average: their probabilities.
+
+        That is so for a small model whose size is limited outright, as a shallow tree's is.
+        """
+        result = self._result
+        if capacity is None or not capacity.richer or capacity.depends_on_rows:
+            return False
+        return (
+            self._averages_probabilities
+            and capabilities_of(self._learner).serves_ensembles
+            and _ROWS_PER_NUMBER * (result.model_size or 0) <= self._n_rows
+        )
+
+    @property
+    def _averages_probabilities(self) -> bool:
+        """Whether bagging would choose its labels by probabilities."""
+        has_labels = any(each._loss._takes == "labels" for each in self._results)
+        is_flat = self._result._state.truth.observed.ndim == 1
+        return has_labels and is_flat and hasattr(self._estimator, "predict_proba")
+
     def _steps(self, capacity: Capacity) -> dict[str, Any]:
         """Try the simpler and richer values. Beside them, two bootstraps tell `average` its slope."""
         rounds, is_short, stage = self._result._basis.rounds, self._effort < _SHORT, 0
-        if rounds is not None and not capacity.shares_fits and not self._is_ample:
-            stage = min(is_short + (self._n_rows > _FEW_ROWS), len(rounds.stages) - 1)
+        if rounds is not None and not self._is_ample:
+            is_large = self._n_rows > _FEW_ROWS
+            halvings = (is_short and is_large) if capacity.shares_fits else is_short + is_large
+            stage = min(int(halvings), len(rounds.stages) - 1)
         simpler, richer = list(capacity.simpler), list(capacity.richer)
-        if is_short:  # the richer settings are the costly ones
-            richer = richer[: 2 if capacity.shares_fits else 1]
+        if is_short:  # the far end of the richer settings is the costly one
+            simpler, richer = simpler[::2], richer[: 2 if capacity.shares_fits else 1]
         # In turns, so that the first few hold both directions.
         ladders = [(each, "simplify") for each in simpler], [(each, "enrich") for each in richer]
         steps = [each for pair in itertools.zip_longest(*ladders) for each in pair if each]
@@ -180,17 +205,16 @@ class _Probes:
         return {"slopes": slopes}
 
     def _bagging(self) -> dict[str, Any]:
-        """Bag the first training set, where the study's own replicates do not lie within it."""
-        n_members = min(self._effort // 4, 16)
-        sets = self._fit([0], [Batch([{}], True, 1, n_members)])
+        """Bag the first training set outright, where the study's own replicates cannot stand in."""
+        n_members = min(max(self._effort // 9, 4), 16)
+        more = ["probabilities"] * self._averages_probabilities
+        sets = self._fit([0], [Batch([{}], True, 1, n_members)], more_kinds=more)
         if not all(sets[0][1]):
             return {}
 
         def gains(result: Result, rows: ScoredRows, answers: list[Any]) -> Gains:
-            loss = result._loss
-            own, *members = (each[loss._takes] for each in answers)
-            bagged = bagged_losses(result, rows, own, members)
-            return rows.gains(loss, rows.losses(loss, own), [bagged])
+            own = rows.losses(result._loss, answers[0][result._loss._takes])
+            return rows.gains(result._loss, own, [bagged_losses(result, rows, answers)])
 
         return {"bagging": {"n_members": n_members, "gains": self._by_loss(gains, sets)}}
 
@@ -246,20 +270,22 @@ class _Probes:
                 replicate = replicate._replace(counts=np.ones_like(replicate.counts))
             sample = functools.partial(tuple, (data, replicate))
             n_cells = round(count_cells(data.X) * replicate.counts.mean())
-        last, most = self._estimator, _MOST_TEST_ROWS
-        while type(last) is Pipeline:
-            last = last[-1]
-        if capabilities_of(last).is_lazy and not self._is_ample:
+        most = _MOST_TEST_ROWS
+        if capabilities_of(self._learner).is_lazy and not self._is_ample:
             cheap = min(_LAZY_CELLS // max(n_cells, 1), _LAZY_ROWS * min(self._effort, 46) // 46)
             most = min(most, round(_LAZY_SHARE * len(self._result._truth)) + max(cheap, 100))
         return sample, ScoredRows.for_predictions(self._result, most, tested), n_cells
 
     def _fit(
-        self, numbers: Sequence[int], batches: list[Batch], size: int | None = None
+        self,
+        numbers: Sequence[int],
+        batches: list[Batch],
+        size: int | None = None,
+        more_kinds: Sequence[str] = (),
     ) -> list[tuple[ScoredRows, list[Answer]]]:
         """Fit the batches on some replicates' rows. Return each one's test rows, and its slots' answers."""
         state, sets = self._result._state, []
-        kinds = list(dict.fromkeys(each._takes for each in state.losses))
+        kinds = list(dict.fromkeys([*(each._takes for each in state.losses), *more_kinds]))
         n_slots = sum(each.n_slots for each in batches)
         for number in numbers:
             sample, rows, n_cells = self._sample(int(number), size or self._n_rows)

@@ -15,6 +15,7 @@ from fastlearn.study.advice._action import (
     measured,
     probed,
     probes_of,
+    shown_loss,
     unmeasured,
     why_unprobed,
 )
@@ -32,6 +33,15 @@ def n_training_rows(result: Result) -> int:
     return result.train_size or (len(design.pool_indices) if design else 0)
 
 
+def last_step(estimator: Any) -> tuple[Any, str]:
+    """Return the learner at the end of any Pipelines, and what its parameters' names start with there."""
+    prefix = ""
+    while type(estimator) is Pipeline:
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return estimator, prefix
+
+
 def direction_of(result: Result) -> dict[str, Any] | None:
     """Return, as JSON, what the estimator's capacity says of itself, or None if none is known.
 
@@ -41,9 +51,7 @@ def direction_of(result: Result) -> dict[str, Any] | None:
     if isinstance(estimator, Unsaved):
         return probes_of(result).get("direction")
     capacity = declared = capacity_of(estimator, n_rows)
-    last, prefix = estimator, ""
-    while type(last) is Pipeline:
-        prefix, last = f"{prefix}{last.steps[-1][0]}__", last[-1]
+    last, prefix = last_step(estimator)
     if capacity is None and (twin := twin_class(type(last))):
         ours = twin()
         vars(ours).update(last.get_params(deep=False))
@@ -97,7 +105,7 @@ def switch(result: Result, others: Sequence[Result], confidence: float) -> list[
         return []
     best, gain = _best_of_results(result, rivals, confidence)
     name = best._configuration.name
-    evidence = f"{name}, with a loss of {best.loss:.3g}, " + _chosen(
+    evidence = f"{name}, with a loss of {shown_loss(best.loss)}, " + _chosen(
         len(rivals), "configuration", " of another model"
     )
     return [measured("switch", gain, evidence, {"name": best.name or name})]

@@ -1,5 +1,6 @@
 """The job that makes the extra fits: a few settings on one training set, or on bootstraps of it."""
 
+import copy
 import itertools
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from fastlearn._compat.scikit_learn import take_rows
@@ -81,7 +81,7 @@ class TrialJob(Job):
         starts = itertools.accumulate((each.n_slots for each in self.batches), initial=0)
         for batch, start in zip(self.batches, starts, strict=False):
             settings = [
-                clone(estimator).set_params(
+                copy.deepcopy(estimator).set_params(
                     **{name.removeprefix(prefix): value for name, value in each.items()}
                 )
                 for each in batch.changes
