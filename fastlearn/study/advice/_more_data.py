@@ -52,7 +52,7 @@ def more_data(result: Result, confidence: float) -> Action:
     margin = fall.margin * min(max(share(gain, fall.value), 1 / (2 * doublings)), 1 / doublings)
     doubt = _DOUBT if result._estimate._trend.is_smooth else _DOUBT_WITHOUT_TREND
     factor = math.exp(doubt * ndtri((1 + confidence) / 2))
-    low = gain - math.hypot(gain - gain / factor, margin)
+    low = min(gain - margin, (gain - margin) / factor)
     high = min(gain + math.hypot(gain * factor - gain, margin), result.loss)
     evidence = (
         f"The loss went from {shown_loss(smaller.losses.mean())} on "

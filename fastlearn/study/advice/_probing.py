@@ -7,12 +7,12 @@ training sets. The default study's is 46. Nothing is timed, so the advice is the
 
 import functools
 import itertools
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from fastlearn._compat.warnings import ignoring_warnings
 from fastlearn.replicates import Capacity, Pool, Replicate, capabilities_of
 from fastlearn.replicates._capabilities import capacity_of
 from fastlearn.study.advice._average import bagged_losses, has_halves, slope_of_bootstraps
@@ -63,9 +63,7 @@ def probe(
             continue
         found: dict[str, Any] = {}
         if at in chosen:
-            # A warning about a setting that the user did not ask for would only mislead.
-            with warnings.catch_warnings(action="ignore"):
-                found = _Probes(own, data_of(str(own[0].model)), wanted is True, run).make()
+            found = _Probes(own, data_of(str(own[0].model)), wanted is True, run).make()
             found |= {"made_for": stamp} if found else {}
         # A file cannot bring back an estimator with code of the user's, to ask it for its capacity.
         if (direction := direction_of(own[0])) and holds_code(
@@ -119,6 +117,12 @@ class _Probes:
         is_quick = capacity is not None or result.path == "shared" or self._is_ample
         if not is_quick or (result._basis.rounds is None and self._effort < _LEAST_EFFORT):
             return {}
+        # A warning about a setting that the user did not ask for would only mislead.
+        with ignoring_warnings():
+            return self._make(capacity)
+
+    def _make(self, capacity: Capacity | None) -> dict[str, Any]:
+        result = self._result
         found = self._steps(capacity) if capacity else {}
         if has_halves(result) and not self._has_coarse_votes(capacity):
             if self._is_ample and capacity is None:
@@ -132,13 +136,15 @@ class _Probes:
     def _has_coarse_votes(self, capacity: Capacity | None) -> bool:
         """Say whether the halves' votes hide most of what bagging would average: their probabilities.
 
-        That is so for a small model whose size is limited outright, as a shallow tree's is.
+        That is so for a small model whose size is limited outright, as a shallow tree's is, if it has
+        more than two classes to choose from.
         """
         result = self._result
         if capacity is None or not capacity.richer or capacity.depends_on_rows:
             return False
         return (
             self._averages_probabilities
+            and np.size(result.classes) > 2
             and capabilities_of(self._learner).serves_ensembles
             and _ROWS_PER_NUMBER * (result.model_size or 0) <= self._n_rows
         )

@@ -18,6 +18,8 @@ Item = TypeVar("Item", bound=Result)
 
 # A gain under this share of the loss is not worth advising, however sure it is.
 _NEGLIGIBLE = 0.01
+# One over this share is worth a mention, however unsure it is.
+_PROMISING = 0.05
 
 
 def best_of(results: Sequence[Item]) -> Item:
@@ -45,7 +47,7 @@ def advice_for(result: Result, others: Sequence[Result], confidence: float) -> "
         each for each in ranked if each.gain_low > 0 and each.gain >= _NEGLIGIBLE * result.loss
     ]
     unclear = [each for each in ranked if each not in clear]
-    first = clear or [Action("none", 0.0, 0.0, 0.0, _why_none(ranked, lacking))]
+    first = clear or [Action("none", 0.0, 0.0, 0.0, _why_none(ranked, lacking, result.loss))]
     frame = pd.DataFrame([*first, *unclear, *lacking]).drop(columns="changes")
     frame.attrs = {
         "subject": result.name,
@@ -56,9 +58,11 @@ def advice_for(result: Result, others: Sequence[Result], confidence: float) -> "
     return frame
 
 
-def _why_none(ranked: Sequence[Action], lacking: Sequence[Action]) -> str:
+def _why_none(ranked: Sequence[Action], lacking: Sequence[Action], loss: float) -> str:
     if not ranked:
         return "No action could be measured."
     evidence = f"No action that was measured clearly lowers the loss by {_NEGLIGIBLE:.0%} or more."
+    if ranked[0].gain > _PROMISING * loss:
+        evidence += f" The most promising is {ranked[0].action}, but its interval includes 0."
     names = ", ".join(each.action for each in lacking)
     return f"{evidence} Not measured: {names}." if lacking else evidence

@@ -225,3 +225,23 @@ def test_bad_requests_are_refused():
     for part in (result.measured, result.measured[0]):
         with pytest.raises(ValueError, match="measured has none"):
             part.advice()
+
+
+def test_bagging_a_shallow_tree_of_many_classes_averages_its_probabilities():
+    data, model = split(sources.LED(), 600), DecisionTreeClassifier(max_depth=2)
+    result = bias_variance(model, **data, random_state=0)
+    soft, hard = (
+        error_of(BaggingClassifier(model, 50, voting=voting, random_state=0), data)
+        for voting in ("soft", "hard")
+    )
+    said = result.loss - gains(result.advice())["average"]
+    assert abs(said - soft) < abs(said - hard)
+
+
+def test_more_data_is_not_advised_where_it_leads_to_the_peak_of_double_descent():
+    X = np.random.default_rng(0).normal(size=(1100, 201))
+    X, y = X[:, 1:], X[:, 0] + X[:, 1:].sum(axis=1) * 0.2
+    rows = {"X": X[:100], "y": y[:100], "X_test": X[100:], "y_test": y[100:]}
+    advice = bias_variance(LinearRegression(), **rows, random_state=0).advice()
+    assert "more_data" not in advice.attrs["clear"]
+    assert advice.evidence.str.contains("may peak").any()
