@@ -27,10 +27,10 @@ def pair_with_namesakes(package: str) -> None:
 
 
 def all_twins() -> dict[type, type]:
-    """Return the namesake of every twin. This imports all the learners."""
+    """Return the namesake of every twin, by name. This imports all the learners."""
     for package in PACKAGES:
         importlib.import_module(f"fastlearn.{package}")
-    return NAMESAKES
+    return dict(sorted(NAMESAKES.items(), key=lambda pair: pair[0].__name__))
 
 
 def twin_class(original: type) -> type | None:
