@@ -3,7 +3,7 @@
 from typing import Any
 
 from sklearn.base import _fit_context as fit_context
-from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils import _safe_indexing
 from sklearn.utils._metadata_requests import _raise_for_params as refuse_unrouted
 from sklearn.utils._param_validation import (
     HasMethods,
@@ -43,6 +43,14 @@ __all__ = [
     "take_rows",
     "validate_params",
 ]
+
+
+def take_rows(table: Any, indices: Any, *, axis: int = 0) -> Any:
+    """Index any kind of table. Rows that are listed are copied, so a step may overwrite them."""
+    taken = _safe_indexing(table, indices, axis=axis)
+    # pandas shares its memory if all rows are taken in order, and scikit-learn writes into that.
+    is_whole = axis == 0 and hasattr(taken, "iloc") and len(taken) == len(table)
+    return taken.copy() if is_whole else taken
 
 
 def fit_sigmoid(decisions: Any, signs: Any) -> Any:

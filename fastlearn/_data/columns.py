@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils.validation import validate_data
 
 from fastlearn._compat.scikit_learn import find_categorical_features
+from fastlearn._data.frames import as_pandas
 from fastlearn._data.validation import check_features
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
@@ -140,9 +141,7 @@ def _columns(table: Any) -> list[Any]:
 
     if sparse.issparse(table):
         raise TypeError("Categories cannot be read from sparse input. Use .toarray().")
-    if hasattr(table, "get_columns"):  # Polars
-        table = pd.DataFrame({each.name: each.to_numpy() for each in table.get_columns()})
-    elif not isinstance(table, pd.DataFrame):
+    if not isinstance(table := as_pandas(table), pd.DataFrame):
         table = np.asarray(table, object if isinstance(table, list | tuple) else None)
         if table.ndim != 2:
             raise ValueError(f"Expected 2D array, got {table.ndim}D. Reshape your data.")

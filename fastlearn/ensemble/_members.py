@@ -10,6 +10,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from fastlearn._compat.scikit_learn import find_categorical_features, take_rows
+from fastlearn._data.frames import as_pandas, column_names, frame_like
 from fastlearn._data.validation import encode_labels, trusted_copy
 from fastlearn.replicates import FittedModel, Pool, Replicate, SharedFit, prepare_pool
 from fastlearn.replicates._capabilities import Capabilities, capabilities_of
@@ -44,10 +45,7 @@ def check_rows(ensemble: Any, base: Any, X: Any, *, reset: bool, allow_nd: bool 
 
 
 def _is_numeric(frame: Any) -> bool:
-    return all(
-        dtype.is_numeric() if hasattr(dtype, "is_numeric") else dtype.kind in "biuf"
-        for dtype in frame.dtypes
-    )
+    return all(dtype.kind in "biuf" for dtype in as_pandas(frame).dtypes)
 
 
 class Members:
@@ -139,12 +137,14 @@ def on_columns(base: Any, X: Any, features: Ints) -> Any:
 def columns_of(X: Any, features: Ints) -> Any:
     if is_every_column(features, X.shape[1]):
         return X
-    if not hasattr(X, "columns") or len(set(features)) == len(features):
+    if (names := column_names(X)) is None or len(set(features)) == len(features):
         return take_rows(X, features, axis=1)
     # A frame's names must differ, also where a column is drawn twice.
-    names = [f"{X.columns[feature]}_{at}" for at, feature in enumerate(features)]
-    columns = [X.iloc[:, each] if hasattr(X, "iloc") else X[:, int(each)] for each in features]
-    return type(X)(dict(zip(names, columns, strict=True)))
+    columns = {
+        f"{names[feature]}_{at}": take_rows(X, int(feature), axis=1)
+        for at, feature in enumerate(features)
+    }
+    return frame_like(X, columns)
 
 
 def is_every_column(features: Ints, n_features: int) -> bool:

@@ -33,7 +33,8 @@ class Pool(NamedTuple):
     train_share : float
         About how many rows the smallest replicates have for each row of the pool.
     serves_once : bool
-        Whether it is a source's fresh sample, which only the settings of one replicate share.
+        Whether only the settings of one replicate share it: it is a source's fresh sample, or what a
+        Pipeline's refitted steps gave.
     """
 
     X: Any

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fastlearn._compat.scikit_learn import count_rows
+from fastlearn._data.frames import column_names, frame_like
 from fastlearn._data.seeds import as_seed
 from fastlearn._data.targets import as_targets
 from fastlearn.replicates import Pool
@@ -149,7 +150,7 @@ def plot_boundaries(
         points=points,
         targets=targets,
         optimal=optimal,
-        feature_names=[str(name) for name in getattr(X, "columns", ["feature 0", "feature 1"])],
+        feature_names=[str(name) for name in column_names(X) or ["feature 0", "feature 1"]],
         max_lines=max_lines,
         ax=ax,
     )
@@ -201,4 +202,5 @@ def _side(column: Floats, resolution: int) -> Floats:
 
 def _like(X: Any, grid: Floats) -> Any:
     """Return the grid as a frame if X is one, for estimators that find columns by name."""
-    return type(X)(dict(zip(X.columns, grid.T, strict=True))) if hasattr(X, "columns") else grid
+    names = column_names(X)
+    return grid if names is None else frame_like(X, dict(zip(names, grid.T, strict=True)))

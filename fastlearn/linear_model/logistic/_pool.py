@@ -40,6 +40,9 @@ _CURVATURE_BUDGET = 200
 _GLANCE_ROWS = 1024
 # How much a Pipeline's scalers may round, and how many replicates they measure in one pass.
 _MOST_NOISE, _RESCALED_BLOCK = 1e-4, 8
+_NO_START = (
+    "With an L1 penalty, or this many columns, a replicate cannot start from the pool's solution."
+)
 
 
 class _Start(NamedTuple):
@@ -72,10 +75,16 @@ def prepare_paths(
                 Declined(positions, "Only a free intercept makes up for a scaler's shift.")
             )
             continue
-        solved = {at: _solved(at, settings[at], training) for at in positions}
+        solved = {at: _solved(at, settings[at], training, pool) for at in positions}
+        # From any other start, the solver's path would depend on the units that other rows gave.
+        if rescaler is not None and (
+            own := [at for at, start in solved.items() if start and not start.curvature]
+        ):
+            paths.append(Declined(own, _NO_START))
+            solved = {at: start for at, start in solved.items() if at not in own}
         if starts := sorted(filter(None, solved.values()), key=lambda start: -start.options.alpha):
             paths.append(_Path(pool, training, queries, first, starts, rescaler))
-        if unsolved := [at for at in positions if solved[at] is None]:
+        if unsolved := [at for at, start in solved.items() if start is None]:
             reason = (
                 "With no penalty, or at max_iter, the answer depends on where the solver starts."
             )
@@ -96,11 +105,13 @@ CAPABILITIES = Capabilities(
 )
 
 
-def _solved(position: int, setting: Any, training: Training) -> _Start | None:
+def _solved(position: int, setting: Any, training: Training, pool: Pool) -> _Start | None:
     options = read_options(setting)
     if not options.alpha or len(training.classes) < 2:
         return None
     loss = training.loss_for(setting)
+    if pool.serves_once:  # to solve the pool would be to solve its one replicate twice
+        return _Start(position, options, np.zeros(loss.shape), None)
     penalty = options.penalty_for(loss)
     with one_blas_thread():
         solution = minimise(loss, penalty, options.limits, np.zeros(loss.shape))
@@ -174,20 +185,20 @@ class _Path:
             first = start.coef + shift if borrowed else coefs[-1] if coefs else zeros
             penalty = options.penalty_for(loss)
             if rescaling is not None:
+                if not borrowed:
+                    raise NotCoveredError("it lacks a class")
                 # A column that is stretched needs a smaller coefficient, and so pays less for it.
                 factors = np.append(rescaling.factors, 1)[:, None]
-                penalty = penalty._replace(l1=penalty.l1 / factors, l2=penalty.l2 / factors**2)
+                penalty = penalty._replace(l2=penalty.l2 / factors**2)
                 first = _without_lacking(first, training, rescaling)
             solution = minimise(loss, penalty, options.limits, first, borrowed)
             # With less loss than one wrong row would bring, very different fits meet `tol`.
             is_flat = solution.objective * len(training.codes) < 1
             if is_flat or not solution.has_converged:  # only a plain fit's start gives its answer
+                if rescaling is not None:
+                    raise NotCoveredError("its fit depends on where the solver starts")
                 if first is not zeros:
                     solution = minimise(loss, penalty, options.limits, zeros)
-                if rescaling is not None and (is_flat or not solution.has_converged):
-                    raise NotCoveredError(
-                        "its fit depends on the solver's path, and so on the units"
-                    )
                 warn_if_unsolved(solution, loss, options, self.setting.solver)
             coef = solution.coef
             coefs.append(coef if rescaling is None else _without_lacking(coef, training, rescaling))

@@ -122,7 +122,7 @@ class Block:
         return np.flatnonzero(sample.counts)
 
     def as_levels(self) -> list["Levels"]:
-        raise NotCoveredError("it encodes columns that are already encoded")
+        raise NotCoveredError("a step encodes columns that are already encoded")
 
     def equals(self, other: "Block") -> bool:
         return (

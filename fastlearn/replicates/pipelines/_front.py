@@ -37,9 +37,9 @@ class Front:
     def _plan(self, transformers: Sequence[Any], raw: Raw, pool: Pool, rows: Ints) -> None:
         probe = Probe(take_rows(pool.X, rows), rows, pool.y, list(raw.tables))
         self._step, probe = plan_chain(transformers, raw, probe)
-        self.form, self.gives_frames = Form.of(probe.table), hasattr(probe.table, "columns")
-        if self.gives_frames and not all(map(_is_plain, probe.table.dtypes)):
-            raise NotCoveredError("the transformers pass on columns of the frame's own types")
+        self.form = Form.of(probe.table)
+        # If not, the real transformers give a frame, or a matrix of other things than floats.
+        self.has_their_type = getattr(probe.table, "dtype", object) == self.form.dtype
         self.whole_pool = Sample(np.ones(len(pool.y), np.uint32), False, ())
         self.of_pool = self._step([], self.whole_pool)
         self.is_steady = all(each.is_steady for each in self.of_pool)
@@ -57,13 +57,9 @@ class Front:
         return blocks
 
 
-def _is_plain(dtype: Any) -> bool:
-    return bool(dtype.is_numeric()) if hasattr(dtype, "is_numeric") else isinstance(dtype, np.dtype)
-
-
 def _is_same(found: Any, expected: Any) -> bool:
     if not sparse.issparse(found):
-        return np.array_equal(found, np.asarray(expected, found.dtype), equal_nan=True)
+        return np.array_equal(found, Form.read(expected), equal_nan=True)
     if found.shape != expected.shape:
         return False
     n_gaps = (np.count_nonzero(np.isnan(each.data)) for each in (found, expected))

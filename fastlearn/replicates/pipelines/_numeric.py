@@ -43,7 +43,7 @@ def standardise(scaler: Any, form: Form, blocks: list[Block], sample: Sample) ->
 
 def stretch(scaler: Any, form: Form, blocks: list[Block], sample: Sample) -> list[Block]:
     """Fit a `MinMaxScaler`."""
-    dtype = _working_dtype(form)
+    dtype = form.dtype
     telling = [each.at(Query(POOL.name, each.telling_rows(sample))) for each in blocks]
     least, most = (
         np.concatenate([extreme.reduce(each.astype(dtype, copy=False)) for each in telling])
@@ -68,7 +68,7 @@ def impute_numbers(imputer: Any, form: Form, blocks: list[Block], sample: Sample
         n_values, means, _ = _moments(blocks, sample)
         fills = np.where(n_values > 0, means, 0 if imputer.keep_empty_features else np.nan)
     else:
-        fills = np.array(list(_fills(imputer, _working_dtype(form), blocks, gaps, sample)))
+        fills = np.array(list(_fills(imputer, form.dtype, blocks, gaps, sample)))
     fills = np.where(np.concatenate(gaps), fills, 0)
     filled = _with_maps(blocks, [Map(fill_gaps, fills, imputer.strategy != "mean")], form)
     return [new if has.any() else old for old, new, has in zip(blocks, filled, gaps, strict=True)]
@@ -146,13 +146,9 @@ def _moments(blocks: Sequence[Block], sample: Sample) -> Moments:
     )
 
 
-def _working_dtype(form: Form) -> Any:
-    return form.dtype if form.dtype.kind == "f" else np.dtype(np.float64)
-
-
 def _with_maps(blocks: Sequence[Block], maps: Sequence[Map], form: Form) -> list[Block]:
     """Give each block its columns' part of the maps."""
-    operands = np.array([each.operand for each in maps], _working_dtype(form))
+    operands = np.array([each.operand for each in maps], form.dtype)
     if not np.isfinite(operands).all():
         raise NotCoveredError(f"{_EMPTY_COLUMN}, or values that overflow")
     mapped, start = [], 0

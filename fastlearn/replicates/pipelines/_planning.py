@@ -80,8 +80,8 @@ def _prepare_alike(chains: list[Chain], pool: Pool) -> Iterator[Offer]:
     left = [each for each in chains if each.position in reasons]
     for group in grouped(left, [reasons[each.position] for each in left]):
         reason, first = reasons[group[0].position], group[0]
-        # A step that is given a frame may read its names, which a front does not give.
-        usable = None if front is None or front.gives_frames else front
+        # A refitted step may read the names or the types of its columns, which a front does not give.
+        usable = front if front is not None and front.has_their_type else None
         if first.transformers and (usable or len(group) > 1):
             yield Refitting(group, pool, usable, reason)
         else:
@@ -108,8 +108,8 @@ def _share(chains: Sequence[Chain], front: Front | None, pool: Pool) -> list[Off
         return offers_for(lasts, pool)
     name, rescaled = type(lasts[0]).__name__, capabilities_of(lasts[0]).prepare_rescaled
     is_steady = front.is_steady
-    if front.gives_frames and any(map(_names_columns, lasts)):
-        return [Declined(everyone, f"{name} reads the names of its columns.")]
+    if not front.has_their_type and any(map(_finds_categories, lasts)):
+        return [Declined(everyone, f"{name} reads the names or the types of its columns.")]
     if not (rescaled or is_steady):
         return [
             Declined(
@@ -138,9 +138,9 @@ def _share(chains: Sequence[Chain], front: Front | None, pool: Pool) -> list[Off
         ]
 
 
-def _names_columns(estimator: Any) -> bool:
+def _finds_categories(estimator: Any) -> bool:
     return any(
-        name.endswith("categorical_features") and not isinstance(value, str | None)
+        name.endswith("categorical_features") and value is not None
         for name, value in estimator.get_params().items()
     )
 

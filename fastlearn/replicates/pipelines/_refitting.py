@@ -93,7 +93,9 @@ class Refitting:
     ) -> Iterator[tuple[list[int], FittedModel]]:
         pool, rows = self._pool, replicate.rows()
         weights = None if pool.sample_weight is None else pool.sample_weight[rows]
-        own = pool._replace(X=table, y=pool.y[rows], sample_weight=weights, train_share=1.0)
+        own = pool._replace(
+            X=table, y=pool.y[rows], sample_weight=weights, train_share=1.0, serves_once=True
+        )
         once = Replicate(
             np.ones(len(rows), np.uint32), replicate.seed, prefix=chains[0].last.prefix
         )

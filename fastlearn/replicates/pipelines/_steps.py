@@ -87,9 +87,10 @@ def plan_chain(transformers: Sequence[Any], raw: Raw, probe: Probe) -> tuple[Ste
         step, probe = _plan_columns(transformers.pop(0), raw, probe)
         steps.append(step)
     else:
-        is_text = np.asarray(probe.table).dtype.kind in "OSU" and _fills_text(first)
-        read = raw.levels() if is_text or type(first) in _ENCODERS else raw.numbers()
-        steps.append(functools.partial(_given, read))
+        is_coded = type(first) in _ENCODERS or _fills_text(first, probe)
+        if not is_coded:
+            Form.read(probe.table)  # which refuses text
+        steps.append(functools.partial(_given, raw.levels() if is_coded else raw.numbers()))
     for transformer in transformers:
         _, following = probe.after(transformer)
         steps.append(_plan(transformer, probe))
@@ -107,11 +108,11 @@ def _flattened(transformers: Sequence[Any]) -> list[Any]:
     return flat
 
 
-def _fills_text(transformer: Any) -> bool:
-    return type(transformer) is SimpleImputer and transformer.strategy in (
-        "most_frequent",
-        "constant",
-    )
+def _fills_text(transformer: Any, probe: Probe) -> bool:
+    """Say whether it is an imputer that reads its columns as objects."""
+    if type(transformer) is not SimpleImputer:
+        return False
+    return bool(np.asarray(probe.after(transformer)[1].table).dtype == object)
 
 
 def _given(read: list[Block], blocks: list[Block], sample: Sample) -> list[Block]:
@@ -138,8 +139,9 @@ def _plan(transformer: Any, probe: Probe) -> Step:
                 "SimpleImputer adds indicators, or has a function as its strategy"
             )
         missing = label(transformer.missing_values)
-        is_text = _fills_text(transformer) and np.asarray(probe.table).dtype == object
-        if is_text and (missing is np.nan or isinstance(missing, str | None)):
+        if _fills_text(transformer, probe) and (
+            missing is np.nan or isinstance(missing, str | None)
+        ):
             return functools.partial(_numeric.impute_text, transformer)
         if missing is not np.nan:
             raise NotCoveredError("SimpleImputer's missing_values is not NaN")

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fastlearn._compat.scikit_learn import take_rows
+from fastlearn._data.frames import as_pandas, column_names
 from fastlearn.replicates._protocol import Query
 from fastlearn.replicates._rescaling import NotCoveredError
 from fastlearn.replicates.pipelines._blocks import Block, Indicators, Levels, Numbers
@@ -33,7 +34,7 @@ class Raw:
                 or len(table.shape) != 2
             ):
                 raise NotCoveredError("X is neither a dense array nor a frame")
-            if (type(table), table.shape[1], _names(table)) != (type(X), X.shape[1], _names(X)):
+            if _layout(table) != _layout(X):
                 raise NotCoveredError("the test rows have other columns than X")
         return cls(tables)
 
@@ -71,31 +72,42 @@ class Raw:
 
 def _is_quick_to_code(column: Any) -> bool:
     """pandas finds the distinct values of these without making an object for each row."""
-    dtype = column.dtype
+    dtype = getattr(column, "dtype", None)
     return hasattr(dtype, "ordered") or getattr(dtype, "storage", None) == "pyarrow"
 
 
-def _names(table: Any) -> list[Any]:
-    return list(getattr(table, "columns", ()))
+def _holds_text(table: Any) -> bool:
+    """Say whether any cell is no number. Numbers beside booleans may come as a matrix of objects."""
+    dtypes = getattr(table := as_pandas(table), "dtypes", None)
+    if all(each.kind in "biuf" for each in ([table.dtype] if dtypes is None else dtypes)):
+        return False
+    return not all(isinstance(each, Real | np.bool_) for each in np.asarray(table).flat)
+
+
+def _layout(table: Any) -> tuple[Any, ...]:
+    return type(table), table.shape[1], column_names(table)
 
 
 class Form(NamedTuple):
-    """How a matrix is stored. Even its order matters, since that decides how NumPy's sums round."""
+    """How a step holds its floats. Even the order matters, since that decides how NumPy's sums round.
+
+    It is never a type of integers, since other rows than the probe's may have gaps or fractions.
+    """
 
     dtype: Any
     order: Any
     sparse_class: Any
 
+    @staticmethod
+    def read(table: Any) -> Any:
+        """Return the floats that a step makes of a table."""
+        if _holds_text(table):
+            raise NotCoveredError("columns that are not numbers are passed on")
+        return check_array(table, accept_sparse=True, dtype=_FLOATS, ensure_all_finite=False)
+
     @classmethod
     def of(cls, table: Any) -> Self:
-        matrix = table if sparse.issparse(table) else np.asarray(table)
-        # Numbers beside booleans make a matrix of objects, which every step reads as floats.
-        if matrix.dtype == object and all(
-            isinstance(each, Real | np.bool_) for each in matrix.flat
-        ):
-            matrix = check_array(table, dtype=_FLOATS, ensure_all_finite=False)
-        if matrix.dtype.kind not in "biuf":
-            raise NotCoveredError("columns that are not numbers are passed on")
+        matrix = cls.read(table)
         if sparse.issparse(matrix):
             return cls(matrix.dtype, None, type(matrix))
         return cls(matrix.dtype, "F" if matrix.strides[0] < matrix.strides[1] else "C", None)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from fastlearn._data.frames import as_pandas
 from fastlearn_kernels.arrays import Array, Ints
 
 # Rows that each come more often than this, on average, may be the few cases that there are.
@@ -81,11 +82,8 @@ def _columns(table: Any) -> Iterator[Array]:
         sums = np.zeros((2, table.shape[0]), np.uint64)
         np.add.at(sums, (cells.col % 2, cells.row), hashes)
         yield from sums
-    elif hasattr(table, "columns"):
-        columns = (
-            table.get_columns() if hasattr(table, "get_columns") else (c for _, c in table.items())
-        )
-        yield from (_bits(each.to_numpy()) for each in columns)
+    elif hasattr(table := as_pandas(table), "iloc") and table.ndim == 2:
+        yield from (_bits(each.to_numpy()) for _, each in table.items())
     else:
         array = table if isinstance(table, np.ndarray) else np.array(list(table), object)
         yield from map(_bits, np.asarray(array).reshape(len(array), -1).T)

@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from fastlearn._compat.scikit_learn import take_rows
+from fastlearn._data.frames import as_pandas
 from fastlearn._data.labels import label_mismatch, show_labels
 from fastlearn._data.seeds import permutation, stream_key
 from fastlearn._data.spelling import option
@@ -64,21 +65,22 @@ def split_data(
         check_weights(options.sample_weight, y),
         _number_groups(options.groups, len(y)),
     )
-    direction, remarks = _time_direction(options, sampler), []
-    if column := find_giveaway(X, truth, by_class):
+    cells = as_pandas(X)
+    direction, remarks = _time_direction(cells, options, sampler), []
+    if column := find_giveaway(cells, truth, by_class):
         remarks.append(
             f"Column {column} alone gives the target away, as a row number does in a sorted table. "
             "If that is what it is, these terms mean nothing: drop it."
         )
     are_all_apart = groups is not None and groups.max() + 1 == len(y)
     if not direction and not are_all_apart and options._guards_leaks:
-        groups = _joined(groups, _find_copies(X, truth, sampler, remarks))
+        groups = _joined(groups, _find_copies(cells, truth, sampler, remarks))
 
     rows = kept = np.arange(len(y))
     tested: Ints | None = rows
     if test_truth is not None:
         tested, held_out = None, Truth(test_truth, classes)
-        remarks += _remarks_on_test_set((X, truth), (X_test, test_truth), classes)
+        remarks += _remarks_on_test_set((cells, truth), (X_test, test_truth), classes)
     elif tests_the_pool:
         groups = number_blocks(len(y)) if direction else groups
         X_test, held_out = (
@@ -143,16 +145,16 @@ def _read(options: StudyOptions, by_class: bool, pairwise: bool) -> tuple[Any, .
     return X, y, X_test, classes, truths[0], None if X_test is None else truths[1]
 
 
-def _time_direction(options: StudyOptions, sampler: Any) -> int:
+def _time_direction(X: Any, options: StudyOptions, sampler: Any) -> int:
     """Return 1 for rows in time order, -1 if the latest come first, and 0 if they are independent."""
     is_structured = options.groups is not None or not isinstance(sampler, Sampler)
     if options.ordered == "auto":
-        return 0 if is_structured else time_direction(options.X, options.y)
+        return 0 if is_structured else time_direction(X, options.y)
     if options.ordered and is_structured:
         raise ValueError(
             "ordered=True makes its own splits, so it takes neither groups nor a splitter."
         )
-    return (time_direction(options.X, options.y) or 1) if options.ordered else 0
+    return (time_direction(X, options.y) or 1) if options.ordered else 0
 
 
 def _find_copies(X: Any, truth: Array, sampler: Any, remarks: list[str]) -> Ints | None:

@@ -1,4 +1,7 @@
-"""What the order of the rows shows: that they follow each other in time, or give the target away."""
+"""What the order of the rows shows: that they follow each other in time, or give the target away.
+
+A frame must be one of pandas.
+"""
 
 import datetime
 import math
@@ -22,10 +25,8 @@ def time_direction(X: Any, y: Any) -> int:
     """Return 1 if the rows are sorted by an index or a column of dates, -1 if latest first, or else 0."""
     indexes = [each.index for each in (X, y) if hasattr(each, "iloc")]
     candidates = [each.get_level_values(at) for each in indexes for at in range(each.nlevels)]
-    if hasattr(X, "columns"):
-        candidates += (
-            _column(X, at) for at, dtype in enumerate(X.dtypes) if not _is_numeric(dtype)
-        )
+    if _is_frame(X):
+        candidates += (X.iloc[:, at] for at, each in enumerate(X.dtypes) if not _is_numeric(each))
     for candidate in candidates:
         steps = np.diff(_as_times(candidate))
         n_rises, n_falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
@@ -40,7 +41,7 @@ def _as_times(column: Any) -> Ints:
 
     if _is_numeric(column.dtype):
         return np.empty(0, np.int64)
-    values = pd.Index(column if hasattr(column, "dropna") else column.to_numpy()).dropna()
+    values = pd.Index(column).dropna()
     if not hasattr(values, "asi8") or values.asi8 is None:
         first = values[0] if len(values) else None
         if not (isinstance(first, datetime.date) or re.match(r"\d{4}-\d\d-\d\d", str(first))):
@@ -66,26 +67,26 @@ def find_giveaway(X: Any, targets: Array, are_classes: bool) -> str | None:
     """Return the name of a column of distinct whole numbers that tells the target all by itself."""
     if isinstance(X, list) and np.ndim(X[0]) == 1 and len(set(map(len, X))) == 1:
         X = np.asarray(X)
-    is_table = hasattr(X, "columns") or (isinstance(X, np.ndarray) and X.ndim == 2)
+    is_table = _is_frame(X) or (isinstance(X, np.ndarray) and X.ndim == 2)
     if not is_table or targets.ndim > 1 or len(targets) < _FEW_ROWS:
         return None
     for at in _like_row_numbers(X):
-        values = np.asarray(_column(X, at), np.float64)
+        values = np.asarray(X.iloc[:, at] if _is_frame(X) else X[:, at], np.float64)
         order = np.argsort(values, kind="stable")
         are_distinct = np.mean(np.diff(values[order]) >= 1) >= 1 - _FEW_STRAYS
         if are_distinct and _runs_smoothly(targets[order], are_classes):
-            return repr(X.columns[at] if hasattr(X, "columns") else int(at))
+            return repr(X.columns[at] if _is_frame(X) else int(at))
     return None
 
 
 def _like_row_numbers(X: Any) -> Ints:
     """Return the columns whose first cells are whole numbers, of which two at most are equal."""
-    first = X[:_GLANCE_ROWS] if not hasattr(X, "iloc") else X.iloc[:_GLANCE_ROWS]
-    dtypes = X.dtypes if hasattr(X, "columns") else [X.dtype]
+    first = X.iloc[:_GLANCE_ROWS] if _is_frame(X) else X[:_GLANCE_ROWS]
+    dtypes = X.dtypes if _is_frame(X) else [X.dtype]
     numeric = np.flatnonzero(np.broadcast_to([_is_numeric(each) for each in dtypes], X.shape[1]))
     if not len(numeric):
         return numeric
-    chosen = first.iloc[:, numeric].astype(np.float64) if hasattr(X, "iloc") else first[:, numeric]
+    chosen = first.iloc[:, numeric].astype(np.float64) if _is_frame(X) else first[:, numeric]
     cells = np.sort(np.asarray(chosen, np.float64), axis=0)
     n_ties = np.count_nonzero(cells[1:] == cells[:-1], axis=0)
     like: Ints = numeric[(cells == np.rint(cells)).all(axis=0) & (n_ties <= 1)]
@@ -102,5 +103,5 @@ def _runs_smoothly(targets: Array, are_classes: bool) -> bool:
     return bool(by_chance > np.count_nonzero(shares) * 2 and needless <= _GIVEN_AWAY * by_chance)
 
 
-def _column(X: Any, at: Any) -> Any:
-    return X.iloc[:, at] if hasattr(X, "iloc") else X[:, int(at)]
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "iloc") and X.ndim == 2

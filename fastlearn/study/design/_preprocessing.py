@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+from fastlearn._data.frames import column_names
 from fastlearn.replicates import Pool
 from fastlearn.replicates._refit import copy_rows
 from fastlearn.replicates._seeding import seeded_clone
@@ -44,8 +45,7 @@ def preprocessed(
 
 def feature_names(X: Any, fitted: Any = None) -> list[str] | None:
     """Return the names of a table's columns, or of those that a fitted transformer made it of."""
-    # The `columns` of an Arrow table are its data.
-    names = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
+    names = column_names(X)
     if names is None and hasattr(fitted, "get_feature_names_out"):
         with contextlib.suppress(AttributeError):  # one of its steps may have none
             names = fitted.get_feature_names_out()

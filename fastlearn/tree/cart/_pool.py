@@ -199,7 +199,7 @@ class _RescaledPool(RankedPool):
 
     def take(self, query: Query) -> Queries:
         table = self._rescaling.table(query)
-        if sparse.issparse(table) or table.dtype.kind != "f":
+        if sparse.issparse(table):
             table = check_matrix(table, "X", sparse_format="csr", finite=False)
         return Queries(table)
 

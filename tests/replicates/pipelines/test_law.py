@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn import linear_model as their_linear
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
@@ -26,7 +26,7 @@ from fastlearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from fastlearn.naive_bayes import CategoricalNB, GaussianNB
 from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.preprocessing import MDLDiscretizer
-from fastlearn.replicates import check_learner
+from fastlearn.replicates import Pool, Query, Replicate, check_learner, prepare_pool
 from fastlearn.svm import SVC
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.replicates.pipelines.tables import (
@@ -83,7 +83,6 @@ def check(steps, X, path, grid=None):
         (RIDGE, np.column_stack([NUMBERS, NUMBERS[:, 0] + 3 * NUMBERS[:, 3]]), None),
         (LinearRegression(), NUMBERS, None),
         (LOGISTIC, CONSTANTS, {"model__C": [0.01, 1]}),
-        (LogisticRegression(C=0.3, l1_ratio=1, solver="saga", tol=1e-7), NUMBERS, None),
     ],
     ids=lambda each: type(each).__name__,
 )
@@ -160,6 +159,7 @@ def test_the_usual_preparation_of_a_frame(learner, sparse_threshold):
         ([StandardScaler(), their_linear.Ridge(copy_X=False)], NUMBERS, PARTLY),
         ([StandardScaler(), Ridge(fit_intercept=False)], NUMBERS, PARTLY),
         ([StandardScaler(), LogisticRegression(fit_intercept=False)], NUMBERS, PARTLY),
+        ([StandardScaler(), LogisticRegression(l1_ratio=1, solver="auto")], NUMBERS, PARTLY),
         ([StandardScaler(), BAYES], NUMBERS.astype(np.float32), PARTLY),
         ([StandardScaler(), KNeighborsRegressor(metric="cosine")], NUMBERS, PARTLY),
         (
@@ -212,6 +212,62 @@ def test_other_steps(steps, X, path):
 def test_encoders_with_categories_that_a_replicate_lacks(encoder, learner):
     columns = make_column_transformer((encoder, TEXT), ("passthrough", ["age"]), sparse_threshold=0)
     check_learner(make_pipeline(columns, learner), FRAME, Y if learner is LOGISTIC else Y_REAL)
+
+
+@pytest.mark.parametrize(
+    "first", [StandardScaler(), SimpleImputer(strategy="most_frequent")], ids=repr
+)
+@pytest.mark.parametrize("convert", [pl.from_pandas, pd.DataFrame], ids=["polars", "pandas"])
+@pytest.mark.parametrize("width", [1, 2])
+def test_whole_numbers_with_a_rare_gap(first, convert, width):
+    """The gap is not among the rows on which the real transformers are tried."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 30, (2400, width)), dtype="Int64").add_prefix("x")
+    X.iloc[[3, 4], 0] = pd.NA
+    pipeline, y = make_pipeline(first, DecisionTreeRegressor(max_depth=5)), rng.normal(size=len(X))
+    pool = Pool(convert(X), y, None, {"test": convert(X)}, None)
+    (offer,) = prepare_pool([pipeline], pool)
+    (model,) = offer.fit([whole := Replicate(np.ones(len(y), np.uint32), 0)])
+    expected = whole.seeded(pipeline).fit(pool.X, y).predict(pool.X)
+    np.testing.assert_array_equal(model.predict(Query())[0], expected)
+    assert not hasattr(model, "reason")
+
+
+@pytest.mark.parametrize("learner", [TREE, their_linear.Ridge()], ids=repr)
+def test_fractions_in_the_test_rows_of_whole_numbers(learner):
+    pipeline = make_pipeline(make_column_transformer(("passthrough", [0, 1])), learner)
+    X, X_test = GRID.astype(int), GRID + 0.75
+    options = {"sampler": "bootstrap", "n_replicates": 2, "keep_predictions": True, "n_jobs": 1}
+    (result,) = run_study(pipeline, X, Y_REAL, X_test=X_test, y_test=Y_REAL, **options)
+    rows = result.train_indices(0)
+    expected = result.replicate_estimator(0).fit(X[rows], Y_REAL[rows]).predict(X_test)
+    np.testing.assert_allclose(result.predictions[0], expected)
+
+
+@pytest.mark.parametrize("strategy", ["median", "most_frequent", "constant"])
+def test_nullable_columns(strategy):
+    X = FRAME.astype({"age": "Int32", "pay": "Int64", "height": "Float64"})
+    check([encoding(strategy), LOGISTIC], X, SHARED)
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()], ids=repr)
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize(("n_features", "density"), [(30, 1), (400, 0.02), (2000, 1)])
+def test_logistic_regression_keeps_nothing_of_the_other_rows(scaler, l1_ratio, n_features, density):
+    """The pool learns their labels by heart, and many rare columns are equal in the replicate."""
+    rng, y, is_own = np.random.default_rng(0), np.arange(120) % 2, np.arange(120) < 80
+    shape = len(y), n_features
+    X = rng.normal(0, 100, shape) if density == 1 else 1.0 * (rng.random(shape) < density)
+    X[~is_own, 0] = 1e4 * (y[~is_own] - 0.5)
+    pipeline = make_pipeline(scaler, LogisticRegression(l1_ratio=l1_ratio, solver="auto"))
+    (offer,) = prepare_pool([pipeline], Pool(X, y, None, {"test": X[~is_own]}, np.arange(2)))
+    (model,) = offer.fit([Replicate(is_own.astype(np.uint32), 0)])
+    expected = clone(pipeline).fit(X[is_own], y[is_own]).predict_proba(X[~is_own])
+    np.testing.assert_allclose(model.predict_proba(Query())[0], expected, atol=0.01)
+
+
+def test_a_sweep_of_penalties_after_a_refitted_step():
+    check([PCA(3), LOGISTIC], GRID, REFIT, {"model__C": [0.01, 1]})
 
 
 def test_a_scaler_that_rounds_two_values_to_one():

@@ -1,6 +1,7 @@
 """What a study of Pipelines shares, what it tells the user, and what it refuses."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from scipy import sparse
@@ -135,6 +136,19 @@ def test_a_sweep_of_depths_is_one_shared_fit(first, refits):
     (shared_fit,) = prepare_pool(settings, Pool(FRAME, Y, None, {"test": FRAME}, np.unique(Y)))
     assert list(shared_fit.positions) == [0, 1]
     assert getattr(shared_fit, "refits", False) == refits
+
+
+@pytest.mark.parametrize("kind", [Pipeline, OwnPipeline, "preprocess"])
+def test_a_step_that_overwrites_its_input_leaves_a_frame_alone(kind):
+    X, X_test = pd.DataFrame(NUMBERS), pd.DataFrame(NUMBERS[::-1].copy())
+    options = OPTIONS | {"X_test": X_test, "y_test": Y[::-1]}
+    steps = [("scale", OwnScaler(copy=False)), ("model", TREE)]
+    if kind == "preprocess":
+        bias_variance(TREE, X, Y, preprocess=steps[0][1], **options)
+    else:
+        bias_variance(kind(steps), X, Y, **options)
+    np.testing.assert_array_equal(X, NUMBERS)
+    np.testing.assert_array_equal(X_test, NUMBERS[::-1])
 
 
 def test_frozen_steps_with_equal_parameters_are_told_apart():
