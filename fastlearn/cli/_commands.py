@@ -10,7 +10,7 @@ import click
 
 from fastlearn._version import __version__
 from fastlearn.cli._failures import Commands, printing_to_stderr, tell
-from fastlearn.cli._models import MODELS, ModelSpec, parse_models
+from fastlearn.cli._models import MODELS, ModelSpec, imported, parse_models
 from fastlearn.cli._options import (
     FORMATS,
     MISSING,
@@ -23,6 +23,24 @@ from fastlearn.cli._options import (
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+_LOSSES = ", ".join(["auto", *TASK_OF_LOSS])
+
+
+def _loss_and_task(text: str) -> tuple[Any, str | None]:
+    if text == "auto" or text in TASK_OF_LOSS:
+        return text, TASK_OF_LOSS.get(text)
+    if "." not in text:
+        raise ValueError(f"--loss {text} is none of {_LOSSES}, and no import path.")
+    from fastlearn.study import CustomLoss
+
+    loss = imported("--loss", text)
+    try:
+        loss = loss() if isinstance(loss, type) and issubclass(loss, CustomLoss) else loss
+    except TypeError as error:
+        raise ValueError(f"--loss {text} needs arguments. Name an instance of it.") from error
+    if not isinstance(loss, CustomLoss):
+        raise ValueError(f"--loss {text} is no subclass or instance of fastlearn.study.CustomLoss.")
+    return loss, "regression" if loss.takes == "numbers" else "classification"
 
 
 def _size(text: str) -> float:
@@ -78,7 +96,12 @@ def main() -> None:
 @_flag("--categorical", "COL", "Read a column as categories. May be repeated.", multiple=True)
 @_flag("--numeric", "COL", "Read a column as numbers, and its other cells as gaps.", multiple=True)
 @_choice("--sampler", "S", "How replicates are drawn; by default auto.", SAMPLERS)
-@_choice("--loss", "L", "What to decompose.", ["auto", *TASK_OF_LOSS], default="auto")
+@_flag(
+    "--loss",
+    "L",
+    f"What to decompose: {_LOSSES}, or the import path of your CustomLoss.",
+    default="auto",
+)
 @_flag("--replicates", "B", "By default 200, or all the sampler gives.", type=click.IntRange(min=1))
 @_flag(
     "--precision",
@@ -152,13 +175,11 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
     layout = Layout(*(flags[name] for name in Layout._fields))
     roles = Roles(*(flags[name] for name in Roles._fields))
     flags["train_size"] = flags["train_size"] or ()
-    study_flags = StudyFlags(*(flags[name] for name in StudyFlags._fields))
-    if study_flags.loss in TASK_OF_LOSS:
-        if roles.task not in (None, task := TASK_OF_LOSS[study_flags.loss]):
-            raise ValueError(
-                f"--loss {study_flags.loss} is for {task}, but --task is {roles.task}."
-            )
-        roles = roles._replace(task=task)
+    loss, task = _loss_and_task(flags["loss"])
+    if task and roles.task not in (None, task):
+        raise ValueError(f"--loss {flags['loss']} is for {task}, but --task is {roles.task}.")
+    roles = roles._replace(task=task or roles.task)
+    study_flags = StudyFlags(*(flags[name] for name in StudyFlags._fields))._replace(loss=loss)
     _refuse_conflicts(test, layout, study_flags)
 
     from fastlearn.cli._defaults import default_models

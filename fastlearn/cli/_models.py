@@ -158,16 +158,20 @@ def _learner(name: str) -> _Learner:
     )
 
 
+def imported(flag: str, path: str) -> Any:
+    if os.getcwd() not in sys.path:  # for the user's own modules
+        sys.path.append(os.getcwd())
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"Cannot import {flag} {path}: {error}.") from error
+
+
 def _imported_learner(path: str) -> _Learner:
     """Return the class at an import path, for the task and with the encoding that its tags ask for."""
     from sklearn.utils import get_tags
 
-    if os.getcwd() not in sys.path:  # for the user's own modules
-        sys.path.append(os.getcwd())
-    try:
-        kind = pkgutil.resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"Cannot import --model {path}: {error}.") from error
+    kind = imported("--model", path)
     needs = ("fit", "predict", "get_params", "__sklearn_tags__")
     if not isinstance(kind, type) or not all(hasattr(kind, each) for each in needs):
         raise ValueError(f"--model {path} is not the class of a scikit-learn estimator.")

@@ -1,7 +1,7 @@
 """What the flags say, grouped by the stage that needs them. Each field is named after its flag."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 FORMATS = ("csv", "tsv", "data", "parquet", "xlsx", "arff", "libsvm")
 SAMPLERS = ("auto", "bootstrap", "stratified", "subsample", "disjoint", "out_of_bag", "repeated_cv")
@@ -55,7 +55,7 @@ class StudyFlags(NamedTuple):
     """How the study runs."""
 
     sampler: str | None = None
-    loss: str = "auto"
+    loss: Any = "auto"  # a name, or a CustomLoss
     replicates: int | None = None
     precision: float | None = None
     ordered: bool | None = None

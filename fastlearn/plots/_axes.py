@@ -57,6 +57,8 @@ def lighten(ax: Axes, grid: Any) -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(visible=True, axis=grid, color="0.5", alpha=0.2, linewidth=0.6)
     ax.set_axisbelow(True)
+    # A multiplier such as 1e15 stands above the ticks, clear of the legend.
+    ax.yaxis.get_offset_text().set_horizontalalignment("right")
 
 
 def would_flatten(sizes: Floats) -> bool:
@@ -86,7 +88,8 @@ def use_log_scale(ax: Any, axis: str, values: Floats, wanted: bool | None = None
     else:
         # Decades on both sides of 0 leave less room for each.
         linear = 10 ** np.floor(np.log10(least * (10 if lowest < -least else 0.5)))
-        set_scale("symlog", linthresh=linear, linscale=1)
+        # At some exact powers of ten, rounding would put a tick a decade inside the linear part.
+        set_scale("symlog", linthresh=1.001 * linear, linscale=1)
         set_limits(min(2 * lowest, -linear / 20), max(2 * np.nanmax(values), linear / 20))
     line.set_major_formatter("{x:g}")
     line.set_ticks([], minor=True)

@@ -1,6 +1,7 @@
 """The flags that ask the questions beyond the terms."""
 
 import json
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -75,3 +76,46 @@ def test_report_joins_saved_studies(run):
     assert joined.exit_code == 0, joined.stderr
     assert pd.read_csv("both/results.csv")["model"].tolist() == ["tree", "naive-bayes"]
     assert "its seed is 1, not 0" in CliRunner().invoke(main, ["report", "one", "other"]).stderr
+
+
+LOSSES = """
+from fastlearn.study import CustomLoss
+
+
+class Pinball(CustomLoss):
+    def __init__(self, level):
+        self.level = level
+
+    def __call__(self, observed, predicted):
+        return (observed - predicted) * (self.level - (observed < predicted))
+
+
+class Absolute(CustomLoss):
+    def __call__(self, observed, predicted):
+        return abs(observed - predicted)
+
+
+median = Pinball(0.5)
+"""
+
+
+def test_a_loss_of_the_users_is_named_by_its_import_path(run, monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])
+    Path("own_losses.py").write_text(LOSSES)
+    table = "x,y\n" + "".join(f"{n},{n % 5}\n" for n in range(60))
+    absolute, median = (
+        json.loads(run(table, "--json", "--loss", f"own_losses.{name}").stdout)["results"][0]
+        for name in ("Absolute", "median")
+    )
+    assert absolute["loss_name"] == "Absolute"
+    assert absolute["loss"] == pytest.approx(2 * median["loss"])
+    for flags, cause in {
+        "hinge": "none of auto, zero_one",
+        "own_losses.Nothing": "Cannot import --loss",
+        "own_losses.Pinball": "needs arguments",
+        "math.sqrt": "no subclass or instance",
+        "own_losses.median --task classification": "is for regression",
+    }.items():
+        refused = run(table, "--loss", *flags.split())
+        assert refused.exit_code
+        assert cause in refused.stderr

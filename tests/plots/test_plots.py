@@ -292,3 +292,21 @@ def test_an_axis_is_logarithmic_where_one_value_would_flatten_the_rest(losses, v
         assert high > max(losses)
     assert plot_curves(frame, "k", log_y=False, ax=Figure()).get_yscale() == "linear"
     assert plot_bars(frame, log_x=False, ax=Figure()).get_xscale() == "linear"
+
+
+def test_the_multiplier_of_huge_values_is_clear_of_the_legend():
+    frame = table(3) * 1e15
+    ax = plot_curves(frame.assign(k=[1, 2, 3]), "k", ax=Figure())
+    render(ax).draw_without_rendering()
+    multiplier = ax.yaxis.get_offset_text()
+    assert multiplier.get_text() == "1e14"
+    assert multiplier.get_window_extent().x1 <= ax.get_legend().get_window_extent().x0 + 0.01
+
+
+@pytest.mark.parametrize("power", range(-12, 19, 3))
+def test_no_tick_crowds_the_zero_of_a_logarithmic_axis(power):
+    frame = pd.DataFrame({"loss": [3, 300.0], "bias": [0, 100.0]}) * 10.0**power
+    ax = plot_bars(frame, terms=["loss", "bias"], ax=Figure())
+    ticks = ax.get_xticks()
+    assert ax.get_xscale() == "symlog"
+    assert ticks[ticks > 0].min() == pytest.approx(10.0**power, abs=0)

@@ -27,8 +27,9 @@ def unmeasured(action: str, reason: str) -> Action:
 
 
 def shown_loss(loss: float) -> str:
-    rounded = float(f"{loss:.3g}")
-    return f"{rounded:,.0f}" if 1e3 <= rounded < 1e12 else f"{loss:.3g}"
+    """Write three significant digits, or the whole of a number in the thousands."""
+    text = f"{loss:,.0f}" if 999.5 <= abs(loss) < 1e9 else f"{loss:z#.3g}".rstrip(".")
+    return "0" if loss == 0 else text
 
 
 def probes_of(result: Result) -> dict[str, Any]:

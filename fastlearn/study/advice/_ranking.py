@@ -63,6 +63,6 @@ def _why_none(ranked: Sequence[Action], lacking: Sequence[Action], loss: float) 
         return "No action could be measured."
     evidence = f"No action that was measured clearly lowers the loss by {_NEGLIGIBLE:.0%} or more."
     if ranked[0].gain > _PROMISING * loss:
-        evidence += f" The most promising is {ranked[0].action}, but its interval includes 0."
+        evidence += f" The most promising is {ranked[0].action!r}, but its interval includes 0."
     names = ", ".join(each.action for each in lacking)
     return f"{evidence} Not measured: {names}." if lacking else evidence

@@ -80,13 +80,13 @@ class Answers(Result):
             check_confidence(confidence)
         groups, names = self._groups(labels)
         names = names[groups.present]
-        if reference is not None and reference not in list(names):
+        at = groups.shares.argmax() if reference is None else names.get_indexer([reference])[0]
+        if at < 0:
             raise ValueError(
                 f"No test row is in the group {reference!r}, only in {list(names[:10])}."
             )
-        at = int(groups.shares.argmax()) if reference is None else list(names).index(reference)
         columns = {"reference": [names[at]] * len(names)}
-        frame = pd.DataFrame(columns | groups.gaps(list(self._terms), at, confidence), names)
+        frame = pd.DataFrame(columns | groups.gaps(list(self._terms), int(at), confidence), names)
         return frame[np.arange(len(frame)) != at]
 
     def _groups(self, labels: Any) -> tuple[Groups, "pd.Index"]:
@@ -103,7 +103,15 @@ class Answers(Result):
                 f"labels must name a group for each of the {n_tested:,} test rows{of_all}; got shape "
                 f"{np.shape(labels)}."
             )
-        codes, names = number_groups(labels, by_length[len(labels)])
+        rows = by_length[len(labels)]
+        if hasattr(labels, "iloc") and state.row_index is not None:
+            own = self._by_example({}).index
+            if set(own) <= set(labels.index) and list(own) != list(labels.index[rows]):
+                raise ValueError(
+                    "labels has the index of X in another order, but is matched by position. Pass "
+                    "labels.loc[X.index], or labels.to_numpy() if its order is right."
+                )
+        codes, names = number_groups(labels, rows)
         by_case = np.repeat(codes, self._truth.shape[1])
         return Groups(self._basis, by_case, self._stage, follows_fits=True), names
 
@@ -226,11 +234,9 @@ class Answers(Result):
         """
         import pandas as pd
 
-        if not self._state.settings.get("scoring"):
+        if not (recorded := self._recorded("scoring")):
             return None
-        columns = {
-            name: values[self._numbers] for name, (_, values) in self._recorded("scoring").items()
-        }
+        columns = {name: values[self._numbers] for name, (_, values) in recorded.items()}
         design, rounds = self._state.design, self._basis.rounds
         if design is not None and rounds is not None:
             stages = (rounds.stages[rounds.place(each).stage] for each in self._numbers)
@@ -259,8 +265,7 @@ class Answers(Result):
         features, frames, names = self._state.feature_names.get(str(self.model)), [], []
         for setting in ("scoring", "statistics"):
             for name, (collector, values) in self._recorded(setting).items():
-                of_rows = float(self._sums[collector.name].get("of_rows", np.empty(0)).sum())
-                columns = stability_of(self._basis, values, self._stage, of_rows, confidence)
+                columns = stability_of(self._basis, collector, values, self._stage, confidence)
                 frames.append(pd.DataFrame(columns, element_names(values.shape[1:], features)))
                 names.append(name)
         if not frames:

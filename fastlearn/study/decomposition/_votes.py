@@ -15,7 +15,7 @@ from scipy.special import expit
 from fastlearn._data.seeds import numbers_of, stream_key
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
-_MOST_POWER = 32.0
+_MOST_POWER, _DUST = 32.0, 1e-12
 _MOST_CLASS_FAVOUR, _BISECTIONS = 8.0, 12
 
 
@@ -64,6 +64,8 @@ class Votes:
         def shares_at(log_power: float) -> tuple[Floats, Floats]:
             odds, rivals = self._sharpened(np.exp(log_power))
             missed = expit(-odds - self._favour(odds, loss))
+            # A share that is 0 or 1 but for the solver's last step would pass for a rare event.
+            missed = np.where(np.minimum(missed, 1 - missed) < _DUST, missed.round(), missed)
             return 1 - missed, rivals * missed[patterns]
 
         def lack_of_spread(log_power: float) -> float:

@@ -151,6 +151,7 @@ class Decision:
         baseline = {"name": "the baseline", "loss": self.baseline.loss}
         if self._neglect is not None:
             baseline["balanced loss"] = self._neglect.chance
+            baseline["rare rows missed"] = percent(1) if len(self._neglect.ignored) else None
         return [*map(self._standing, [self.best, *rival]), baseline]
 
     def _standing(self, result: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from fastlearn.study.advice._action import shown_loss
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.report._summary import interval_of
 
@@ -19,9 +20,7 @@ def writable(value: Any) -> str:
 
 
 def number(value: float) -> str:
-    """Write three significant digits, or the whole of a number in the thousands."""
-    text = f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:z#.3g}".rstrip(".")
-    return "0" if value == 0 else text.replace("-", "−")
+    return shown_loss(value).replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -91,11 +91,15 @@ def test_the_default_sampler_gives_the_terms_for_fresh_training_sets(forest, sou
             [m.predict(population.X_test) for m in models],
         )
     )
-    terms = bias_variance(forest, *population.sample(99), **population.options).diversity
-    assert_adds_up(terms)
+    found = [
+        bias_variance(forest, *population.sample(at), advice=False, **population.options).diversity
+        for at in range(99, 103)
+    ]
+    assert_adds_up(found[0])
+    terms = sum(found) / len(found)
     truth = {"member_bias": members.bias, "member_variance": members.net_variance}
     for name, value in (truth | {"diversity": members.loss - whole.loss}).items():
-        assert terms[name] == pytest.approx(value, abs=0.12 * members.loss)
+        assert terms[name] == pytest.approx(value, abs=0.06 * members.loss)
         assert terms[f"{name}_low"] < value < terms[f"{name}_high"]
 
 

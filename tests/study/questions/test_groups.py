@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from sklearn.datasets import make_classification
 
 from fastlearn import bias_variance, decompose, load_study, run_study
-from fastlearn.linear_model import Ridge
+from fastlearn.linear_model import LogisticRegression, Ridge
 from fastlearn.tree import DecisionTreeClassifier
 from tests.study.questions.cases import BOOTSTRAP, DEFAULT, LABELLED, NUMBERS
 
@@ -122,3 +123,34 @@ def test_a_frame_keeps_its_index(index, tmp_path):
     assert frame.index.equals(index[tested]) or isinstance(index[0], datetime.date)
     given = bias_variance(Ridge(), table, NUMBERS[1], X_test=table[:9], y_test=y[:9], **BOOTSTRAP)
     assert given.per_example().index.equals(index[:9])
+
+
+def test_labels_with_the_index_of_x_in_another_order_are_refused():
+    frame = pd.DataFrame(X, index=np.arange(len(X))[::-1])
+    sides = pd.Series(SIDES, frame.index)
+    result = bias_variance(DecisionTreeClassifier(), frame, y, **BOOTSTRAP)
+    tested = sides.iloc[result.test_indices]
+    for labels in (sides, tested, pd.Series(tested.to_numpy())):
+        assert_frame_equal(result.per_group(labels), result.per_group(SIDES))
+    for labels in (sides, tested, sides.to_frame()):
+        with pytest.raises(ValueError, match="in another order"):
+            result.per_group(labels.sort_index())
+
+
+def test_any_group_can_be_the_reference():
+    result = bias_variance(DecisionTreeClassifier(), X, y, **BOOTSTRAP)
+    with_gaps = np.where(X[:, 0] > 0.5, np.nan, 1.0)
+    assert result.group_gaps(with_gaps, np.nan).index.tolist() == [1.0]
+    pairs = pd.DataFrame({"side": SIDES, "is_high": X[:, 1] > 0})
+    assert result.group_gaps(pairs, ("left", True))["reference"].tolist() == [("left", True)] * 3
+    for unknown in ("left", ("up", True), 3):
+        with pytest.raises(ValueError, match="No test row is in the group"):
+            result.group_gaps(pairs, unknown)
+
+
+def test_a_class_that_is_never_missed_has_no_loss_but_an_interval():
+    rows, labels = make_classification(600, weights=[0.95], class_sep=0.3, random_state=0)
+    result = bias_variance(LogisticRegression(C=0.02), rows, labels, **DEFAULT)
+    common = result.per_class().loc[0]
+    assert result.net_variance == common["loss"] == 0
+    assert common["loss_high"] > 1 / common["examples"]

@@ -5,15 +5,17 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import linear_model as theirs
-from sklearn.metrics import get_scorer
+from sklearn.metrics import accuracy_score, get_scorer, make_scorer, zero_one_loss
+from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastlearn import bias_variance, run_study
+from fastlearn import bias_variance, load_study, run_study
 from fastlearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from fastlearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from fastlearn.naive_bayes import GaussianNB
 from fastlearn.replicates._refit import Refit
+from fastlearn.study.decomposition.questions._statistics import lacks_attribute
 from fastlearn.svm import SVC
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.study.questions.cases import BINARY, BOOTSTRAP, DEFAULT, LABELLED, NUMBERS, all_refitted
@@ -124,6 +126,9 @@ def test_a_part_that_lacks_a_class_has_no_statistic_and_still_counts():
             {"statistics": ["coef_"]},
             "DecisionTreeClassifier will not have",
         ),
+        (LogisticRegression(), {"statistics": "coef"}, "'coef', which LogisticRegression will not"),
+        (RandomForestClassifier(), {"statistics": "feature_importance_"}, "will not have"),
+        (GaussianNB(), {"statistics": {"accuracy": id}, "scoring": "accuracy"}, "names both"),
         (GaussianNB(), {"statistics": [3]}, "must list names"),
         (GaussianNB(), {"scoring": "auc"}, "not a valid scoring value"),
         (GaussianNB(), {"scoring": "roc_auc"}, "'roc_auc' cannot score GaussianNB"),
@@ -138,8 +143,32 @@ def test_requests_that_cannot_apply_fail_before_any_fit(learner, options, messag
         bias_variance(learner, *LABELLED, **options)
 
 
+def test_an_attribute_that_only_resembles_a_usual_one_is_taken():
+    network = MLPRegressor(hidden_layer_sizes=(), max_iter=1)
+    assert not lacks_attribute(network, "coefs_")
+    assert lacks_attribute(network, "coef_")
+
+
+def test_intervals_stay_in_the_range_of_the_score_also_once_saved(tmp_path):
+    X = BINARY[0]
+    scoring = {
+        "area": "roc_auc",
+        "accuracy": lambda model, X, y: 100 * model.score(X, y),
+        "errors": make_scorer(zero_one_loss, greater_is_better=False),
+        "hits": make_scorer(accuracy_score, normalize=False),
+    }
+    options = {"scoring": scoring, "statistics": "feature_importances_"} | DEFAULT
+    run_study(RandomForestClassifier(3), X, X[:, 0] > 0, **options).save(tmp_path / "study")
+    frame = load_study(tmp_path / "study")[0].stability()
+    high, mean = frame["mean_high"].droplevel(1), frame["mean"].droplevel(1)
+    assert (high["area"], high["errors"]) == (1, 0)
+    assert high["accuracy"] > 100
+    assert high["hits"] > mean["hits"] > 1
+    assert frame.loc["feature_importances_", "mean_low"].min() == 0
+
+
 def test_an_unknown_attribute_is_named():
-    with pytest.raises(AttributeError, match="coeff"):
-        bias_variance(Ridge(), *NUMBERS, statistics="coeff")
-    with pytest.warns(UserWarning, match="has the statistic 'coeff'"):
-        run_study({"a": Ridge(), "b": Ridge(2)}, *NUMBERS, statistics="coeff", **BOOTSTRAP)
+    with pytest.raises(AttributeError, match="slopes_"):
+        bias_variance(Ridge(), *NUMBERS, statistics="slopes_")
+    with pytest.warns(UserWarning, match="has the statistic 'slopes_'"):
+        run_study({"a": Ridge(), "b": Ridge(2)}, *NUMBERS, statistics="slopes_", **BOOTSTRAP)

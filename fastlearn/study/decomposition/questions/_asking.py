@@ -40,6 +40,8 @@ class Functions:
                 "No scorer may be called 'train_size', which is a column of the scores."
             )
         statistics = _by_name(options.statistics, "statistics")
+        if shared := statistics.keys() & scorers.keys():
+            raise ValueError(f"{min(shared)!r} names both a statistic and a scorer. Rename one.")
         if renamed := [k for k, each in statistics.items() if isinstance(each, str) and each != k]:
             raise ValueError(
                 f"statistics[{renamed[0]!r}] must be a function. List attributes by name."

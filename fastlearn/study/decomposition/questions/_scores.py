@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,14 +12,22 @@ import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
 
 from fastlearn.replicates import Query
-from fastlearn.study.decomposition.questions._statistics import Statistic
+from fastlearn.study.decomposition.questions._statistics import JACKKNIFE_BLOCKS, Statistic
 from fastlearn.study.decomposition.questions._sums import append
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
 from fastlearn_kernels.arrays import Array, Ints
 
 _METHODS = ("predict", "predict_proba", "decision_function")
-_JACKKNIFE_BLOCKS = 10
+# The limits of scikit-learn's metrics, by how their names start.
+_LIMITS = {
+    (0.0, 1.0): (
+        *("accuracy", "top_k_accuracy", "balanced_accuracy", "roc_auc", "average_precision"),
+        *("f1", "fbeta", "precision", "recall", "jaccard"),
+    ),
+    (-1.0, 1.0): ("matthews", "cohen_kappa"),
+    (-math.inf, 1.0): ("r2", "d2", "explained_variance"),
+}
 
 
 class _Predicted(BaseEstimator):
@@ -49,7 +58,12 @@ class Score(Statistic):
     truth: Truth
 
     def start(self) -> Sums:
-        return super().start() | {"of_rows": np.empty(0)}
+        return super().start() | {"of_rows": np.empty(0), "limits": np.empty((0, 2))}
+
+    def limits(self, sums: Sums) -> tuple[float, float]:
+        """They are among the sums, because a saved study has no scorer."""
+        least, most = next(iter(sums["limits"]), (-math.inf, math.inf))
+        return least, most
 
     def check(self, estimator: Any) -> None:
         """Score made-up predictions, so that a scorer that cannot apply fails before any fit."""
@@ -111,7 +125,7 @@ class Score(Statistic):
         """Return the variance of a score over all the test rows, by a jackknife over blocks of some."""
         units = rows if self.truth.groups is None else self.truth.groups[rows]
         distinct, units = np.unique(units, return_inverse=True)
-        blocks = np.random.default_rng(0).permutation(len(distinct))[units] % _JACKKNIFE_BLOCKS
+        blocks = np.random.default_rng(0).permutation(len(distinct))[units] % JACKKNIFE_BLOCKS
         scores = []
         for block in np.unique(blocks):
             # Without its block, a class may be missing.
@@ -127,6 +141,19 @@ class Score(Statistic):
         super().merge(sums, number, score)
         if of_rows is not None:
             append(sums, "of_rows", of_rows)
+            append(sums, "limits", np.array(_limits_of(self.function)))
+
+
+def _limits_of(scorer: Any) -> tuple[float, float]:
+    metric = getattr(scorer, "_score_func", None)
+    if not str(getattr(metric, "__module__", "")).startswith("sklearn.metrics."):
+        return -math.inf, math.inf
+    name = getattr(metric, "__name__", "")
+    otherwise = 0.0 if name.endswith(("_error", "_loss", "_deviance")) else -math.inf, math.inf
+    ends = next((k for k, starts in _LIMITS.items() if name.startswith(starts)), otherwise)
+    if scorer._kwargs.keys() & {"normalize", "adjusted"}:  # these change the scale
+        return -math.inf, math.inf
+    return ends if scorer._sign > 0 else (-ends[1], -ends[0])
 
 
 def _answer(fitted: FittedReplicate, at: int, method: str) -> Array:

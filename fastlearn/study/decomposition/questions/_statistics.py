@@ -1,8 +1,10 @@
 """Numbers that describe each replicate's model, such as its coefficients, and how stable they are."""
 
 import collections
+import difflib
 import itertools
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +21,9 @@ from fastlearn.study.decomposition.questions._sums import append
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
 from fastlearn_kernels.arrays import Floats
 
+JACKKNIFE_BLOCKS = 10  # of the test rows, which show what their luck does to a score
 _MOST_AXES = 3
+_USUAL = ("coef_", "intercept_", "feature_importances_")
 # What doubling the rows may do to a variance. That of a mean halves, and a faster fall rarely lasts.
 _LEAST_FACTOR, _MOST_FACTOR = 0.45, 1.1
 # The standard error of a standard deviation that is carried over one doubling, as a share of it.
@@ -41,6 +45,10 @@ class Statistic:
     def start(self) -> Sums:
         # A row of the layout: the replicate, where its values end, and their shape, padded with -1.
         return {"values": np.empty(0), "layout": np.empty((0, 2 + _MOST_AXES), np.int64)}
+
+    def limits(self, sums: Sums) -> tuple[float, float]:
+        """Return the least and the most that a value can be."""
+        return 0 if self.title == "feature_importances_" else -math.inf, math.inf
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
         parts = []
@@ -91,17 +99,17 @@ class Statistic:
 
 
 def lacks_attribute(estimator: Any, name: str) -> bool:
-    """Say whether it is sure, before any fit, that an estimator will have none of the usual statistics.
+    """Say whether it is sure, before any fit, that an estimator will lack a statistic.
 
-    scikit-learn's estimators and ours list them in their docstrings, unless they are properties.
+    scikit-learn's estimators and ours list the usual ones in their docstrings, unless they are
+    properties. So that is known of those names, and of their misspellings.
     """
     learner = type(last_step(estimator))
-    is_listed = name in ("coef_", "intercept_", "feature_importances_") and learner.__doc__
-    if not is_listed or not learner.__module__.startswith(("sklearn.", "fastlearn.")):
+    if not (learner.__doc__ and learner.__module__.startswith(("sklearn.", "fastlearn."))):
         return False
-    return not hasattr(learner, name) and not any(
-        name in (c.__doc__ or "") for c in learner.__mro__
-    )
+    if hasattr(learner, name) or not difflib.get_close_matches(name, _USUAL, cutoff=0.8):
+        return False
+    return not any(re.search(rf"\b{re.escape(name)}\b", c.__doc__ or "") for c in learner.__mro__)
 
 
 def values_of(basis: Basis, collector: Statistic) -> Floats | None:
@@ -126,12 +134,14 @@ def values_of(basis: Basis, collector: Statistic) -> Floats | None:
 
 
 def stability_of(
-    basis: Basis, values: Floats, stage: int, of_rows: float, confidence: float
+    basis: Basis, collector: Statistic, values: Floats, stage: int, confidence: float
 ) -> dict[str, Floats]:
-    """Return the mean and the standard deviation of each element at a stage's size, with intervals.
-
-    `of_rows` is the variance that the luck of the test rows gives the mean.
-    """
+    """Return the mean and the standard deviation of each element at a stage's size, with intervals."""
+    sums = basis.sums[collector.name]
+    of_rows = stdtrit(JACKKNIFE_BLOCKS - 1, (1 + confidence) / 2) * math.sqrt(
+        sum(sums.get("of_rows", ()))
+    )
+    least, most = collector.limits(sums)
     values, level = values.reshape(len(values), -1), (1 + confidence) / 2
     rounds, doubt = basis.rounds, 0.0
     own = values if rounds is None else values[replicates_by_stage(rounds, len(values))[stage]]
@@ -144,13 +154,14 @@ def stability_of(
             variance, freedom, doubt = _variance_of_fresh_fits(basis, values, stage)
             # The mean over one pool is as far from the truth as a fit of all its rows.
             of_mean += variance * rounds.stages[stage].size / rounds.n_units
-        margin, deviation = stdtrit(freedom, level) * np.sqrt(of_mean + of_rows), np.sqrt(variance)
+        margin = np.hypot(stdtrit(freedom, level) * np.sqrt(of_mean), of_rows)
+        deviation = np.sqrt(variance)
         freedom = 1 / (1 / freedom + 2 * doubt**2)
         low, high = (deviation * np.sqrt(freedom / chdtri(freedom, p)) for p in (1 - level, level))
     return {
         "mean": mean,
-        "mean_low": mean - margin,
-        "mean_high": mean + margin,
+        "mean_low": np.clip(mean - margin, np.fmin(least, mean), None),
+        "mean_high": np.clip(mean + margin, None, np.fmax(most, mean)),
         "std": deviation,
         "std_low": low,
         "std_high": high,
