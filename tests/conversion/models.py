@@ -1,5 +1,7 @@
 """Every twin, fitted, for the tests of whatever reads a fitted model."""
 
+import re
+
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
@@ -39,4 +41,4 @@ def with_gaps(rows):
 
 
 def short(value):
-    return " ".join(repr(value).split())[:70]
+    return re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))[:70]
