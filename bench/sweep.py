@@ -30,7 +30,6 @@ WORKS = ("fit", "batch", "one row")
 _NOTICEABLE_SECONDS = 1e-3
 # A call is repeated until it has taken this long, and the quickest counts.
 _SECONDS_PER_CASE = 0.03
-_BATCH_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ LEARNERS = [
 def prepared(learner: Learner, data: Workload) -> Workload | None:
     """Return the data as this learner takes it, or None if it cannot."""
     model = learner.make("sklearn")
-    X, y, X_test, y_test = data.head(learner.most_rows, _BATCH_ROWS)
+    X, y, X_test, y_test = data.head(learner.most_rows)
     if sparse.issparse(X) and not get_tags(model).input_tags.sparse:
         return None
     if X.size > learner.most_values:

@@ -14,7 +14,6 @@ from sklearn.utils._param_validation import (
 )
 from sklearn.utils._sparse import _align_api_if_sparse as sparse_output
 from sklearn.utils.multiclass import _check_partial_fit_first_call as is_first_batch
-from sklearn.utils.multiclass import _ovr_decision_function as ovr_decisions
 from sklearn.utils.validation import _check_categorical_features as find_categorical_features
 from sklearn.utils.validation import _check_method_params as index_fit_params
 from sklearn.utils.validation import _check_sample_weight as check_sample_weight
@@ -32,12 +31,10 @@ __all__ = [
     "find_categorical_features",
     "fit_category_encoder",
     "fit_context",
-    "fit_sigmoid",
     "index_fit_params",
     "is_first_batch",
     "neighbors_marker",
     "node_dtype",
-    "ovr_decisions",
     "refuse_unrouted",
     "sparse_output",
     "take_rows",
@@ -51,13 +48,6 @@ def take_rows(table: Any, indices: Any, *, axis: int = 0) -> Any:
     # pandas shares its memory if all rows are taken in order, and scikit-learn writes into that.
     is_whole = axis == 0 and hasattr(taken, "iloc") and len(taken) == len(table)
     return taken.copy() if is_whole else taken
-
-
-def fit_sigmoid(decisions: Any, signs: Any) -> Any:
-    """Return Platt's A and B. The import is slow, and seldom needed."""
-    from sklearn.calibration import _sigmoid_calibration
-
-    return _sigmoid_calibration(decisions, signs)
 
 
 def node_dtype() -> Any:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastlearn.metrics._rows import fill_from_sparse, pack, robust_centre
+from fastlearn._data.layouts import as_sparse_rows
+from fastlearn.metrics._rows import index_sparse, pack, robust_centre
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.distances.matrices import (
     CHUNK_ROWS,
@@ -13,8 +14,9 @@ from fastlearn_kernels.distances.matrices import (
     STRIDE,
     Dots,
     Packed,
-    fill_function,
+    fill_pairs,
     fill_products,
+    fill_sparse_products,
 )
 from fastlearn_kernels.distances.metrics import Squares
 from fastlearn_kernels.distances.tiles import TILE_ROWS
@@ -25,7 +27,10 @@ class Products:
 
     def __init__(self, terms: Squares | Dots, rows: Any, centre: Floats | None = None) -> None:
         self._terms, self._rows, self._centre, self._factors = terms, rows, centre, None
-        if not sparse.issparse(rows):
+        if sparse.issparse(rows):
+            weights = terms.weights if isinstance(terms, Squares) else np.ones(rows.shape[1])
+            self._indexed = index_sparse(rows, weights)
+        else:
             if isinstance(terms, Squares):
                 # Centring keeps a common offset from cancelling in |x|² + |y|² − 2x·y.
                 self._centre = robust_centre(rows) if centre is None else centre
@@ -57,12 +62,18 @@ class Products:
                 out,
             )
             return
-        queries = sparse.csr_array(queries, dtype=np.float64)
-        arguments = np.empty((queries.shape[0], self._rows.shape[0]))
-        if isinstance(self._terms, Dots):
-            arguments[:] = (self._rows @ queries.T).toarray().T
-        else:
-            fill_from_sparse(
-                self._terms._replace(power=1.0, scale=1.0), queries, self._rows, arguments
-            )
-        fill_function(function, np.pad(arguments, ((0, 0), (0, STRIDE))), arguments.shape[1], out)
+        queries = as_sparse_rows(queries if sparse.issparse(queries) else sparse.csr_array(queries))
+        scratch = np.empty(self._rows.shape[0] + STRIDE)
+        fill_sparse_products(function, self._terms, queries, self._indexed, scratch, out)
+
+
+def fill_for_few(kernel: str, function: Any, rows: Any, queries: Any, out: Floats) -> None:
+    """Like `Products.fill`, but the rows are read as they are."""
+    if sparse.issparse(rows):
+        by_row = np.empty(out.shape[::-1])
+        Products.for_kernel(kernel, sparse.csr_array(queries)).fill(function, rows, by_row)
+        out[:] = by_row.T
+        return
+    queries = queries.toarray() if sparse.issparse(queries) else queries
+    both = readonly(queries, np.float64), readonly(rows, np.float64)
+    fill_pairs(function, kernel == "rbf", *both, np.zeros(len(rows) + STRIDE), out)

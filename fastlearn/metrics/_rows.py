@@ -9,14 +9,15 @@ from fastlearn._data.layouts import as_sparse_rows
 from fastlearn._parallel.threads import blocks, current_workers
 from fastlearn.metrics._metric import Metric
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
-from fastlearn_kernels.distances.matrices import TRUSTED_SHARE, fill_direct, fill_sparse
-from fastlearn_kernels.distances.metrics import PANEL_ROWS, Squares
+from fastlearn_kernels.distances.matrices import Indexed, fill_direct, fill_sparse
+from fastlearn_kernels.distances.metrics import PANEL_ROWS
 from fastlearn_kernels.distances.tiles import allocate_groups, pack_groups
 
 # Sparse rows with at least this share of entries, or this few cells, are quicker to measure dense.
 _DENSE_SHARE = 0.1
-_FEW_CELLS = 2**20
-_SAMPLED_ROWS = 255
+_FEW_CELLS = 2**16
+# A centre is found from this many cells, within these numbers of rows.
+_SAMPLED_CELLS, _SAMPLED_ROWS = 2**17, (9, 255)
 _TASK_CELLS = 2**18
 
 
@@ -49,7 +50,9 @@ def prepare_queries(metric: Metric, X: Any, rows: Any) -> Any:
 
 def robust_centre(X: Array) -> Floats:
     """Return each column's median in a sample. It is one of the values, so integers stay whole."""
-    sample = np.sort(X[:: len(X) // _SAMPLED_ROWS + 1], axis=0)
+    fewest, most = _SAMPLED_ROWS
+    n_sampled = min(max(_SAMPLED_CELLS // X.shape[1], fewest), most)
+    sample = np.sort(X[:: len(X) // n_sampled + 1], axis=0)
     centre: Floats = sample[len(sample) // 2].astype(np.float64)
     return centre
 
@@ -82,25 +85,13 @@ def pack(
     return groups, norms
 
 
-def sparse_estimates(terms: Any, queries: Any, rows: Any) -> tuple[Floats, Floats]:
-    """Return reduced distances from a sparse product, and the sums of norms that bound their error.
-
-    Only squared differences can be had that way; other metrics get NaN.
-    """
-    if not isinstance(terms, Squares):
-        return np.full((queries.shape[0], rows.shape[0]), np.nan), np.zeros(1)
+def index_sparse(rows: Any, weights: Floats) -> Indexed:
+    """Return CSR rows in the form that sparse queries are multiplied with."""
     with np.errstate(all="ignore"):
-        norms = (queries.power(2) @ terms.weights)[:, None] + rows.power(2) @ terms.weights
-        weighted = queries.copy()
-        weighted.data *= 2 * terms.weights[weighted.indices]
-        return norms - (rows @ weighted.T).toarray().T, norms
-
-
-def fill_from_sparse(terms: Any, queries: Any, rows: Any, out: Floats) -> None:
-    """Write the distances of sparse rows, by direct differences wherever the estimate is doubtful."""
-    out[:], norms = sparse_estimates(terms, queries, rows)
-    out[~(out > norms * TRUSTED_SHARE)] = np.nan
-    fill_sparse(terms, as_sparse_rows(queries), as_sparse_rows(rows), out)
+        squares = np.square(rows.data, dtype=np.float64) * weights[rows.indices]
+    owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+    norms = np.bincount(owners, squares, rows.shape[0]).astype(np.float64, copy=False)
+    return Indexed(as_sparse_rows(rows), as_sparse_rows(rows.tocsc()), readonly(weights), norms)
 
 
 class RowDistances:
@@ -119,7 +110,7 @@ class RowDistances:
         elif terms is None:
             out[:] = self._metric.measure_elsewhere(queries, self._rows[part])
         elif sparse.issparse(self._rows):
-            fill_from_sparse(terms, queries, self._rows[part], out)
+            fill_sparse(terms, as_sparse_rows(queries), as_sparse_rows(self._rows[part]), out)
         else:
             panels = self._panels[part.start // PANEL_ROWS : -(-part.stop // PANEL_ROWS)]
             fill_direct(terms, queries, panels, out)

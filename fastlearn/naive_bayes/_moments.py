@@ -165,5 +165,5 @@ class Normals:
         self.slack = self.cost + float(np.abs(constants).sum(axis=1).max())
 
     def add(self, X: Array, scores: Floats) -> None:
-        tile = np.zeros((len(self._columns), scoring.LANES))
+        tile = np.empty((len(self._columns), scoring.LANES))
         scoring.add_normals(X, self._columns, self._normals, scores, tile)

@@ -228,7 +228,8 @@ class Index:
 
     @functools.cached_property
     def _brute_force(self) -> _Route:
-        if self.metric.terms is not None and sparse.issparse(self._rows):
-            return SparseScan(self.metric, self._rows)
-        is_squares = isinstance(self.metric.terms, Squares)
-        return (FilteredScan if is_squares else Scan)(self.metric, self._rows)
+        if not isinstance(self.metric.terms, Squares):
+            return Scan(self.metric, self._rows)
+        return (SparseScan if sparse.issparse(self._rows) else FilteredScan)(
+            self.metric, self._rows
+        )

@@ -8,7 +8,7 @@ from scipy import sparse
 from fastlearn._data.layouts import as_sparse_rows
 from fastlearn._parallel.threads import blocks, stop_if_abandoned
 from fastlearn.metrics._metric import Metric
-from fastlearn.metrics._rows import RowDistances, sparse_estimates
+from fastlearn.metrics._rows import RowDistances, index_sparse
 from fastlearn_kernels.neighbors.heaps import Heaps, push_block, push_sparse
 
 _BLOCK_ROWS = 2048
@@ -29,23 +29,17 @@ class Scan:
 
 
 class SparseScan:
-    """Sparse rows. A sparse product, where the metric has one, spares most direct differences."""
+    """Sparse rows and squared differences. Dot products spare most direct differences."""
 
     def __init__(self, metric: Metric, rows: Any) -> None:
-        self._terms = metric.terms
-        self._parts = [(part.start, rows[part]) for part in blocks(rows.shape[0], _BLOCK_ROWS)]
+        self._terms, self._indexed = metric.terms, index_sparse(rows, metric.terms.weights)
         self._longest = int(np.diff(rows.indptr).max())
 
     def search(self, queries: Any, heaps: Heaps) -> None:
         # The rounding of the norms and the product grows with the number of terms in them.
-        margin = (4 * (self._longest + np.diff(queries.indptr).max()) + 16) * 2.0**-53
-        for start, rows in self._parts:
-            stop_if_abandoned()
-            estimates, norms = sparse_estimates(self._terms, queries, rows)
-            floors = np.ascontiguousarray(estimates - (margin * norms + 1e-300))
-            push_sparse(
-                heaps, self._terms, as_sparse_rows(queries), as_sparse_rows(rows), floors, start
-            )
+        margin = (4 * (self._longest + int(np.diff(queries.indptr).max())) + 16) * 2.0**-53
+        products = np.empty(len(self._indexed.norms))
+        push_sparse(heaps, self._terms, as_sparse_rows(queries), self._indexed, margin, products)
 
 
 def search_graph(graph: sparse.csr_array, heaps: Heaps) -> None:

@@ -21,7 +21,8 @@ from fastlearn._data.validation import (
 from fastlearn._parallel.memory import require_memory
 from fastlearn._parallel.threads import Workers
 from fastlearn.metrics._kernels import kernel_function
-from fastlearn.svm._machine import Machine, pairs_of
+from fastlearn.svm._decisions import decide
+from fastlearn.svm._machine import Machine
 from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -98,23 +99,19 @@ class SupportVectorMachine(Versioned, BaseEstimator):
             raise TypeError("Sparse precomputed kernels are not supported.")
         return check_features(self, X, reset=reset, sparse_format="csr", allow_nan=False)
 
-    def _train(
-        self,
-        X: Any,
-        training: Training,
-        classes: Array,
-        after_pair: Callable[..., None] | None = None,
-    ) -> None:
+    def _train(self, X: Any, training: Training, classes: Array, seed: int | None = None) -> None:
         n_rows = X.shape[0]
         with Workers(self.n_jobs, worthwhile=n_rows >= _THREADED_ROWS) as workers:
-            n_bytes = self.cache_size * 2**20 / (workers.n_threads if len(classes) > 2 else 1)
+            n_bytes = (
+                self.cache_size * 2**20 / (workers.n_threads if len(training.batches) > 1 else 1)
+            )
             trained = training.train(
                 self,
                 np.ones(n_rows, np.uint32),
                 self._class_weight_of(classes),
-                lambda pair, _: training.new_cache(training.rows_of(pair), n_bytes),
+                lambda batch, _: training.new_cache(training.rows_of(batch), n_bytes),
                 workers,
-                after_pair,
+                seed,
             )
         self._adopt(X, training, classes, trained)
 
@@ -133,11 +130,12 @@ class SupportVectorMachine(Versioned, BaseEstimator):
         self.support_vectors_ = (
             np.empty((0, 0))
             if training.kernel == "precomputed"
-            else X[machine.support].astype(np.float64)
+            else X[machine.support].astype(np.float64, copy=False)
         )
         # With two classes, scikit-learn's public sign favours the second.
         sign = -1 if len(trained.classes) == 2 else 1
-        self.dual_coef_, self.intercept_ = sign * machine.coefficients, sign * machine.intercepts
+        self.dual_coef_: Any = sign * machine.coefficients
+        self.intercept_ = sign * machine.intercepts
         if sparse.issparse(X):
             self.support_vectors_ = sparse_output(sparse.csr_array(self.support_vectors_))
             self.dual_coef_ = sparse_output(sparse.csr_array(self.dual_coef_))
@@ -145,25 +143,30 @@ class SupportVectorMachine(Versioned, BaseEstimator):
         if callable(self.kernel):
             self.shape_fit_ = getattr(self._fit_X, "shape", (n_rows,))
         if self.verbose:
-            print(f"[SMO] {sum(trained.n_steps):,} steps, {len(machine.support):,} support vectors")
-
-    def _decide(self, X: Any) -> Floats:
-        check_is_fitted(self, "support_")
-        machine = Machine(self.support_, self.n_support_, self._dual_coef_, self._intercept_)
-        X, function = self._check_rows(X, reset=False), kernel_function(**self._kernel)
-        vectors = self.support_vectors_
-        if sparse.issparse(vectors):
-            vectors = (
-                check_matrix(vectors, "support_vectors_", sparse_format="csr", finite=True)
-                if vectors.shape[0]
-                else vectors
+            print(
+                f"[SMO] {trained.n_steps.sum():,} steps, {len(machine.support):,} support vectors"
             )
-        kernel = self._kernel["name"]
-        if not machine.is_consistent() or (
-            kernel != "precomputed" and vectors.shape != (len(machine.support), X.shape[1])
-        ):
-            raise ValueError(f"The internal representation of {type(self).__name__} was altered")
-        return machine.decide(kernel, function, vectors, X, self.n_jobs)
+
+    def _decide(self, X: Any, finish: Callable[[Floats], Array]) -> Array:
+        """Return what `finish` makes of the rows' decision values, as [row, machine]."""
+        check_is_fitted(self, "support_")
+        X = self._check_rows(X, reset=False)
+        kernel, vectors = self._kernel["name"], self.support_vectors_
+        if sparse.issparse(vectors) and vectors.shape[0]:
+            vectors = check_matrix(vectors, "support_vectors_", sparse_format="csr", finite=True)
+        if kernel != "precomputed" and vectors.shape != (len(self.support_), X.shape[1]):
+            raise self._altered()
+        machine, function = self._machine(self._dual_coef_), kernel_function(**self._kernel)
+        return decide(machine, kernel, function, vectors, X, self.n_jobs, finish)
+
+    def _machine(self, coefficients: Floats) -> Machine:
+        machine = Machine(self.support_, self.n_support_, coefficients, self._intercept_)
+        if not machine.is_consistent():
+            raise self._altered()
+        return machine
+
+    def _altered(self) -> ValueError:
+        return ValueError(f"The internal representation of {type(self).__name__} was altered")
 
     # Exporters and other code written for scikit-learn read these two.
     @property
@@ -180,15 +183,9 @@ class SupportVectorMachine(Versioned, BaseEstimator):
         if self.kernel != "linear":
             raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self, "support_")
-        n_groups, public = len(self.n_support_), sparse.csr_array(self.dual_coef_).toarray()
-        if n_groups > 2:
-            group = np.repeat(np.arange(n_groups), self.n_support_)
-            pairs = zip(*pairs_of(n_groups), strict=True)
-            public = np.array(
-                [public[j - 1] * (group == i) + public[i] * (group == j) for i, j in pairs]
-            )
-        weights = public @ self.support_vectors_
-        if sparse.issparse(self.support_vectors_):
+        public = self.dual_coef_.toarray() if sparse.issparse(self.dual_coef_) else self.dual_coef_
+        weights = self._machine(public).weights(self.support_vectors_)
+        if sparse.issparse(weights):
             weights = sparse_output(sparse.csr_array(weights))
         (weights.data if sparse.issparse(weights) else weights).flags.writeable = False
         return weights

@@ -17,8 +17,8 @@ from fastlearn_kernels.distances.functions import Gaussian, Gaussian32, Scaled
 from fastlearn_kernels.distances.tiles import TILE_ROWS
 from fastlearn_kernels.svm.smo import STRIDE
 
-# So few rows are all computed at once, and kept: a solve would ask for nearly all of them.
-FEW_ROWS = 256
+# The variables that are optimised together. A cache of no more rows computes all of them at once.
+WORKING_SET = 512
 _PINNED = 2**62
 # Entries times features that one task computes: a few hundredths of a second at most.
 _TASK_WORK = 2**28
@@ -94,7 +94,7 @@ class RowCache:
         Rows are computed outside the lock. No thread waits for another: one that needs a row which is
         not ready computes it too, and both write the same bits.
         """
-        if self.size <= min(FEW_ROWS, len(self.values)):
+        if self.size <= min(WORKING_SET, len(self.values)):
             if not self._is_ready[0]:
                 self._compute(np.arange(self.size), np.arange(self.size), workers)
             yield rows

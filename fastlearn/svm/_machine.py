@@ -1,21 +1,13 @@
-"""A solved SVM as plain arrays, and its decision values."""
+"""A solved SVM as plain arrays."""
 
-import functools
-import itertools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from fastlearn._parallel.threads import Workers, blocks
-from fastlearn.metrics._products import Products
-from fastlearn.metrics._rows import densified
-from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
-from fastlearn_kernels.distances.tiles import TILE_ROWS
-from fastlearn_kernels.svm.decisions import sum_by_group
-
-_BLOCK_ROWS = 64 * TILE_ROWS
-_BLOCK_VALUES = 2**19
-_THREADED_WORK = 2**23
+from fastlearn.svm._batches import position_of
+from fastlearn_kernels.arrays import Array, Floats
 
 
 class Machine(NamedTuple):
@@ -31,61 +23,26 @@ class Machine(NamedTuple):
     intercepts: Floats
 
     def is_consistent(self) -> bool:
-        """Say whether the sizes agree, which `decide` relies on to stay in bounds."""
+        """Say whether the sizes agree, which the kernels rely on to stay in bounds."""
         n_vectors, sizes = len(self.support), self.group_sizes.tolist()
         return bool(
             self.coefficients.shape == (max(len(sizes) - 1, 1), n_vectors)
             and sum(sizes) == n_vectors
             and min(sizes) >= 0
+            and len(self.intercepts) == max(math.comb(len(sizes), 2), 1)
         )
 
-    def decide(
-        self, kernel: str, function: Any, vectors: Any, X: Any, n_jobs: int | None
-    ) -> Floats:
-        """Return [row, machine] decision values. A precomputed X is against the training rows."""
-        n_vectors, n_groups = len(self.support), len(self.group_sizes)
-        decisions = np.full((X.shape[0], len(self.intercepts)), self.intercepts)
-        if n_vectors == 0:
-            return decisions
-        products = (
-            None if kernel == "precomputed" else Products.for_kernel(kernel, densified(vectors))
-        )
-        starts = np.array([0, *itertools.accumulate(self.group_sizes.tolist())], np.int64)
-        coefficients = readonly(self.coefficients, np.float64)
-        first, second = pairs_of(n_groups)
-
-        def add_block(part: slice) -> None:
-            gram = np.empty((part.stop - part.start, n_vectors))
-            if products is None:
-                gram[:] = X[part][:, self.support]
-            else:
-                products.fill(function, X[part], gram)
-            sums = np.empty((len(gram), n_groups, len(coefficients)))
-            sum_by_group(gram, coefficients, starts, sums)
-            decisions[part] += (
-                sums[:, 0] if n_groups == 1 else sums[:, first, second - 1] + sums[:, second, first]
-            )
-
-        block_rows = min(max(_BLOCK_VALUES // n_vectors // TILE_ROWS, 4) * TILE_ROWS, _BLOCK_ROWS)
-        with Workers(
-            n_jobs, worthwhile=X.shape[0] * n_vectors * (X.shape[1] + 16) > _THREADED_WORK
-        ) as workers:
-            workers.map(add_block, blocks(X.shape[0], block_rows))
-        return decisions
-
-
-@functools.lru_cache(maxsize=8)
-def pairs_of(n_classes: int) -> tuple[Array, Array]:
-    """Return the first and the second class of each one-against-one machine."""
-    pairs = np.array(list(itertools.combinations(range(n_classes), 2)), np.int64).reshape(-1, 2)
-    return readonly(pairs[:, 0]), readonly(pairs[:, 1])
-
-
-def count_votes(first_wins: Array, n_classes: int) -> Ints:
-    """Return each class's number of won pairs, by row."""
-    winners = (
-        np.where(first_wins, *pairs_of(n_classes)) + n_classes * np.arange(len(first_wins))[:, None]
-    )
-    return np.bincount(winners.ravel(), minlength=len(first_wins) * n_classes).reshape(
-        -1, n_classes
-    )
+    def weights(self, vectors: Any) -> Any:
+        """Return each machine's weighted sum of the vectors, which is sparse if they are."""
+        n_groups, n_rows = len(self.group_sizes), len(self.coefficients)
+        if n_groups <= 2:
+            machines = np.zeros(len(self.support), np.int64)
+        else:
+            own, row = np.arange(n_groups)[:, None], np.arange(n_rows)
+            by_group = position_of(np.minimum(own, row), np.maximum(own, row + 1), n_groups)
+            machines = by_group.repeat(self.group_sizes, axis=0).ravel()
+        entries = self.coefficients.T.ravel(), machines, np.arange(0, len(machines) + 1, n_rows)
+        by_vector = sparse.csc_array(entries, shape=(len(self.intercepts), len(self.support)))
+        if sparse.issparse(vectors):
+            return (by_vector.tocsr() @ vectors).sorted_indices()
+        return by_vector @ vectors

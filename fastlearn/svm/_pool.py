@@ -1,7 +1,7 @@
 """SVMs in a study: replicates share the cached kernel arguments, and solve with the box C × count."""
 
 import copy
-import math
+import functools
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ from fastlearn._parallel.memory import cache_budget
 from fastlearn._parallel.threads import Workers, current_workers
 from fastlearn.replicates import Capabilities, Declined, Pool, Query, Replicate, SharedFit
 from fastlearn.replicates._capacity import of_penalty
-from fastlearn.svm._cache import RowCache
-from fastlearn.svm._machine import pairs_of
-from fastlearn.svm._solver import WORKING_SET
+from fastlearn.svm._batches import Batch
+from fastlearn.svm._cache import WORKING_SET, RowCache
+from fastlearn.svm._decisions import decide
 from fastlearn.svm._training import Trained
 from fastlearn_kernels.arrays import Array, Floats
 
@@ -68,27 +68,27 @@ class _Shared:
         self.queries = pool.read_queries(lambda each: checker._check_rows(each, reset=False))
         self.outcomes = pool.encode(self.classes) if len(self.classes) else None
 
-        # Each pair of classes has its own cache, with a packed copy of its rows. If those alone would
+        # Each batch of pairs has its own cache, with a packed copy of its rows. If those alone would
         # outgrow the budget, every solve starts a cache of its own.
-        n_copies = max(training.n_classes - 1, 1)
-        packed = 16 * n_copies * training.X.size
-        least = 8 * n_copies * len(training.targets) * WORKING_SET * workers.n_threads
-        self._caches: dict[tuple[int, ...], RowCache] = {}
-        if packed + least <= budget and math.comb(training.n_classes, 2) <= len(training.targets):
-            pairs = [tuple(pair) for pair in np.transpose(pairs_of(training.n_classes)).tolist()]
-            rows = {pair: training.rows_of(pair) for pair in pairs or [()]}
-            total = sum(len(each) for each in rows.values())
+        n_cached = sum(len(training.rows_of(batch)) for batch in training.batches)
+        packed = 16 * n_cached * training.X.size / len(training.targets)
+        least = 8 * n_cached * WORKING_SET * workers.n_threads
+        self._caches: dict[Batch, RowCache] = {}
+        if packed + least <= budget:
+            rows = {batch: training.rows_of(batch) for batch in training.batches}
             shared_bytes = (budget - packed) * _SHARED_PART
             self._caches = {
-                pair: training.new_cache(each, shared_bytes * len(each) / total, workers.n_threads)
-                for pair, each in rows.items()
+                batch: training.new_cache(
+                    each, shared_bytes * len(each) / n_cached, workers.n_threads
+                )
+                for batch, each in rows.items()
             }
             budget -= packed + shared_bytes
         self._private_bytes, self._scratch = budget / workers.n_threads, threading.local()
 
-    def cache_for(self, pair: tuple[int, ...], boxes: Floats) -> RowCache:
+    def cache_for(self, batch: Batch, boxes: Floats) -> RowCache:
         training, n_bytes = self.training, self._private_bytes
-        cache = self._caches.get(pair) or training.new_cache(training.rows_of(pair), n_bytes)
+        cache = self._caches.get(batch) or training.new_cache(training.rows_of(batch), n_bytes)
         return cache.narrowed(boxes[cache.rows] > 0, n_bytes, WORKING_SET, self._scratch)
 
 
@@ -129,17 +129,12 @@ class _Solved:
     def predict(self, query: Query) -> list[Array]:
         shared, trained = self._shared, self.trained
         vectors = shared.training.X[trained.machine.support]
-        decisions: Array = trained.machine.decide(
-            shared.training.kernel,
-            trained.function,
-            vectors,
-            query.of(shared.queries),
-            current_workers().n_threads,
-        )
+        parts = trained.machine, shared.training.kernel, trained.function, vectors
+        X, n_threads = query.of(shared.queries), current_workers().n_threads
         if shared.outcomes is None:
-            return [decisions[:, 0]]
-        winners = self._setting._elect(decisions, len(trained.classes))
-        return [shared.outcomes[trained.classes][winners]]
+            return [decide(*parts, X, n_threads, np.ravel)]
+        elect = functools.partial(self._setting._elect, n_classes=len(trained.classes))
+        return [shared.outcomes[trained.classes][decide(*parts, X, n_threads, elect)]]
 
     def predict_proba(self, query: Query) -> list[Floats]:
         raise AttributeError("An SVM that gives probabilities is refitted.")

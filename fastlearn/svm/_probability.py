@@ -5,33 +5,45 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from fastlearn._compat.scikit_learn import fit_sigmoid
-from fastlearn._data.seeds import permutation
+from fastlearn._data.seeds import numbers_of, stream_key
 from fastlearn._parallel.threads import blocks
-from fastlearn.svm._machine import pairs_of
-from fastlearn.svm._solver import Solution
-from fastlearn_kernels.arrays import Floats
+from fastlearn.svm._batches import pairs_of
+from fastlearn_kernels.arrays import Floats, Ints
+from fastlearn_kernels.svm.sigmoids import fit_sigmoids
+from fastlearn_kernels.svm.smo import Problems, Solutions
 
 _FOLDS = 5
 # libsvm's bound on a pair's probability, which keeps the coupling regular.
 _LEAST_PROBABILITY = 1e-7
 
 
-def fit_platt(
-    solve: Callable[[Floats], Solution], signs: Floats, box: Floats, key: np.uint64
-) -> tuple[float, float]:
-    """Return A and B of P(first class) = 1 / (1 + exp(A·decision + B)), from cross-validation."""
-    present = np.flatnonzero(box)
-    shuffled = present[permutation(key, len(present))]
-    # Dealt by class, so that each fold has its share of both.
-    dealt = shuffled[np.argsort(signs[shuffled], kind="stable")]
-    decisions = np.zeros(len(box))
-    for fold in range(min(_FOLDS, len(dealt))):
-        held_out, others = dealt[fold::_FOLDS], box.copy()
-        others[held_out] = 0
-        decisions[held_out] = solve(others).decisions[held_out]
-    slope, offset = fit_sigmoid(decisions[present], signs[present])
-    return float(slope), float(offset)
+def deal_folds(problems: Problems, rows: Ints, positions: Ints, seed: int) -> Ints:
+    """Return the fold of each member. They are dealt by class, so each fold has its share of both.
+
+    A problem's `rows` are shuffled by a stream of its own, named by its position among all pairs.
+    """
+    sizes = np.diff(problems.starts)
+    owners = np.arange(len(sizes)).repeat(sizes)
+    turns, folds = np.empty(len(rows), np.uint64), np.empty(len(rows), np.int64)
+    keys = (stream_key(seed, "folds", each) for each in positions.tolist())
+    turns[np.lexsort((rows, owners))] = np.concatenate(list(map(numbers_of, keys, sizes.tolist())))
+    places = np.arange(len(rows)) - problems.starts[owners]
+    folds[np.lexsort((turns, problems.signs, owners))] = places % _FOLDS
+    return folds
+
+
+def fit_platt(solve: Callable[[Problems], Solutions], problems: Problems, folds: Ints) -> Floats:
+    """Return each problem's A and B of P(first class) = 1 / (1 + exp(A·decision + B)).
+
+    The decision values are cross-validated. `folds` has one for each member.
+    """
+    decisions, sigmoids = np.zeros(len(folds)), np.empty((len(problems.starts) - 1, 2))
+    for fold in range(_FOLDS):
+        is_held_out = folds == fold
+        others = problems._replace(boxes=np.where(is_held_out, 0.0, problems.boxes))
+        np.copyto(decisions, solve(others).decisions, where=is_held_out)
+    fit_sigmoids(problems.starts, decisions, problems.signs, sigmoids)
+    return sigmoids
 
 
 def couple(decisions: Floats, slopes: Floats, offsets: Floats, n_classes: int) -> Floats:

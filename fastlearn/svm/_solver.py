@@ -1,4 +1,4 @@
-"""Solve one dual problem. `fastlearn_kernels/svm/smo.py` states it."""
+"""Solve dual problems. `fastlearn_kernels/svm/smo.py` states them."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,33 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
-from fastlearn.svm._cache import RowCache
+from fastlearn.svm._cache import WORKING_SET, RowCache
 from fastlearn_kernels.arrays import Floats, Ints
 from fastlearn_kernels.neighbors.heaps import Heaps
 from fastlearn_kernels.svm import smo
+from fastlearn_kernels.svm.smo import Problems, Solutions
 
-WORKING_SET = 512
 # A working set is left once its gap is this share of the whole problem's.
 _INNER_SHARE = 0.01
 _STEPS_PER_SET = 20 * WORKING_SET
 # Sets in a row that neither narrow the gap nor lower the objective beyond rounding.
 _STALLED_SETS = 30
 _MOST_STEPS = 10**8
+# Small problems share this much work in one kernel call. A step costs its members, and this many more.
+_SMALL_WORK, _STEP_OVERHEAD = 2**28, 64
 # Kernel values in one update, below which a second thread costs more than it saves.
 _THREADED_VALUES = 2**19
-
-
-class Convergence(NamedTuple):
-    intercept: float
-    n_steps: int
-    converged: bool
-    stalled: bool  # if neither, the steps ran out
-
-
-class Solution(NamedTuple):
-    coefficients: Floats
-    decisions: Floats  # for every row of the cache, those outside the problem too
-    convergence: Convergence
 
 
 class Solver(NamedTuple):
@@ -43,9 +32,38 @@ class Solver(NamedTuple):
     tol: float
     max_iter: int
 
+    def solve_pairs(self, cache: RowCache, problems: Problems, workers: Workers) -> Solutions:
+        """Solve small problems in one call. Large ones, and those left unfinished, go one by one."""
+        starts, members, signs, boxes = problems
+        solutions = allocate_solutions(len(members), len(starts) - 1)
+        is_member = np.zeros(cache.size, bool)
+        is_member[members] = True
+        if len(rows := np.flatnonzero(is_member)) <= WORKING_SET:
+            limit = _SMALL_WORK // (len(members) + _STEP_OVERHEAD * len(starts))
+            limit = min(limit, self.max_iter if self.max_iter >= 0 else _MOST_STEPS)
+            a, b, c, d = np.empty((4, cache.size))
+            scratch = smo.Dual(a, b, c, d, 0.0), _allocate_working_set(len(rows)), rows.copy()
+            function, slot_of = cache.adapt(self.function), np.empty(cache.size, np.int64)
+            with cache.holding(rows, workers) as slots:
+                slot_of[rows] = slots
+                smo.solve_small(
+                    function, cache.values, slot_of, problems, solutions, *scratch, self.tol, limit
+                )
+        for problem in np.flatnonzero(~solutions.converged):
+            part = slice(starts[problem], starts[problem + 1])
+            own, (targets, ends) = members[part], np.zeros((2, cache.size))
+            targets[own], ends[own] = signs[part], signs[part] * boxes[part]
+            one = self.solve(cache, targets, np.minimum(ends, 0), np.maximum(ends, 0), workers)
+            solutions.coefficients[part] = one.coefficients[own]
+            solutions.decisions[part] = one.decisions[own]
+            for by_problem, (value,) in zip(solutions[2:], one[2:], strict=True):
+                by_problem[problem] = value
+        return solutions
+
     def solve(
         self, cache: RowCache, targets: Floats, lower: Floats, upper: Floats, workers: Workers
-    ) -> Solution:
+    ) -> Solutions:
+        """Solve one problem, whose members are all the rows of the cache."""
         function = cache.adapt(self.function)
         residuals = np.zeros(cache.width)
         residuals[: cache.size] = targets
@@ -79,10 +97,17 @@ class Solver(NamedTuple):
             least_gap = min(least_gap, gap)
 
         require_finite(residuals)
-        intercept = _intercept(dual, gain, cost)
+        intercept = smo.find_intercept(dual, present)
         decisions = targets - residuals[: cache.size] + intercept
-        convergence = Convergence(intercept, n_steps, gap < self.tol, n_stalled >= _STALLED_SETS)
-        return Solution(dual.coefficients, decisions, convergence)
+        ending = intercept, n_steps, gap < self.tol, n_stalled >= _STALLED_SETS
+        return Solutions._make([dual.coefficients, decisions, *map(np.atleast_1d, ending)])
+
+
+def allocate_solutions(n_members: int, n_problems: int) -> Solutions:
+    return Solutions(
+        *(np.zeros(n_members) for _ in range(2)),
+        *(np.zeros(n_problems, dtype) for dtype in (np.float64, np.int64, bool, bool)),
+    )
 
 
 def require_finite(values: Floats) -> None:
@@ -101,7 +126,11 @@ def _allocate_working_set(n_variables: int) -> smo.WorkingSet:
         np.zeros(n_variables, bool),
         vectors[0],
         np.empty(size * size),
-        *vectors[1:],
+        vectors[1],
+        vectors[2],
+        vectors[3],
+        vectors[4],
+        np.zeros(size, bool),
     )
 
 
@@ -125,17 +154,3 @@ def _update(
             update,
             blocks(cache.width, -(-cache.width // (smo.STRIDE * workers.n_threads)) * smo.STRIDE),
         )
-
-
-def _intercept(dual: smo.Dual, gain: float, cost: float) -> float:
-    """Free support vectors lie on the margin. Without any, the intercept is only bounded."""
-    coefficients = dual.coefficients
-    is_inside = (dual.lower < coefficients) & (coefficients < dual.upper)
-    (free,) = np.logical_and(is_inside, coefficients).nonzero()
-    if len(free):
-        on_margin = dual.residuals[free]
-        if dual.epsilon:
-            on_margin -= dual.epsilon * np.sign(coefficients[free])
-        return float(on_margin.sum()) / len(free)
-    bounds = [bound for bound in (gain, cost) if math.isfinite(bound)]
-    return sum(bounds) / max(len(bounds), 1)

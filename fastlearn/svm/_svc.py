@@ -7,15 +7,16 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from fastlearn._compat.fitting import fit_method
-from fastlearn._compat.scikit_learn import StrOptions, ovr_decisions
-from fastlearn._data.seeds import as_seed, stream_key
+from fastlearn._compat.scikit_learn import StrOptions
+from fastlearn._data.seeds import as_seed
 from fastlearn._data.validation import encode_labels
 from fastlearn.svm._base import SupportVectorMachine
-from fastlearn.svm._machine import count_votes
+from fastlearn.svm._decisions import count_votes, one_against_rest
 from fastlearn.svm._pool import CAPABILITIES
-from fastlearn.svm._probability import couple, fit_platt
+from fastlearn.svm._probability import couple
 from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats, Ints
 
@@ -135,17 +136,8 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         self
         """
         X, training, classes = self._start_training(X, y, sample_weight)
-        sigmoids: dict[int, tuple[float, float]] = {}
         seed = as_seed(self.random_state) if self._has_probabilities() else None
-
-        def calibrate(position: int, solve: Any, signs: Floats, box: Floats) -> None:
-            sigmoids[position] = fit_platt(
-                solve, signs, box, stream_key(seed or 0, "folds", position)
-            )
-
-        self._train(X, training, classes, None if seed is None else calibrate)
-        if sigmoids:
-            self.probA_, self.probB_ = np.array([sigmoids[each] for each in sorted(sigmoids)]).T
+        self._train(X, training, classes, seed)
         return self
 
     def _adopt(self, X: Any, training: Training, classes: Array, trained: Trained) -> None:
@@ -153,8 +145,8 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         self.classes_ = classes[trained.classes]
         weights = training.class_weights(self._class_weight_of(classes), np.ones(X.shape[0]))
         self.class_weight_ = weights[trained.classes]
-        self.n_iter_ = np.array(trained.n_steps, np.int32)
-        self.probA_, self.probB_ = np.empty(0), np.empty(0)
+        self.n_iter_ = trained.n_steps.astype(np.int32)
+        self.probA_, self.probB_ = trained.sigmoids.T.copy()
 
     def _read_targets(self, y: Array) -> tuple[Array, Array]:
         return encode_labels(y)
@@ -181,11 +173,13 @@ class SVC(ClassifierMixin, SupportVectorMachine):
             With two classes, of shape (n_queries,) and positive for the second. Otherwise with a
             column per class or per pair, as `decision_function_shape` says.
         """
-        decisions = self._decide(X)
+        return self._decide(X, self._shape_decisions)
+
+    def _shape_decisions(self, decisions: Floats) -> Floats:
         if len(self.classes_) == 2:
             return -decisions[:, 0]
         if self.decision_function_shape == "ovr":
-            decisions = ovr_decisions(decisions < 0, -decisions, len(self.classes_))
+            return one_against_rest(decisions, len(self.classes_))
         return decisions
 
     def predict(self, X: Any) -> Array:
@@ -197,7 +191,7 @@ class SVC(ClassifierMixin, SupportVectorMachine):
             The rows, or their kernel values with the training rows for `kernel="precomputed"`.
         """
         self._check_tie_rule()
-        winners = self._elect(self._decide(X), len(self.classes_))
+        winners = self._decide(X, lambda decisions: self._elect(decisions, len(self.classes_)))
         labels: Array = self.classes_[winners]
         return labels
 
@@ -207,11 +201,8 @@ class SVC(ClassifierMixin, SupportVectorMachine):
 
     def _elect(self, decisions: Floats, n_classes: int) -> Ints:
         self._check_tie_rule()
-        if self.break_ties and n_classes > 2:
-            scores = ovr_decisions(decisions < 0, -decisions, n_classes)
-        else:
-            scores = count_votes(decisions > 0, n_classes)
-        winners: Ints = scores.argmax(axis=1)
+        score = one_against_rest if self.break_ties and n_classes > 2 else count_votes
+        winners: Ints = score(decisions, n_classes).argmax(axis=1)
         return winners
 
     def _has_probabilities(self) -> bool:
@@ -231,12 +222,14 @@ class SVC(ClassifierMixin, SupportVectorMachine):
         X : array-like or sparse matrix of shape (n_samples, n_features)
             The rows, or their kernel values with the training rows for `kernel="precomputed"`.
         """
-        decisions = self._decide(X)
+        check_is_fitted(self, "support_")
         if len(self.probA_) == 0:
             raise NotFittedError(
                 "predict_proba is not available when fitted with probability=False"
             )
-        return couple(decisions, self.probA_, self.probB_, len(self.classes_))
+        return self._decide(
+            X, lambda each: couple(each, self.probA_, self.probB_, len(self.classes_))
+        )
 
     @available_if(_offers_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:

@@ -90,7 +90,7 @@ class SVR(RegressorMixin, SupportVectorMachine):
 
     def _adopt(self, X: Any, training: Training, classes: Array, trained: Trained) -> None:
         super()._adopt(X, training, classes, trained)
-        self.n_iter_ = trained.n_steps[0]
+        self.n_iter_ = int(trained.n_steps[0])
 
     def _read_targets(self, y: Array) -> tuple[Array, Array]:
         return np.empty(0), check_real_targets(y)
@@ -103,4 +103,4 @@ class SVR(RegressorMixin, SupportVectorMachine):
         X : array-like or sparse matrix of shape (n_samples, n_features)
             The rows, or their kernel values with the training rows for `kernel="precomputed"`.
         """
-        return self._decide(X)[:, 0]
+        return self._decide(X, np.ravel)

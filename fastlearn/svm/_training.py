@@ -1,7 +1,8 @@
 """From rows with counts to a solved machine. A plain fit has all counts 1."""
 
 import copy
-import itertools
+import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,17 +12,21 @@ from sklearn.exceptions import ConvergenceWarning
 from fastlearn._compat.warnings import warn
 from fastlearn._data.class_weight import balanced_weights
 from fastlearn._data.magnitudes import require_visible
+from fastlearn._parallel.memory import require_memory
 from fastlearn._parallel.threads import Workers
 from fastlearn.metrics._kernels import kernel_function
 from fastlearn.metrics._rows import densified
-from fastlearn.svm._cache import FEW_ROWS, RowCache
+from fastlearn.svm._batches import NO_CLASSES, Batch, plan_batches, position_of
+from fastlearn.svm._cache import WORKING_SET, RowCache
 from fastlearn.svm._machine import Machine
-from fastlearn.svm._solver import WORKING_SET, Convergence, Solution, Solver
+from fastlearn.svm._probability import deal_folds, fit_platt
+from fastlearn.svm._solver import Solver, allocate_solutions
 from fastlearn.svm._variances import RowVariances
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
+from fastlearn_kernels.svm.smo import Solutions
 
-# Given a pair of classes, or () for regression, and every row's box: a cache of the rows it needs.
-CacheSource = Callable[[tuple[int, ...], Floats], RowCache]
+# Given a batch and every row's box: a cache of the rows that it needs.
+CacheSource = Callable[[Batch, Floats], RowCache]
 
 
 class Trained(NamedTuple):
@@ -29,8 +34,9 @@ class Trained(NamedTuple):
     classes: Ints  # the codes of those that were present
     gamma: float
     function: Any
-    n_steps: list[int]
+    n_steps: Ints
     converged: bool
+    sigmoids: Floats  # [pair, 2], or no rows without probabilities
 
 
 class Training:
@@ -44,11 +50,12 @@ class Training:
         self.kernel, self.targets, self.n_classes = kernel, targets, n_classes
         self.X = X if kernel == "precomputed" else densified(X).astype(np.float64, copy=False)
         self.weights = np.ones(len(targets)) if weights is None else weights
-        self.is_small = len(targets) <= FEW_ROWS
-        self._rows_of_class = (
-            [] if self.is_small else [np.flatnonzero(targets == code) for code in range(n_classes)]
-        )
-        self._whole_cache: RowCache | None = None
+        self.batches = [NO_CLASSES]
+        if n_classes:
+            class_sizes = np.bincount(targets, minlength=n_classes)
+            self.batches = plan_batches(class_sizes.tolist())
+            self._by_class = np.argsort(targets, kind="stable")
+            self._class_starts = np.append(0, class_sizes.cumsum())
         self._variances = None if kernel == "precomputed" else RowVariances(self.X)
 
     def reweighted(self, weights: Floats | None) -> "Training":
@@ -59,20 +66,17 @@ class Training:
         twin.weights = weights
         return twin
 
-    def rows_of(self, pair: tuple[int, ...]) -> Ints:
-        """Return the rows of a pair's cache. With few rows, all pairs share one that has them all."""
-        if not pair or self.is_small:
+    def rows_of(self, batch: Batch) -> Ints:
+        """Return the rows of a batch's classes, in ascending order."""
+        if len(self.batches) == 1:
             return np.arange(len(self.targets))
-        return np.sort(np.concatenate([self._rows_of_class[code] for code in pair]))
+        starts = self._class_starts
+        parts = [self._by_class[starts[each.start] : starts[each.stop]] for each in set(batch)]
+        return np.sort(np.concatenate(parts))
 
     def new_cache(self, rows: Ints, n_bytes: float, n_users: int = 1) -> RowCache:
         unit = 1.0 if self._variances is None else self._variances.typical
-        cache = self._whole_cache or RowCache(
-            self.kernel, self.X, rows, unit, n_bytes, n_users * WORKING_SET
-        )
-        if self.is_small:
-            self._whole_cache = cache
-        return cache
+        return RowCache(self.kernel, self.X, rows, unit, n_bytes, n_users * WORKING_SET)
 
     def class_weights(self, class_weight: Floats | None, counts: Array) -> Floats:
         """Return the weight of each class: as given, or for None, balanced among the rows present."""
@@ -87,9 +91,9 @@ class Training:
         class_weight: Floats | None,
         cache_for: CacheSource,
         workers: Workers,
-        after_pair: Callable[..., None] | None = None,
+        seed: int | None = None,
     ) -> Trained:
-        """`after_pair(position, solve, targets, box)` runs while a pair's cache is still warm."""
+        """With a `seed` for their folds, Platt's sigmoids are fitted too."""
         shares = counts * self.weights
         if self.n_classes and shares.any():
             shares *= self.class_weights(class_weight, counts)[self.targets]
@@ -106,27 +110,24 @@ class Training:
         )
         if self.n_classes:
             classes = np.flatnonzero(np.bincount(self.targets, shares))
-            coefficients, convergences = self._solve_pairs(
-                solver, classes, boxes, cache_for, workers, after_pair
-            )
-            support = np.flatnonzero(coefficients.any(axis=0))
-            support = support[np.argsort(self.targets[support], kind="stable")]
+            solved, sigmoids = self._solve_pairs(solver, classes, boxes, cache_for, workers, seed)
+            coefficients = solved.coefficients
+            support = self._by_class[np.take(coefficients.any(axis=0), self._by_class)]
             group_sizes = np.bincount(self.targets[support], minlength=self.n_classes)[classes]
         else:
-            cache = cache_for((), boxes)
+            cache = cache_for(NO_CLASSES, boxes)
             box = boxes[cache.rows]
-            solution = solver.solve(cache, self.targets[cache.rows], -box, box, workers)
-            classes, convergences = np.empty(0, np.int64), [solution.convergence]
+            solved = solver.solve(cache, self.targets[cache.rows], -box, box, workers)
+            classes, sigmoids = np.empty(0, np.int64), np.empty((0, 2))
             coefficients = np.zeros((1, len(boxes)))
-            coefficients[0, cache.rows] = solution.coefficients
+            coefficients[0, cache.rows] = solved.coefficients
             support = np.flatnonzero(coefficients)
             group_sizes = np.array([len(support)])
 
-        intercepts, n_steps, converged, _ = zip(*convergences, strict=True)
-        if not all(converged):
-            _warn_of_early_end(setting.max_iter, convergences)
-        machine = Machine(support, group_sizes, coefficients[:, support], np.array(intercepts))
-        return Trained(machine, classes, gamma, function, list(n_steps), all(converged))
+        if not (converged := bool(solved.converged.all())):
+            _warn_of_early_end(setting.max_iter, solved)
+        machine = Machine(support, group_sizes, coefficients[:, support], solved.intercepts)
+        return Trained(machine, classes, gamma, function, solved.n_steps, converged, sigmoids)
 
     def _solve_pairs(
         self,
@@ -135,44 +136,45 @@ class Training:
         boxes: Floats,
         cache_for: CacheSource,
         workers: Workers,
-        after_pair: Callable[..., None] | None,
-    ) -> tuple[Floats, list[Convergence]]:
-        """Return every row's coefficients in `Machine`'s layout, and each pair's convergence."""
+        seed: int | None,
+    ) -> tuple[Solutions, Floats]:
+        """Return the solutions, with every row's coefficients in `Machine`'s layout, and the sigmoids."""
         if len(classes) < 2:
             raise ValueError(
                 "The number of classes has to be greater than one; got 1 class. Invalid input - all "
                 "samples with positive weights belong to the same class."
             )
+        n_pairs = math.comb(len(classes), 2)
+        require_memory(
+            16 * len(classes) * len(boxes) + 64 * n_pairs, f"An SVC of {len(classes):,} classes"
+        )
         coefficients = np.zeros((len(classes) - 1, len(boxes)))
-        pairs = list(itertools.combinations(range(len(classes)), 2))
-        # The threads go to the pairs, or else into the one solve.
-        across, within = (Workers(1), workers) if len(pairs) == 1 else (workers, Workers(1))
+        whole = allocate_solutions(0, n_pairs)._replace(coefficients=coefficients)
+        sigmoids = np.empty((0 if seed is None else n_pairs, 2))
+        # The threads go to the batches, or else into the one solve.
+        across, within = (Workers(1), workers) if len(self.batches) == 1 else (workers, Workers(1))
 
-        def solve_pair(position: int) -> Convergence:
-            first, second = pairs[position]
-            pair = int(classes[first]), int(classes[second])
-            cache = cache_for(pair, boxes)
-            rows, labels = cache.rows, self.targets[cache.rows]
-            is_first, is_second = labels == pair[0], labels == pair[1]
-            signs, box = (
-                np.where(is_first, 1.0, -1.0),
-                np.where(is_first | is_second, boxes[rows], 0.0),
-            )
+        def solve_batch(batch: Batch) -> None:
+            firsts, seconds = (classes.searchsorted([each.start, each.stop]) for each in batch)
+            if firsts[0] == firsts[1] or seconds[1] <= max(seconds[0], firsts[0] + 1):
+                return  # no pair has both its classes
+            cache = cache_for(batch, boxes)
+            pairs, problems = batch.problems(self.targets[cache.rows], boxes[cache.rows])
+            solve = functools.partial(solver.solve_pairs, cache, workers=within)
+            solved = solve(problems)
+            rows, sizes = cache.rows[problems.members], np.diff(problems.starts)
+            first, second = classes.searchsorted(pairs.T)
+            places = np.where(problems.signs > 0, (second - 1).repeat(sizes), first.repeat(sizes))
+            coefficients[places, rows] = solved.coefficients
+            positions = position_of(first, second, len(classes))
+            for by_pair, own in zip(whole[2:], solved[2:], strict=True):
+                by_pair[positions] = own
+            if seed is not None:
+                folds = deal_folds(problems, rows, positions, seed)
+                sigmoids[positions] = fit_platt(solve, problems, folds)
 
-            def solve(box: Floats) -> Solution:
-                ends = signs * box
-                return solver.solve(
-                    cache, signs, np.minimum(ends, 0.0), np.maximum(ends, 0.0), within
-                )
-
-            solution = solve(box)
-            coefficients[second - 1][rows[is_first]] = solution.coefficients[is_first]
-            coefficients[first][rows[is_second]] = solution.coefficients[is_second]
-            if after_pair is not None:
-                after_pair(position, solve, signs, box)
-            return solution.convergence
-
-        return coefficients, across.map(solve_pair, range(len(pairs)))
+        across.map(solve_batch, self.batches)
+        return whole, sigmoids
 
     def _gamma(self, gamma: float | str, counts: Indices) -> float:
         if self._variances is None:
@@ -185,8 +187,8 @@ class Training:
         return 1 / spread if spread > 0 else 1.0
 
 
-def _warn_of_early_end(max_iter: int, convergences: list[Convergence]) -> None:
-    limits = [each.n_steps for each in convergences if not (each.converged or each.stalled)]
+def _warn_of_early_end(max_iter: int, solved: Solutions) -> None:
+    limits = solved.n_steps[~(solved.converged | solved.stalled)].tolist()
     if not limits:
         reason = "it made no progress"
     elif max_iter >= 0:

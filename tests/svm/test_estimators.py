@@ -1,3 +1,4 @@
+import itertools
 import os
 import pickle
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 import sklearn.svm
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer, load_digits, load_iris, make_classification
 from sklearn.exceptions import ConvergenceWarning
@@ -112,13 +114,48 @@ def test_several_classes(params):
         assert (ours.predict(X) != ours.set_params(break_ties=False).predict(X)).any()
 
 
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize(
+    "sizes", [[3] * 40, [20] * 35, [300, 4, 4, 280, 1, 250, 9]], ids=["tiny", "batches", "uneven"]
+)
+def test_many_classes(sizes, kernel):
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(np.arange(len(sizes)).repeat(sizes))
+    rows = rng.normal(rng.normal(size=(len(sizes), 19))[labels], 2)
+    ours, theirs = fit_both(SVC, rows, labels, kernel=kernel, C=0.3)
+    np.testing.assert_array_equal(ours.predict(rows), theirs.predict(rows))
+    for shape, n_queries in itertools.product(("ovr", "ovo"), (1, 30, 200)):
+        ours.decision_function_shape = theirs.decision_function_shape = shape
+        np.testing.assert_allclose(
+            *(each.decision_function(rows[:n_queries]) for each in (ours, theirs)), atol=1e-4
+        )
+    # Whole batches, and all but one class of others, are then absent.
+    is_kept = np.isin(labels, [1, len(sizes) - 2, len(sizes) - 1])
+    weighted = clone(ours).fit(rows, labels, is_kept).decision_function(rows)
+    expected = theirs.fit(rows[is_kept], labels[is_kept]).decision_function(rows)
+    np.testing.assert_allclose(weighted, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("n_queries", [1, 50])
+def test_predictions_follow_an_edit_of_the_support_vectors(kernel, n_queries):
+    models = fit_both(SVC, X[:99], Y[:99] > 1, kernel=kernel)
+    for model in models:
+        model.predict(X[:n_queries])
+        model.support_vectors_[:, 0] *= 2
+    np.testing.assert_allclose(
+        *(each.decision_function(X[:n_queries]) for each in models), atol=1e-3
+    )
+
+
 def test_really_sparse_input():
     rows = sparse.random_array((400, 5000), density=0.01, format="csr", rng=0)
     for kernel in ("rbf", "linear"):
         ours, theirs = fit_both(SVC, rows, Y[:400], kernel=kernel, decision_function_shape="ovo")
-        np.testing.assert_allclose(
-            ours.decision_function(rows), theirs.decision_function(rows), atol=1e-4
-        )
+        for queries in (rows, rows[:3], rows[:3].toarray()):
+            np.testing.assert_allclose(
+                ours.decision_function(queries), theirs.decision_function(queries), atol=1e-4
+            )
 
 
 def test_precomputed_and_callable_kernels():

@@ -8,11 +8,13 @@ from scipy import sparse
 
 from fastlearn._data.layouts import as_sparse_rows
 from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, SparseRows, readonly
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
 from fastlearn_kernels.tree import traversal
 
 _ROWS_PER_TASK = 2**13
 _VALUES_PER_TASK = 2**20
+# A sparse row has about this many marks for each entry, so that few absent features share one.
+_MARKS_PER_ENTRY = 64
 
 
 def lay_out(nodes: Array, n_features: int, listed: tuple[Ints, Indices] | None) -> Any:
@@ -30,9 +32,13 @@ class Queries:
     def __init__(self, X: Any) -> None:
         self.n_rows = X.shape[0]
         self.are_many = self.n_rows > 2 * _ROWS_PER_TASK
-        self._rows: traversal.DenseRows | SparseRows
+        self._n_values = X.size
+        self._rows: traversal.DenseRows | traversal.MarkedRows
         if sparse.issparse(X):
-            self._rows = as_sparse_rows(X)
+            n_marks = min(_MARKS_PER_ENTRY * X.nnz // max(self.n_rows, 1), X.shape[1] - 1)
+            marks = np.zeros((self.n_rows, 1 << int(n_marks // 64).bit_length()), np.uint64)
+            self._rows = traversal.MarkedRows(as_sparse_rows(X), marks)
+            traversal.mark_entries(self._rows)
         else:
             dtype = np.float32 if X.dtype == np.float32 else np.float64
             self._rows = traversal.DenseRows(readonly(X, dtype))
@@ -62,7 +68,7 @@ class Queries:
                 traversal.add_leaf_values(by_node, leaves, totals)
 
         # Each part fetches every tree anew, so parts are long, unless their rows crowd the cache.
-        n_fitting = _VALUES_PER_TASK * self.n_rows // max(self._rows.values.size, 1)
+        n_fitting = _VALUES_PER_TASK * self.n_rows // max(self._n_values, 1)
         most_rows = min(max(n_fitting, _ROWS_PER_TASK // 8), 2 * _ROWS_PER_TASK)
         workers.map(add_up, self._parts(workers, most_rows))
         return sums

@@ -3,8 +3,6 @@
 import functools
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastlearn_kernels.arrays import Array, Floats, SparseRows
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper, kernel
@@ -22,6 +20,7 @@ from fastlearn_kernels.simd import (
     bitmask,
     converted,
     load,
+    multiply_add,
     splat,
     store,
 )
@@ -48,6 +47,15 @@ class Packed(NamedTuple):
     norms: Floats  # squared, of the centred rows
 
 
+class Indexed(NamedTuple):
+    """Sparse rows as given, and transposed, so that a query meets only the entries in its features."""
+
+    rows: SparseRows
+    columns: SparseRows
+    weights: Floats  # [feature]
+    norms: Floats  # weighted and squared
+
+
 @kernel
 def fill_direct(metric: Any, queries: Floats, panels: Floats, out: Floats) -> None:
     """Write the distance of each query to the first rows of `panels`."""
@@ -69,13 +77,10 @@ def fill_direct(metric: Any, queries: Floats, panels: Floats, out: Floats) -> No
 
 @kernel
 def fill_sparse(metric: Any, queries: SparseRows, rows: SparseRows, out: Floats) -> None:
-    """Finish the reduced distances in `out`, computing those that are NaN."""
+    """Write the distance of each sparse query to each sparse row."""
     for query in range(out.shape[0]):
         for row in range(out.shape[1]):
-            reduced = out[query, row]
-            if np.isnan(reduced):
-                reduced = reduce_sparse_pair(metric, queries, query, rows, row)
-            out[query, row] = finish(metric, reduced)
+            out[query, row] = finish(metric, reduce_sparse_pair(metric, queries, query, rows, row))
 
 
 @kernel
@@ -103,10 +108,77 @@ def fill_products(
 
 
 @kernel
-def fill_function(function: Any, arguments: Floats, n_rows: int, out: Array) -> None:
-    """Write a function of the first `n_rows` arguments of each query."""
-    for query in range(len(arguments)):
-        _write(function, arguments[query], n_rows, out, query, 0)
+def fill_pairs(
+    function: Any, of_distances: bool, queries: Floats, rows: Floats, scratch: Floats, out: Floats
+) -> None:
+    """Like `fill_products`, for rows that are not packed. `scratch` is as in `fill_sparse_products`."""
+    width = rows.shape[1]
+    whole = width - width % STRIDE
+    for query in range(len(queries)):
+        for row in range(len(rows)):
+            parts, total = splat(0.0, STRIDE), 0.0
+            for at in range(0, whole, STRIDE):
+                xs, ys = load(queries[query], at, STRIDE), load(rows[row], at, STRIDE)
+                if of_distances:
+                    xs = ys = xs - ys
+                parts = multiply_add(xs, ys, parts)
+            for lane in range(STRIDE if whole else 0):
+                total += parts[lane]
+            for at in range(whole, width):
+                x, y = queries[query, at], rows[row, at]
+                total += (x - y) * (x - y) if of_distances else x * y
+            scratch[row] = total
+        _write(function, scratch, len(rows), out, query, 0)
+
+
+@kernel
+def fill_sparse_products(
+    function: Any, metric: Any, queries: SparseRows, others: Indexed, scratch: Floats, out: Array
+) -> None:
+    """Like `fill_products`. `scratch` has a number for each row, padded to a multiple of `STRIDE`."""
+    for query in range(len(queries.row_starts) - 1):
+        own_norm = multiply_sparse(queries, query, others, scratch)
+        _sparse_to_arguments(metric, queries, query, own_norm, others, scratch)
+        _write(function, scratch, len(others.norms), out, query, 0)
+
+
+@helper
+def multiply_sparse(queries: SparseRows, query: int, others: Indexed, products: Floats) -> float:
+    """Write a query's weighted dot product with each row, and return its own squared norm."""
+    columns, own_norm = others.columns, 0.0
+    for row in range(len(products)):
+        products[row] = 0.0
+    for at in range(queries.row_starts[query], queries.row_starts[query + 1]):
+        feature = queries.features[at]
+        weighted = queries.values[at] * others.weights[feature]
+        own_norm += weighted * queries.values[at]
+        for entry in range(columns.row_starts[feature], columns.row_starts[feature + 1]):
+            products[columns.features[entry]] += weighted * columns.values[entry]
+    return own_norm
+
+
+@helper
+@functools.singledispatch
+def _sparse_to_arguments(
+    metric: Any, queries: SparseRows, query: int, own_norm: float, others: Indexed, products: Floats
+) -> None:
+    """Like `_to_arguments`."""
+
+
+@_sparse_to_arguments.register
+def _sparse_to_squared_distances(
+    metric: Squares,
+    queries: SparseRows,
+    query: int,
+    own_norm: float,
+    others: Indexed,
+    products: Floats,
+) -> None:
+    for row in range(len(others.norms)):
+        norms = others.norms[row] + own_norm
+        products[row] = norms - 2.0 * products[row]
+        if not products[row] > norms * TRUSTED_SHARE:
+            products[row] = reduce_sparse_pair(metric, queries, query, others.rows, row)
 
 
 @helper

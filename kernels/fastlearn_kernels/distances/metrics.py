@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, SparseRows
+from fastlearn_kernels.arrays import Array, Floats, Ints, SparseRows
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import Vector, absolute, load, raised, splat, where
+from fastlearn_kernels.simd import Vector, absolute, load, raised, splat, vector_of, where
 
 # Rows that are measured at once. A *panel* holds that many, as [feature, row].
 PANEL_ROWS = 16
@@ -140,6 +140,18 @@ def reduce_pair(metric: Any, one: Array, other: Array) -> float:
         difference = splat(np.float64(other[feature]) - np.float64(one[feature]), 1)
         total = add_term(metric, total, difference, feature)
     return float(total[0])
+
+
+@helper
+def reduce_four(metric: Any, one: Floats, X: Floats, rows: Ints) -> Vector:
+    """Return `reduce_pair` for the first four `rows` of X, or fewer. Their additions overlap."""
+    last = len(rows) - 1
+    a, b, c, d = X[rows[0]], X[rows[min(1, last)]], X[rows[min(2, last)]], X[rows[min(3, last)]]
+    total = splat(0.0, 4)
+    for feature in range(len(one)):
+        others = vector_of(X, (a[feature], b[feature], c[feature], d[feature]))
+        total = add_term(metric, total, others - one[feature], feature)
+    return total
 
 
 @helper

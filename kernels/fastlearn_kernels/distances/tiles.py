@@ -14,6 +14,7 @@ from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.simd import LINE_BYTES, Vector, load_line, multiply_add
 
 TILE_ROWS = 6
+_PACKED_FEATURES = 128
 
 
 def allocate_groups(n_rows: int, n_features: int, group_rows: int, dtype: Any) -> Array:
@@ -33,15 +34,21 @@ def pack_groups(
     """Pack `(X[rows] - centre) * factors`, padded with zeros, and write its squared row norms."""
     n_groups, n_features, group_rows = groups.shape
     for group in range(n_groups):
+        first = group * group_rows
         for place in range(group_rows):
-            position, norm = group * group_rows + place, 0.0
-            for feature in range(n_features):
-                value = 0.0
-                if position < len(rows):
-                    value = (X[rows[position], feature] - centre[feature]) * factors[feature]
-                groups[group, feature, place] = value
-                norm += value * value
-            norms[position] = norm
+            norms[first + place] = 0.0
+        # Some features at a time, so that wide rows do not write each cache line many times over.
+        for start in range(0, n_features, _PACKED_FEATURES):
+            for place in range(group_rows):
+                position = first + place
+                norm = norms[position]
+                for feature in range(start, min(start + _PACKED_FEATURES, n_features)):
+                    value = 0.0
+                    if position < len(rows):
+                        value = (X[rows[position], feature] - centre[feature]) * factors[feature]
+                    groups[group, feature, place] = value
+                    norm += value * value
+                norms[position] = norm
 
 
 @helper

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
-from fastlearn_kernels.compiler import kernel
+from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.exponential import exp64
-from fastlearn_kernels.simd import absolute, load, multiply_add, splat, store, where
+from fastlearn_kernels.simd import Vector, absolute, load, multiply_add, splat, store, where
 
 LANES = 16
 # Scores this close, relative to the size of their terms, are tied: some hundreds of roundings.
@@ -22,6 +22,14 @@ def add_normals(X: Array, columns: Indices, normals: Floats, scores: Floats, til
     """
     for start in range(0, len(X), LANES):
         rows = X[start : start + LANES]
+        if len(rows) == 1:  # spreading it over the lanes would cost more than its sums
+            for label in range(len(scores)):
+                single = splat(0.0, 1)
+                for i in range(len(columns)):
+                    value = splat(np.float64(rows[0, columns[i]]), 1)
+                    single = _add_normal(single, value, normals, label, i)
+                scores[label, start] -= single[0]
+            break
         for i in range(len(columns)):
             column = columns[i]
             for lane in range(LANES):
@@ -29,10 +37,14 @@ def add_normals(X: Array, columns: Indices, normals: Floats, scores: Floats, til
         for label in range(len(scores)):
             total = splat(0.0, LANES)
             for i in range(len(columns)):
-                x = load(tile, i * LANES, LANES)
-                z = (x - normals[label, i, 0]) * normals[label, i, 1]
-                total = total + where(x <= x, multiply_add(z, z, normals[label, i, 2]), 0.0)
+                total = _add_normal(total, load(tile, i * LANES, LANES), normals, label, i)
             store(scores[label], start, load(scores[label], start, LANES) - total)
+
+
+@helper
+def _add_normal(total: Vector, x: Vector, normals: Floats, label: int, i: int) -> Vector:
+    z = (x - normals[label, i, 0]) * normals[label, i, 1]
+    return total + where(x <= x, multiply_add(z, z, normals[label, i, 2]), 0.0)
 
 
 @kernel

@@ -16,7 +16,7 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Ints
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper, kernel
-from fastlearn_kernels.distances.metrics import Squares, finish, reduce_pair, reduced_limit
+from fastlearn_kernels.distances.metrics import Squares, finish, reduce_four, reduced_limit
 from fastlearn_kernels.distances.tiles import TILE_ROWS, multiply_tile
 from fastlearn_kernels.neighbors.heaps import Heaps, push_counting
 from fastlearn_kernels.simd import bitmask, load, prefetch, reinterpreted, store
@@ -140,7 +140,9 @@ def _look_again(metric: Squares, index: Filter, queries: Queries, query: int, he
         waiting[at] = index.rows[waiting[at]]
         for line in range(3):
             prefetch(index.X, waiting[at] * width + 8 * line)
-    for at in range(n_kept):
-        distance = finish(metric, reduce_pair(metric, queries.X[query], index.X[waiting[at]]))
-        push_counting(heaps, queries.n_entered[1], query, distance, waiting[at])
+    for at in range(0, n_kept, 4):
+        reduced = reduce_four(metric, queries.X[query], index.X, waiting[at:n_kept])
+        for lane in range(min(4, n_kept - at)):
+            distance = finish(metric, reduced[lane])
+            push_counting(heaps, queries.n_entered[1], query, distance, waiting[at + lane])
     queries.n_waiting[query] = 0

@@ -5,14 +5,15 @@ wanted, so the same search serves k nearest neighbours and a radius.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastlearn_kernels.arrays import Floats, Ints, SparseRows
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper, kernel
-from fastlearn_kernels.distances.metrics import finish, reduce_sparse_pair, reduced_limit
+from fastlearn_kernels.distances.matrices import Indexed, multiply_sparse
+from fastlearn_kernels.distances.metrics import Squares, finish, reduce_sparse_pair, reduced_limit
 from fastlearn_kernels.simd import bitmask, load
 
 NO_ROW = 2**62
@@ -92,13 +93,23 @@ def push_block(heaps: Heaps, block: Floats, first_row: int) -> None:
 
 @kernel
 def push_sparse(
-    heaps: Heaps, metric: Any, queries: SparseRows, rows: SparseRows, floors: Floats, first_row: int
+    heaps: Heaps,
+    metric: Squares,
+    queries: SparseRows,
+    others: Indexed,
+    margin: float,
+    products: Floats,
 ) -> None:
-    """Push sparse rows. `floors[query, row]` is at most their reduced distance, or NaN."""
-    for query in range(floors.shape[0]):
+    """Push sparse rows. A row is measured only if its dot product does not rule it out.
+
+    |x|² + |y|² − 2x·y is trusted to within `margin` times |x|² + |y|². `products` is scratch, by row.
+    """
+    for query in range(len(heaps.rows)):
+        own_norm = multiply_sparse(queries, query, others, products)
         limit = reduced_limit(metric, heaps.distances[query, 0])
-        for row in range(floors.shape[1]):
-            if not floors[query, row] > limit:
-                reduced = reduce_sparse_pair(metric, queries, query, rows, row)
-                push(heaps, query, finish(metric, reduced), first_row + row)
+        for row in range(len(products)):
+            norms = others.norms[row] + own_norm
+            if not norms - 2.0 * products[row] - (margin * norms + 1e-300) > limit:
+                reduced = reduce_sparse_pair(metric, queries, query, others.rows, row)
+                push(heaps, query, finish(metric, reduced), row)
                 limit = reduced_limit(metric, heaps.distances[query, 0])

@@ -62,6 +62,27 @@ class WorkingSet(NamedTuple):
     residuals: Floats
     gain_offsets: Floats
     cost_offsets: Floats
+    is_loaded: Array  # whether the member's row of `gram` is
+
+
+class Problems(NamedTuple):
+    """Problems of two classes each, end to end. A member whose box is 0 only gets a decision value."""
+
+    starts: Ints
+    members: Ints  # rows of the cache
+    signs: Floats
+    boxes: Floats
+
+
+class Solutions(NamedTuple):
+    """In the layout of `Problems`."""
+
+    coefficients: Floats
+    decisions: Floats
+    intercepts: Floats  # [problem], like the rest
+    n_steps: Ints
+    converged: Array
+    stalled: Array  # if neither, the steps ran out
 
 
 @helper
@@ -130,14 +151,93 @@ def optimise(
 
     `cache[slots[place]]` holds the arguments of the kernel `function` for a member and every row.
     """
-    n_members = len(slots)
     size = _load_members(function, cache, slots, dual, work)
+    _load_gram(function, cache, slots, work, size)
+    n_steps, fall = _take_steps(function, cache, slots, dual, work, size, tol, max_steps)
+    for place in range(len(slots)):
+        work.changes[place] = dual.coefficients[work.members[place]] - work.changes[place]
+    return n_steps, fall
+
+
+@kernel
+def solve_small(
+    function: Any,
+    cache: Array,
+    slot_of: Ints,
+    problems: Problems,
+    solutions: Solutions,
+    dual: Dual,
+    work: WorkingSet,
+    slots: Ints,
+    tol: float,
+    max_steps: int,
+) -> None:
+    """Solve problems that each fit in one working set. `dual`, `work` and `slots` are scratch."""
+    for problem in range(len(problems.starts) - 1):
+        start = problems.starts[problem]
+        members = problems.members[start : problems.starts[problem + 1]]
+        for place in range(len(members)):
+            variable, sign = members[place], problems.signs[start + place]
+            end = sign * problems.boxes[start + place]
+            work.members[place], slots[place] = variable, slot_of[variable]
+            dual.lower[variable], dual.upper[variable] = min(end, 0.0), max(end, 0.0)
+            dual.coefficients[variable], dual.residuals[variable] = 0.0, sign
+        own = slots[: len(members)]
+        size = _load_members(function, cache, own, dual, work)
+        n_steps, _ = _take_steps(function, cache, own, dual, work, size, tol, max_steps)
+        for place in range(len(members)):
+            dual.residuals[members[place]] = work.residuals[place]
+        intercept, gap = _intercept_and_gap(dual, members)
+        converged = gap < tol
+        for place in range(len(members)):
+            decision = problems.signs[start + place] - work.residuals[place] + intercept
+            solutions.coefficients[start + place] = dual.coefficients[members[place]]
+            solutions.decisions[start + place] = decision
+            converged &= math.isfinite(decision + work.diagonal[place])
+        solutions.intercepts[problem], solutions.n_steps[problem] = intercept, n_steps
+        solutions.converged[problem] = converged
+
+
+@kernel
+def find_intercept(dual: Dual, variables: Ints) -> float:
+    return _intercept_and_gap(dual, variables)[0]
+
+
+@helper
+def _intercept_and_gap(dual: Dual, variables: Ints) -> tuple[float, float]:
+    """Free support vectors lie on the margin. Without any, the intercept is only bounded."""
+    best_gain, least_cost, total, n_free = -math.inf, math.inf, 0.0, 0
+    for variable in variables:
+        (gain, cost), residual = _offsets(dual, variable), dual.residuals[variable]
+        best_gain, least_cost = max(best_gain, residual + gain), min(least_cost, residual + cost)
+        if gain == cost and dual.coefficients[variable] != 0.0:
+            total, n_free = total + (residual + gain), n_free + 1
+    if n_free == 0:
+        for bound in (best_gain, least_cost):
+            if math.isfinite(bound):
+                total, n_free = total + bound, n_free + 1
+    return total / max(n_free, 1), best_gain - least_cost
+
+
+@helper
+def _take_steps(
+    function: Any,
+    cache: Array,
+    slots: Ints,
+    dual: Dual,
+    work: WorkingSet,
+    size: int,
+    tol: float,
+    max_steps: int,
+) -> tuple[int, float]:
     n_steps, fall = 0, 0.0
     up, down, step = 0, 0, 0.0
-    while n_steps < max_steps:
+    while True:
+        _load_row(function, cache, slots, work, size, down)
         up, gain, least_cost = _move_and_choose_first(work, size, up, down, step)
-        if not gain - least_cost >= tol:
+        if not gain - least_cost >= tol or n_steps >= max_steps:
             break
+        _load_row(function, cache, slots, work, size, up)
         down = _choose_second(work, size, up, gain)
         slope = gain - (work.residuals[down] + work.cost_offsets[down])
         curvature = work.diagonal[up] + work.diagonal[down] - 2 * work.gram[up * size + down]
@@ -149,18 +249,30 @@ def optimise(
             work.gain_offsets[place], work.cost_offsets[place] = _offsets(dual, work.members[place])
         n_steps += 1
         fall += step * (slope - step * curvature / 2)
-    for place in range(n_members):
-        work.changes[place] = dual.coefficients[work.members[place]] - work.changes[place]
     return n_steps, fall
 
 
 @helper
 def _load_members(function: Any, cache: Array, slots: Ints, dual: Dual, work: WorkingSet) -> int:
-    n_members = len(slots)
-    size = -(-n_members // LANES) * LANES
-    for place in range(size):
+    """Fill the working set, but for `gram`. Return its padded size."""
+    size = -(-len(slots) // LANES) * LANES
+    for place in range(len(slots)):
+        variable = work.members[place]
+        work.diagonal[place], work.is_loaded[place] = cache[slots[place], variable], False
+        work.residuals[place] = dual.residuals[variable]
+        work.changes[place] = dual.coefficients[variable]
+        work.gain_offsets[place], work.cost_offsets[place] = _offsets(dual, variable)
+    for place in range(len(slots), size):
         work.residuals[place] = work.diagonal[place] = 0.0
         work.gain_offsets[place], work.cost_offsets[place] = -math.inf, math.inf
+    _apply_in_place(function, cache, work.diagonal, 0, size)
+    return size
+
+
+@helper
+def _load_gram(function: Any, cache: Array, slots: Ints, work: WorkingSet, size: int) -> None:
+    """Load every row, for a working set in which most members will move."""
+    n_members = len(slots)
     for place in range(n_members):
         # Each of these reads misses the cache, so take one triangle, and ask for the next row's early.
         row, following = cache[slots[place]], cache[slots[min(place + 1, n_members - 1)]]
@@ -170,18 +282,30 @@ def _load_members(function: Any, cache: Array, slots: Ints, dual: Dual, work: Wo
             work.gram[place * size + other] = work.gram[other * size + place] = row[column]
         for other in range(n_members, size):
             work.gram[place * size + other] = 0.0
-    for place in range(n_members):
-        variable = work.members[place]
-        for at in range(place * size, (place + 1) * size, LANES):
-            entries = apply(function, converted(load(work.gram, at, LANES), cache))
-            store(work.gram, at, converted(entries, work.gram))
-        work.diagonal[place] = work.gram[place * size + place]
-        work.residuals[place], work.changes[place] = (
-            dual.residuals[variable],
-            dual.coefficients[variable],
-        )
-        work.gain_offsets[place], work.cost_offsets[place] = _offsets(dual, variable)
-    return size
+        work.is_loaded[place] = True
+    _apply_in_place(function, cache, work.gram, 0, n_members * size)
+
+
+@helper
+def _load_row(
+    function: Any, cache: Array, slots: Ints, work: WorkingSet, size: int, place: int
+) -> None:
+    if not work.is_loaded[place]:
+        row, start = cache[slots[place]], place * size
+        for other in range(len(slots)):
+            work.gram[start + other] = row[work.members[other]]
+        for other in range(len(slots), size):
+            work.gram[start + other] = 0.0
+        _apply_in_place(function, cache, work.gram, start, start + size)
+        work.is_loaded[place] = True
+
+
+@helper
+def _apply_in_place(function: Any, cache: Array, values: Floats, start: int, stop: int) -> None:
+    """Turn arguments into kernel values, in the cache's precision."""
+    for at in range(start, stop, LANES):
+        entries = apply(function, converted(load(values, at, LANES), cache))
+        store(values, at, converted(entries, values))
 
 
 @helper

@@ -49,6 +49,29 @@ class DenseRows(NamedTuple):
     values: Array  # [row, feature], float32 or float64
 
 
+class MarkedRows(NamedTuple):
+    """Sparse rows. Most values that a tree asks for are 0, which one bit shows without a search."""
+
+    entries: SparseRows
+    # uint64 [row, word], a power of two wide: bit `feature` modulo their number is set for each entry.
+    marks: Array
+
+
+@kernel
+def mark_entries(rows: MarkedRows) -> None:
+    """Fill `marks`, which is zeros."""
+    entries = rows.entries
+    for row in range(len(rows.marks)):
+        for at in range(entries.row_starts[row], entries.row_starts[row + 1]):
+            word, bit = _mark_of(rows, entries.features[at])
+            rows.marks[row, word] |= bit
+
+
+@helper
+def _mark_of(rows: MarkedRows, feature: int) -> tuple[int, np.uint64]:
+    return (feature >> 6) & (rows.marks.shape[1] - 1), np.uint64(1) << np.uint64(feature & 63)
+
+
 @kernel
 def lay_out(nodes: Array, n_features: int, route: Route) -> int:
     """Write the steps of the nodes that the root leads to, and return their number."""
@@ -74,17 +97,17 @@ def _value(rows: Any, row: int, feature: int) -> float:
 
 
 @_value.register
-def _sparse_value(rows: SparseRows, row: int, feature: int) -> float:
-    start, stop = rows.row_starts[row], rows.row_starts[row + 1]
-    while start < stop:
-        middle = (start + stop) >> 1
-        if rows.features[middle] == feature:
-            return float(rows.values[middle])
-        if rows.features[middle] < feature:
-            start = middle + 1
-        else:
-            stop = middle
-    return 0.0
+def _sparse_value(rows: MarkedRows, row: int, feature: int) -> float:
+    word, bit = _mark_of(rows, feature)
+    if not rows.marks[row, word] & bit:
+        return 0.0
+    entries = rows.entries
+    at = entries.row_starts[row]
+    size = entries.row_starts[row + 1] - at
+    while size > 1:  # a bisection without a branch to mispredict
+        half = size >> 1
+        at, size = at + half * (entries.features[at + half] <= feature), size - half
+    return float(entries.values[at]) if entries.features[at] == feature else 0.0
 
 
 @helper

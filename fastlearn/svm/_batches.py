@@ -1,0 +1,75 @@
+"""Pairs of classes in batches, so that many small classes share a cache and a call of the solver."""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlearn.svm._cache import WORKING_SET
+from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
+from fastlearn_kernels.svm.smo import Problems
+
+
+class Batch(NamedTuple):
+    """Every pair of one of the `firsts` with a later class among the `seconds`."""
+
+    firsts: range
+    seconds: range
+
+    def problems(self, labels: Array, boxes: Floats) -> tuple[Ints, Problems]:
+        """Return the pairs whose classes are present among some rows, as [pair, 2], and their problems."""
+        (present,) = boxes.nonzero()
+        order = present[labels[present].argsort(kind="stable")]
+        class_sizes = np.bincount(labels[present], minlength=self.seconds.stop)
+        firsts, seconds = (
+            each.start + class_sizes[each.start : each.stop].nonzero()[0] for each in self
+        )
+        one, other = np.nonzero(firsts[:, None] < seconds)
+        pairs = np.stack([firsts[one], seconds[other]], axis=1)
+        # Each pair lists the rows of its first class, and then those of its second.
+        sizes = class_sizes[pairs.ravel()]
+        ends = sizes.cumsum()
+        shifts = class_sizes.cumsum()[pairs.ravel()] - ends
+        members = order[np.arange(sizes.sum()) + shifts.repeat(sizes)]
+        signs = np.tile([1.0, -1.0], len(pairs)).repeat(sizes)
+        return pairs, Problems(np.append(0, ends[1::2]), members, signs, boxes[members])
+
+
+# A regressor's one problem, on all the rows.
+NO_CLASSES = Batch(range(0), range(0))
+
+
+def plan_batches(class_sizes: list[int]) -> list[Batch]:
+    """Return batches that hold each pair once. A batch fits in a working set, or is a single pair."""
+    most = WORKING_SET if sum(class_sizes) <= WORKING_SET else WORKING_SET // 2
+    starts, totals = list[int](), list[int]()
+    for code, size in enumerate(class_sizes):
+        if not totals or totals[-1] + size > most:
+            starts.append(code)
+            totals.append(0)
+        totals[-1] += size
+    groups = itertools.starmap(range, itertools.pairwise([*starts, len(class_sizes)]))
+    batches = []
+    for (one, n_one), (other, n_other) in itertools.combinations_with_replacement(
+        zip(groups, totals, strict=True), 2
+    ):
+        if one == other:
+            batches += [Batch(one, one)] * (len(one) > 1)
+        elif n_one + n_other <= WORKING_SET:
+            batches.append(Batch(one, other))
+        else:
+            batches += [Batch(range(i, i + 1), range(j, j + 1)) for i in one for j in other]
+    return batches
+
+
+@functools.lru_cache(maxsize=8)
+def pairs_of(n_classes: int) -> tuple[Array, Array]:
+    """Return the first and the second class of each one-against-one machine."""
+    first, second = np.triu_indices(n_classes, 1)
+    return readonly(first), readonly(second)
+
+
+def position_of(first: Ints, second: Ints, n_classes: int) -> Ints:
+    """Return where some pairs stand among `pairs_of`."""
+    return first * (2 * n_classes - first - 3) // 2 + second - 1
