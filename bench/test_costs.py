@@ -5,6 +5,7 @@ import math
 import timeit
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from bench.report import LARGE
@@ -36,6 +37,14 @@ FIRST_FIT = """
     from {package}.tree import DecisionTreeClassifier
     DecisionTreeClassifier().fit(*load_iris(return_X_y=True))
     print(time.perf_counter() - start)
+"""
+COMMAND = """
+    import time
+    import fastlearn.cli._running  # so that the imports are not timed
+    from fastlearn.cli import main
+    start = time.process_time()
+    main({arguments}, standalone_mode=False)
+    print(time.process_time() - start)
 """
 
 
@@ -117,6 +126,26 @@ def test_ten_times_the_rows(benchmark):
     small = "min(study(synth(), 40) for _ in range(2))"
     figure = f"1 / {small} * study(synth(1_000_000, 200_000), 40)"
     record(benchmark, "Ten times the rows, tree study, B=40", "×", 16, lambda: tree_study(figure))
+
+
+@pytest.mark.parametrize("what", ["configurations", "columns"])
+def test_ten_times_the_work_of_the_command(benchmark, tmp_path, what):
+    def seconds(size):
+        n_rows, n_columns, model = 40, 2000 * size, "naive-bayes"
+        if what == "configurations":
+            alphas = ",".join(map(str, range(1, 200 * size + 1)))
+            n_rows, n_columns, model = 150, 4, f"naive-bayes:alpha={alphas}"
+        cells = np.random.default_rng(0).normal(size=(n_rows, n_columns))
+        frame = pd.DataFrame(cells).add_prefix("x").assign(label=["a", "b"] * (n_rows // 2))
+        frame.to_csv(path := tmp_path / "table.csv", index=False, float_format="%.4f")
+        arguments = ["study", str(path), "--model", model, "--seed", "0", "--replicates", "30"]
+        return float(run_python(COMMAND.format(arguments=arguments)).splitlines()[-1])
+
+    def growth():
+        small = min(seconds(1) for _ in range(2))  # the first may compile
+        return seconds(10) / small
+
+    record(benchmark, f"Ten times the {what}, the command", "×", 12, growth)
 
 
 @pytest.mark.parametrize(

@@ -64,20 +64,27 @@ def learn_columns(estimator: Any, X: Any, categorical_features: Any = "auto") ->
     `categorical_features` is a mask, indices, names or "from_dtype", as in scikit-learn, or "auto"
     for every column that holds anything but real numbers.
     """
-    columns = _columns(X)
-    named = X if hasattr(X, "columns") else np.empty((0, len(columns)))
+    frame = _as_frame(X)
+    named = X if hasattr(X, "columns") else np.empty((0, frame.shape[1]))
     validate_data(estimator, named, reset=True, skip_check_array=True)
+    categories: Categories = [None] * frame.shape[1]
+    is_plain = _has_number_dtype(frame)
     if infers_kinds(categorical_features):
-        return [None if _holds_numbers([each]) else _categories_of([each]) for each in columns]
+        is_plain[is_plain] = ~np.isnan(_as_floats(frame, is_plain)).all(axis=0)
+        for at, column in _columns_at(frame, ~is_plain):
+            categories[at] = None if _holds_numbers([column]) else _categories_of([column])
+        return categories
     mask = find_categorical_features(named, categorical_features)
     if mask is None:
-        mask = np.zeros(len(columns), bool)
-    for column, is_listed in zip(columns, mask, strict=True):
-        if not is_listed and _holds_text(column):
+        mask = np.zeros(len(categories), bool)
+    for at, column in _columns_at(frame, mask | ~is_plain):
+        if mask[at]:
+            categories[at] = _categories_of([column])
+        elif _holds_text(column):
             raise ValueError(
                 f"Column {column.name!r} holds text, but is not among the categorical_features."
             )
-    return [_categories_of([each]) if on else None for each, on in zip(columns, mask, strict=True)]
+    return categories
 
 
 def find_nominal_columns(frame: Any) -> Array:
@@ -93,7 +100,7 @@ def find_nominal_columns(frame: Any) -> Array:
 
 def encode_known_columns(estimator: Any, X: Any, categories: Categories) -> Floats:
     """Encode a table that must have the estimator's features. An unseen category becomes NaN."""
-    named = X if hasattr(X, "columns") else np.empty((0, len(_columns(X))))
+    named = X if hasattr(X, "columns") else np.empty((0, _as_frame(X).shape[1]))
     validate_data(estimator, named, reset=False, skip_check_array=True)
     return encode(X, categories, unseen=np.nan)
 
@@ -118,12 +125,14 @@ def encode(table: Any, categories: Categories, *, unseen: float) -> Floats:
     """Return the table as numbers, with NaN for a gap and `unseen` for an unknown category."""
     import pandas as pd
 
-    columns = _columns(table)
-    if len(columns) != len(categories):
-        raise ValueError(f"X has {len(columns)} features, but {len(categories)} are expected.")
-    encoded = np.empty((len(columns[0]), len(columns)))
-    for place, (column, known) in enumerate(zip(columns, categories, strict=True)):
-        if known is not None:
+    frame = _as_frame(table)
+    if frame.shape[1] != len(categories):
+        raise ValueError(f"X has {frame.shape[1]} features, but {len(categories)} are expected.")
+    encoded = np.empty(frame.shape)
+    is_plain = _has_number_dtype(frame) & (count_categories(categories) < 0)
+    encoded[:, is_plain] = _as_floats(frame, is_plain)
+    for place, column in _columns_at(frame, ~is_plain):
+        if (known := categories[place]) is not None:
             positions, distinct = _factorize(column)
             codes = pd.Index(known, dtype=object).get_indexer(pd.Index(distinct, dtype=object))
             encoded[:, place] = np.append(np.where(codes < 0, unseen, codes), np.nan)[positions]
@@ -137,6 +146,26 @@ def encode(table: Any, categories: Categories, *, unseen: float) -> Floats:
 
 
 def _columns(table: Any) -> list[Any]:
+    return [column for _, column in _as_frame(table).items()]
+
+
+def _columns_at(frame: Any, mask: Array) -> list[tuple[int, Any]]:
+    places = np.flatnonzero(mask).tolist()
+    columns = [column for _, column in frame.iloc[:, places].items()] if places else []
+    return list(zip(places, columns, strict=True))
+
+
+def _has_number_dtype(frame: Any) -> Array:
+    """Return a mask of the columns that can be read together. One by one, a wide frame is slow."""
+    return np.array([isinstance(each, np.dtype) and each.kind in "iuf" for each in frame.dtypes])
+
+
+def _as_floats(frame: Any, mask: Array) -> Floats:
+    floats: Floats = (frame if mask.all() else frame.iloc[:, mask]).to_numpy(np.float64)
+    return floats
+
+
+def _as_frame(table: Any) -> Any:
     import pandas as pd
 
     if sparse.issparse(table):
@@ -151,13 +180,13 @@ def _columns(table: Any) -> list[Any]:
             raise ValueError(
                 f"X has 0 {unit}(s) (shape={table.shape}) while a minimum of 1 is required."
             )
-    columns = [column for _, column in table.items()]
-    for column in columns:
-        if column.dtype.kind == "c":
+    for at, dtype in enumerate(table.dtypes):
+        if dtype.kind == "c":
             raise ValueError("Complex data not supported.")
-        if column.dtype.kind in "mM":
-            raise ValueError(f"Column {column.name!r} holds times. Convert them to numbers.")
-    return columns
+        if dtype.kind in "mM":
+            name = table.columns.tolist()[at]
+            raise ValueError(f"Column {name!r} holds times. Convert them to numbers.")
+    return table
 
 
 def _factorize(column: Any) -> tuple[Array, Array]:

@@ -66,7 +66,7 @@ def run(
     """Return the study, and its results in the order of `models`."""
     by_name: dict[str, dict[str, ModelSpec]] = {}
     for model in models:
-        by_name.setdefault(model.study_name, {}).setdefault(_identity(model), model)
+        by_name.setdefault(model.study_name, {}).setdefault(_identity(model.params), model)
     encoders = {each: table_encoder(data.train.X, each) for each in ("one-hot", "standardised")}
     estimators, grids, preprocess = {}, {}, {}
     for name, members in by_name.items():
@@ -110,16 +110,17 @@ def run(
         scoring=study_flags.scoring,
         **options,
     )
+    results: dict[tuple[Any, str], list[Decomposition]] = {}
+    for result in study:
+        results.setdefault((result.model, _identity(result.varied)), []).append(result)
     lines = [
         Line(model, result)
         for model in models
-        for result in study
-        if result.model == model.study_name
-        and _identity(model) == _identity(model._replace(params=result.varied))
+        for result in results.get((model.study_name, _identity(model.params)), ())
     ]
     return study, lines
 
 
-def _identity(model: ModelSpec) -> str:
+def _identity(params: dict[str, Any]) -> str:
     """Tell apart the models of one name. 1 and 1.0 differ: as `max_features`, the second is a share."""
-    return repr(sorted(item for item in model.params.items() if item[0] != "estimator"))
+    return repr(sorted(item for item in params.items() if item[0] != "estimator"))

@@ -209,7 +209,7 @@ class MixedNB(NaiveBayes):
         if self.priors is not None:
             self.class_prior_ = check_priors(self.priors, len(self.classes_))
         row_weight = weight_per_row(total, sums.n_weighted)
-        table, sizes = np.concatenate(sums.counts, axis=1), _tables.widths(sums.counts)
+        table, sizes = _tables.side_by_side(sums.counts)
         logs = _tables.smoothed_logs(table / row_weight, sizes, self.alpha, table.sum(axis=0) > 0)
         self.feature_log_prob_ = _tables.by_column(logs, sizes)
         self._smooth_densities(sums.moments, row_weight)
@@ -260,7 +260,7 @@ class MixedNB(NaiveBayes):
         return Scorer(logarithm(self.class_prior_), is_seen, [each for each in parts if each.cost])
 
     def _size(self) -> float:
-        n_levels = sum(np.count_nonzero(each.any(axis=0)) for each in self.category_count_)
+        n_levels = np.count_nonzero(_tables.side_by_side(self.category_count_)[0].any(axis=0))
         n_normal = np.count_nonzero(~np.isnan(self.theta_[0])) * (
             self._fitted_numeric == "gaussian"
         )

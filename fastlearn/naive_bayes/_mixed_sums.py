@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlearn._data.columns import Categories
+from fastlearn._data.columns import Categories, count_categories
 from fastlearn._parallel.threads import Workers
 from fastlearn.naive_bayes import _tables
 from fastlearn.naive_bayes._densities import Samples, SortedClasses
@@ -67,9 +67,9 @@ class MixedRows:
     ) -> None:
         self._X, self._labels, self._n_classes = X, labels, n_classes
         self._numeric, self._n_bins, self._kept_cuts = numeric, n_bins, kept_cuts
-        self._n_categories = [0 if each is None else len(each) for each in categories]
+        self._n_categories = count_categories(categories).clip(min=0)
         numbers = [at for at, each in enumerate(categories) if each is None]
-        self._measured = numbers if numeric in DENSITIES else []
+        self._measured = np.array(numbers if numeric in DENSITIES else [], np.intp)
         self._uncut = [at for at in numbers if numeric in DISCRETISATIONS and kept_cuts[at] is None]
 
         is_all = len(self._measured) == X.shape[1]
@@ -85,7 +85,7 @@ class MixedRows:
         moments = np.zeros(
             (len(weighings), len(Moments._fields), self._n_classes, self._X.shape[1])
         )
-        if self._measured:
+        if len(self._measured):
             totals = [each.totals for each in weighings]
             found = measure(self._numbers, self._labels, self._n_classes, totals, workers)
             moments[..., self._measured] = found

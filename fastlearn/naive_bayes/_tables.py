@@ -4,7 +4,6 @@ A *table* is [class, cell], with the levels of all columns side by side. `sizes`
 levels each column has, and is 0 for a column that is not counted.
 """
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -66,13 +65,22 @@ def count(
 
 
 def by_column(table: Array, sizes: Ints) -> list[Array]:
-    """Return views of each column's cells."""
-    edges = [0, *np.cumsum(sizes).tolist()]
-    return [table[..., start:stop] for start, stop in itertools.pairwise(edges)]
+    """Return views of each column's cells. The columns that have none share one."""
+    tables, (columns, own_sizes, starts) = [table[..., :0]] * len(sizes), _levels(sizes)
+    for at, size, start in zip(columns.tolist(), own_sizes.tolist(), starts.tolist(), strict=True):
+        tables[at] = table[..., start : start + size]
+    return tables
+
+
+def side_by_side(tables: Sequence[Array]) -> tuple[Array, Ints]:
+    """Undo `by_column`."""
+    sizes = widths(tables)
+    filled = [tables[at] for at in np.flatnonzero(sizes).tolist()]
+    return np.concatenate(filled or tables[:1], axis=1), sizes
 
 
 def widths(tables: Sequence[Array]) -> Ints:
-    return np.array([each.shape[1] for each in tables], np.int64)
+    return np.array([each.size for each in tables], np.int64) // len(tables[0])
 
 
 def are_tables(tables: Sequence[Array], n_classes: int, n_columns: int) -> bool:
@@ -102,8 +110,8 @@ class Tables:
     """The `Likelihood` of levels, from each column's log probabilities as [class, level]."""
 
     def __init__(self, logs: Sequence[Floats], bins: Bins = NO_BINS) -> None:
-        self._levels, self._bins = _levels(widths(logs)), bins
-        table = np.concatenate(logs, axis=1)
+        table, sizes = side_by_side(logs)
+        self._levels, self._bins = _levels(sizes), bins
         self._logs = np.zeros((table.shape[1] + 1, padded(len(table), LANES)))
         self._logs[:-1, : len(table)] = table.T
         self.cost = len(self._levels.columns)

@@ -181,3 +181,26 @@ def test_bad_input():
         model.predict(pd.DataFrame({"b": ["x"], "a": [1.0]}))
     with pytest.raises(ValueError, match="too large for float64"):
         MixedNB().fit([[-1e200], [1e200]], [0, 1])
+
+
+@pytest.mark.parametrize("categorical", ["auto", ["text", "flag", "blank"]])
+def test_columns_of_every_dtype_keep_their_places(categorical):
+    frame = pd.DataFrame(
+        {
+            "single": X[:, 0].astype(np.float32),
+            "text": np.where(X[:, 1] > 3, "wide", "narrow"),
+            "nullable": pd.array(np.where(Y == 1, None, Y + np.arange(150) % 2), "Int64"),
+            "blank": np.nan,
+            "whole": np.arange(150) % 7,
+            "flag": X[:, 3] > 1,
+        }
+    )
+    model = MixedNB(categorical_features=categorical).fit(frame, Y)
+    sizes = [None if each is None else len(each) for each in model.categories_]
+    assert sizes == [None, 2, None, 0, None, 2]
+    means = frame.iloc[:50, [0, 2, 4]].astype(float).mean()
+    np.testing.assert_allclose(model.theta_[0, [0, 2, 4]], means)
+    cells = frame.astype(object).to_numpy()
+    np.testing.assert_array_equal(
+        model.predict_proba(frame), MixedNB().fit(cells, Y).predict_proba(cells)
+    )

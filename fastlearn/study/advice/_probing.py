@@ -66,9 +66,8 @@ def probe(
             found = _Probes(own, data_of(str(own[0].model)), wanted is True, run).make()
             found |= {"made_for": stamp} if found else {}
         # A file cannot bring back an estimator with code of the user's, to ask it for its capacity.
-        if (direction := direction_of(own[0])) and holds_code(
-            describe(own[0]._configuration.estimator)
-        ):
+        description = describe(own[0]._configuration.estimator, briefly=True)
+        if holds_code(description) and (direction := direction_of(own[0])):
             found["direction"] = direction
         has_changed |= found != totals.probes
         totals.probes = found

@@ -27,8 +27,12 @@ class Unsaved:
         return str(self.description["repr"])
 
 
-def describe(value: Any) -> Any:
-    """Return JSON that is the same for equal values, in any process."""
+def describe(value: Any, *, briefly: bool = False) -> Any:
+    """Return JSON that is the same for equal values, in any process.
+
+    `briefly` leaves out the reprs of estimators, which take milliseconds. `holds_code` needs none.
+    """
+    inner = functools.partial(describe, briefly=briefly)
     if isinstance(value, Unsaved):
         return value.description
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
@@ -38,29 +42,32 @@ def describe(value: Any) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if type(value) in (list, tuple):
-        items = [describe(each) for each in value]
+        items = [inner(each) for each in value]
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, dict):
-        return {"dict": [[describe(key), describe(each)] for key, each in value.items()]}
+        return {"dict": [[inner(key), inner(each)] for key, each in value.items()]}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufUO":
-        return {"array": describe(value.tolist()), "dtype": value.dtype.str}
+        return {"array": inner(value.tolist()), "dtype": value.dtype.str}
     if isinstance(value, set | frozenset):
         members = sorted(map(repr, value))
         return {"repr": f"{{{', '.join(members)}}}", "identity": members}
-    text = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
     # One that clones itself in its own way, such as a frozen estimator, is more than its parameters.
     clones_plainly = getattr(type(value), "__sklearn_clone__", None) in (
         None,
         BaseEstimator.__sklearn_clone__,
     )
     if hasattr(value, "get_params") and not isinstance(value, type) and clones_plainly:
-        params = {name: describe(each) for name, each in value.get_params(deep=False).items()}
+        params = {name: inner(each) for name, each in value.get_params(deep=False).items()}
         return {
             "class": public_name(type(value).__module__, type(value).__qualname__),
             "params": params,
-            "repr": text,
+            "repr": "" if briefly else _without_address(value),
         }
-    return {"repr": text, "identity": identity_of(value)}
+    return {"repr": _without_address(value), "identity": identity_of(value)}
+
+
+def _without_address(value: Any) -> str:
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
 def public_name(module: str, name: str) -> list[str]:

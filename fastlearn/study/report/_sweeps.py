@@ -72,8 +72,8 @@ class _Sweep:
 
     def _peaks(self, term: str) -> Iterator[tuple[int, str]]:
         heights = [getattr(each, term) for each in self._line]
-        for at, height in enumerate(heights):
-            troughs = [_trough(heights, at, step) for step in (-1, 1)]
+        sides = [_troughs(heights, step) for step in (-1, 1)]
+        for at, (height, *troughs) in enumerate(zip(heights, *sides, strict=True)):
             if max(heights[each] for each in troughs) >= height:
                 continue
             peak = f"The {term} peaks at {self._values[at]}, with {number(height)}"
@@ -83,9 +83,15 @@ class _Sweep:
                 yield at, f"{peak}, but its interval is too wide to be sure of that."
 
 
-def _trough(heights: list[float], start: int, step: int) -> int:
-    """Return the lowest point on one side, before the curve gets higher. Of ties, the first is higher."""
-    lowest, at = start, start + step
-    while 0 <= at < len(heights) and (heights[at], -at) < (heights[start], -start):
-        lowest, at = min(lowest, at, key=heights.__getitem__), at + step
+def _troughs(heights: list[float], step: int) -> list[int]:
+    """Return the lowest point on one side of each, before the curve gets higher.
+
+    Of tied points, the first counts as the higher.
+    """
+    lowest = list(range(len(heights)))
+    in_sight: list[int] = []  # the points on that side that no nearer one is higher than
+    for at in range(len(heights))[::-step]:
+        while in_sight and (heights[in_sight[-1]], -in_sight[-1]) < (heights[at], -at):
+            lowest[at] = min(lowest[at], lowest[in_sight.pop()], key=heights.__getitem__)
+        in_sight.append(at)
     return lowest

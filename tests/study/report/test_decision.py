@@ -1,5 +1,6 @@
 """Each sentence of the decision, against figures that are worked out another way."""
 
+import itertools
 import re
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from fastlearn import run_study
 from fastlearn.linear_model import LinearRegression, LogisticRegression
 from fastlearn.study.report._decision import ACTIONS, Decision
+from fastlearn.study.report._sweeps import _troughs
 from fastlearn.study.report._words import number, percent
 from fastlearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.study.report.test_page import study_of
@@ -159,3 +161,14 @@ def test_a_flat_sweep_has_no_cause_and_no_peak():
 )
 def test_a_share_does_not_round_to_none_or_all(share, text):
     assert percent(share) == text
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_troughs_are_those_that_a_walk_from_each_point_finds(step):
+    def walk(heights, start):
+        side = range(start + step, len(heights) if step > 0 else -1, step)
+        lower = itertools.takewhile(lambda at: (heights[at], -at) < (heights[start], -start), side)
+        return min([start, *lower], key=heights.__getitem__)
+
+    for heights in np.random.default_rng(0).integers(5, size=(200, 12)).tolist():
+        assert _troughs(heights, step) == [walk(heights, at) for at in range(12)]
