@@ -15,6 +15,7 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_default_options = {
     "members": True,
+    "ignore-module-all": True,  # which also lists the names that we borrow from scikit-learn
     # scikit-learn's manual has the methods that every estimator shares.
     "inherited-members": "BaseEstimator, _MetadataRequester, BaseException, tuple",
     "exclude-members": ", ".join(

@@ -70,7 +70,7 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"{__name__}.{name}")
     if name in __all__:
         return getattr(importlib.import_module(f"{__name__}.{_HOMES.get(name, 'study')}"), name)
-    return _borrowed_names.borrow_names(__name__)(name)
+    return _borrowed_names.borrow(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import fastlearn
+from fastlearn._compat.borrowed_names import own_names
 
 ROOT = Path(__file__).parent.parent
 LEARNERS = {
@@ -113,7 +114,7 @@ def test_one_module_imports_private_names_from_scikit_learn(of_fastlearn):
 
 
 def test_the_study_names_no_learner():
-    names = (name for package in LEARNERS for name in getattr(fastlearn, package).__all__)
+    names = (name for package in LEARNERS for name in own_names(getattr(fastlearn, package)))
     learners = {name for name in names if name[0].isupper()}
     for path in ROOT.glob("fastlearn/study/**/*.py"):
         # Examples in docstrings may, so a text counts only if it is the name and nothing else.

@@ -1,5 +1,6 @@
 """Make a changed import always work: a public name or module that we lack is scikit-learn's own."""
 
+import functools
 import importlib
 import importlib.machinery
 import importlib.util
@@ -9,17 +10,27 @@ from collections.abc import Callable
 from typing import Any
 
 
+def borrow(module: str, name: str) -> Any:
+    """Return what scikit-learn has under a name that one of our modules lacks."""
+    if _is_public(name):
+        theirs = importlib.import_module(_counterpart(module))
+        if hasattr(theirs, name):
+            return getattr(theirs, name)
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
 def borrow_names(module: str) -> Callable[[str], Any]:
-    """Return a `__getattr__` for one of our modules, which looks in scikit-learn's of that name."""
+    """Return a module's `__getattr__`, and add scikit-learn's names to its `__all__`, for `import *`."""
+    theirs = importlib.import_module(_counterpart(module))
+    listed = vars(sys.modules[module]).setdefault("__all__", [])
+    names = filter(_is_public, getattr(theirs, "__all__", vars(theirs)))
+    listed += [name for name in names if name not in listed]
+    return functools.partial(borrow, module)
 
-    def look_up(name: str) -> Any:
-        if _is_public(name):
-            theirs = importlib.import_module(_counterpart(module))
-            if hasattr(theirs, name):
-                return getattr(theirs, name)
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
-    return look_up
+def own_names(module: types.ModuleType) -> list[str]:
+    """Return the public names of a subpackage that are not borrowed."""
+    return [name for name in module.__all__ if name in vars(module)]
 
 
 def _counterpart(module: str) -> str:
@@ -47,10 +58,7 @@ class _Finder:
 
     def exec_module(self, module: types.ModuleType) -> None:
         theirs = importlib.import_module(_counterpart(module.__name__))
-        names = getattr(theirs, "__all__", [*filter(_is_public, vars(theirs))])
-        vars(module).update(
-            __doc__=theirs.__doc__, __all__=names, __getattr__=borrow_names(module.__name__)
-        )
+        vars(module).update(__doc__=theirs.__doc__, __getattr__=borrow_names(module.__name__))
 
 
 def install() -> None:

@@ -32,7 +32,7 @@ def check_features(
     is_nameless = checked is X and not hasattr(estimator, "feature_names_in_")
     if is_nameless and reset:
         estimator.n_features_in_ = X.shape[1]
-    elif not (is_nameless and X.shape[1] == estimator.n_features_in_):
+    elif not (is_nameless and X.shape[1] == getattr(estimator, "n_features_in_", None)):
         named = X if hasattr(X, "columns") else checked
         validate_data(estimator, named, reset=reset, skip_check_array=True)
     return checked

@@ -38,8 +38,12 @@ def adapt() -> None:
 def _readable(model: Any) -> Any:
     if not is_ours(model):
         return model
+    from sklearn.utils.validation import check_is_fitted
+
     from fastlearn._tools._tree_sums import describe
 
+    if hasattr(model, "fit"):
+        check_is_fitted(model)
     return describe(model) or model
 
 

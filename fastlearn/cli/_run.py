@@ -1,8 +1,11 @@
 """`fastlearn run`, which runs a program with scikit-learn patched."""
 
+import builtins
 import functools
+import pkgutil
 import runpy
 import sys
+import types
 from pathlib import Path
 
 import click
@@ -31,16 +34,31 @@ def _execute(verbose: bool, is_module: bool, script: str, args: tuple[str, ...])
 
     patch_sklearn(verbose=verbose)
     sys.argv = [script, *args]
-    if not sys.flags.safe_path:
-        sys.path[0] = str(Path.cwd() if is_module else Path(script).resolve().parent)
     try:
-        if is_module:
-            runpy.run_module(script, run_name="__main__", alter_sys=True)
-        else:
-            runpy.run_path(str(Path(script).absolute()), run_name="__main__")
+        _run_as_main(script, is_module)
     except (Exception, KeyboardInterrupt) as error:
         frames = error.__traceback__
         while frames and frames.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
             frames = frames.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         sys.exit(130 if isinstance(error, KeyboardInterrupt) else 1)
+
+
+def _run_as_main(script: str, is_module: bool) -> None:
+    """The program stays `__main__`, for the threads and exit handlers that outlive its last line.
+
+    runpy's public functions would put ours back. The private one is what `python -m` calls.
+    """
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(main)["__builtins__"] = builtins
+    path = Path(script).absolute()
+    if not sys.flags.safe_path:
+        sys.path[0] = str(Path.cwd() if is_module else path.resolve().parent)
+    if is_module:
+        runpy._run_module_as_main(script)  # type: ignore[attr-defined]
+    elif pkgutil.get_importer(str(path)):  # a folder or a ZIP file
+        sys.path[: not sys.flags.safe_path] = [str(path)]
+        runpy._run_module_as_main("__main__", alter_argv=False)  # type: ignore[attr-defined]
+    else:
+        main.__file__ = str(path)
+        exec(compile(path.read_bytes(), path, "exec"), vars(main))

@@ -21,6 +21,7 @@ from fastlearn.replicates._protocol import (
     SharedFit,
 )
 from fastlearn.replicates._rescaling import NotCoveredError, Rescaler, Rescaling
+from fastlearn.replicates._seeding import ShuffledFolds
 
 __all__ = [
     "Bag",
@@ -36,6 +37,7 @@ __all__ = [
     "Rescaler",
     "Rescaling",
     "SharedFit",
+    "ShuffledFolds",
     "capabilities_of",
     "check_learner",
     "group_settings",

@@ -214,6 +214,7 @@ def public_names():
         for package in PACKAGES
         for name in importlib.import_module(package).__all__
         if callable(value := getattr(importlib.import_module(package), name))
+        and value.__module__.startswith("fastlearn")
     }
 
 

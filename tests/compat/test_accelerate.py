@@ -33,6 +33,7 @@ from sklearn.utils import all_estimators
 
 import fastlearn
 from fastlearn._compat.accelerate import accelerate, would_help
+from fastlearn._compat.borrowed_names import own_names
 from fastlearn._compat.twins import twin_class
 
 X, y = load_iris(return_X_y=True)
@@ -55,7 +56,7 @@ def is_ours(estimator):
 def test_every_public_namesake_is_a_twin():
     packages = [name for name in dir(fastlearn) if importlib.util.find_spec(f"sklearn.{name}")]
     modules = [getattr(fastlearn, name) for name in packages if not name.startswith("_")]
-    ours = {name for module in modules for name in module.__all__}
+    ours = {name for module in modules for name in own_names(module)}
     assert {each.__name__ for each in TWINNED} == ours & dict(all_estimators()).keys()
     assert len(TWINNED) >= 19
 

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import pkgutil
 
+import numpy as np
 import pytest
 import sklearn
 from sklearn.datasets import load_iris
@@ -40,9 +41,16 @@ def test_the_forms_of_an_import():
     assert HalvingGridSearchCV is sklearn.model_selection.HalvingGridSearchCV
     assert StandardScaler is sklearn.preprocessing.StandardScaler
     assert (svm.LinearSVC, svm.SVC.__module__) == (sklearn.svm.LinearSVC, "fastlearn.svm")
-    names = {}
-    exec("from fastlearn.pipeline import *", names)
-    assert names["Pipeline"] is sklearn.pipeline.Pipeline
+
+
+@pytest.mark.parametrize("module", MODULES)
+def test_a_star_gives_all_that_scikit_learns_does(module):
+    ours, theirs = {}, {}
+    exec(f"from fastlearn.{module} import *", ours)
+    exec(f"from sklearn.{module} import *", theirs)
+    names = {name for name, value in theirs.items() if not inspect.ismodule(value)}
+    assert {name for name in names if not name.startswith("_")} <= ours.keys()
+    assert module != "svm" or ours["SVC"] is fastlearn.svm.SVC
 
 
 @pytest.mark.parametrize("module", ["nothing", "svm.nothing", "study.nothing", "utils._testing"])
@@ -82,3 +90,12 @@ def test_importing_fastlearn_imports_no_large_library():
         print(*sys.modules.keys() & {"shap", "skl2onnx", "onnx"})
     """
     assert run_python(code) == ""
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge"])
+def test_a_line_whose_coefficients_are_set_by_hand_predicts(name):
+    line = getattr(fastlearn.linear_model, name)()
+    line.coef_, line.intercept_ = np.array([1.0, 2.0]), 3.0
+    assert line.predict(np.ones((1, 2))).tolist() == [6.0]
+    with pytest.raises(ValueError, match="3"):
+        line.predict(np.ones((1, 3)))

@@ -17,6 +17,8 @@ from pathlib import Path
 import pytest
 import sklearn
 
+from fastlearn._compat.borrowed_names import own_names
+
 PACKAGES = ("ensemble", "linear_model", "naive_bayes", "neighbors", "svm", "tree")
 MODULES = (
     "ensemble.tests.test_bagging",
@@ -61,7 +63,7 @@ def pytest_configure(config):
         for name in PACKAGES
     ]
     for ours, theirs in pairs:
-        for name in ours.__all__:
+        for name in own_names(ours):
             learner = getattr(ours, name)
             if hasattr(theirs, name) and hasattr(learner, "fit"):
                 setattr(theirs, name, learner)

@@ -14,12 +14,13 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from bench.workloads import data_file
 from fastlearn import ensemble
+from fastlearn._compat.borrowed_names import own_names
 from fastlearn.ensemble import AdaBoostClassifier, RandomForestClassifier, RandomForestRegressor
 from fastlearn.tree import DecisionTreeClassifier
 from tests.problems import CLASS_CRITERIA, assert_same_tree, problems
 from tests.reference import tree as twin
 
-FORESTS = [name for name in ensemble.__all__ if name.startswith(("Random", "Extra"))]
+FORESTS = [name for name in own_names(ensemble) if name.startswith(("Random", "Extra"))]
 WINE, DIABETES = load_wine(return_X_y=True), load_diabetes(return_X_y=True)
 
 
@@ -33,14 +34,14 @@ def failures_by_chance(estimator):
 
 
 @parametrize_with_checks(
-    [getattr(ensemble, name)(n_estimators=5) for name in ensemble.__all__],
+    [getattr(ensemble, name)(n_estimators=5) for name in own_names(ensemble)],
     expected_failed_checks=failures_by_chance,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("name", ensemble.__all__)
+@pytest.mark.parametrize("name", own_names(ensemble))
 def test_parameters_and_scores_match_scikit_learn(name):
     ours, theirs = (
         getattr(module, name)(random_state=0) for module in (ensemble, sklearn.ensemble)

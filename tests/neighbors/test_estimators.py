@@ -10,6 +10,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneOut
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastlearn import neighbors
+from fastlearn._compat.borrowed_names import own_names
 from fastlearn.metrics import pairwise_distances
 from fastlearn.neighbors import (
     KNeighborsClassifier,
@@ -29,7 +30,7 @@ LABELS = np.array(["low", "mid", "top"])[np.digitize(VALUES, [-0.5, 0.5])]
 
 @parametrize_with_checks(
     [
-        *(getattr(neighbors, name)() for name in neighbors.__all__),
+        *(getattr(neighbors, name)() for name in own_names(neighbors)),
         KNeighborsClassifier(weights="distance", algorithm="kd_tree", p=1),
         KNeighborsRegressor(metric="precomputed"),
     ]

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
 from click.testing import CliRunner
 
 from fastlearn.cli import main
@@ -60,6 +61,20 @@ def test_a_script_gets_its_arguments_its_workers_and_its_traceback(tmp_path):
 def test_a_module_keeps_its_exit_status(tmp_path):
     (tmp_path / "job.py").write_text("import sys; sys.exit(int(sys.argv[1]))")
     assert fastlearn_run(tmp_path, "-m", "job", "7").returncode == 7
+
+
+@pytest.mark.parametrize("arguments", [["job/__main__.py"], ["job"], ["-m", "job"]])
+def test_a_program_is_still_the_main_module_when_it_exits(tmp_path, arguments):
+    code = """
+        import atexit, pickle, sys
+        class Own: ...
+        atexit.register(lambda: print(pickle.loads(pickle.dumps(Own)) is Own, sys.argv[0]))
+    """
+    (tmp_path / "job").mkdir()
+    (tmp_path / "job" / "__main__.py").write_text(textwrap.dedent(code))
+    plain = subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, text=True)
+    assert plain.startswith("True")
+    assert fastlearn_run(tmp_path, *arguments).stdout == plain
 
 
 def test_a_missing_script_is_named():

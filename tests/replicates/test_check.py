@@ -8,13 +8,14 @@ from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.linear_model import LogisticRegression
 
 from fastlearn import bias_variance, ensemble, naive_bayes, neighbors, svm, tree
+from fastlearn._compat.borrowed_names import own_names
 from fastlearn.replicates import Capabilities, Query, check_learner, prepare_pool
 
 PACKAGES = ("ensemble", "linear_model", "naive_bayes", "neighbors", "svm", "tree")
 LEARNERS = [
     getattr(package, name)
     for package in (importlib.import_module(f"fastlearn.{each}") for each in PACKAGES)
-    for name in package.__all__
+    for name in own_names(package)
     if hasattr(getattr(package, name), "score")
 ]
 

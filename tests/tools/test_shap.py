@@ -4,6 +4,7 @@ import pytest
 import sklearn.ensemble
 from numpy.testing import assert_allclose
 from sklearn.base import is_classifier
+from sklearn.exceptions import NotFittedError
 
 from fastlearn import ensemble, to_sklearn, tree
 from fastlearn.linear_model import Ridge
@@ -109,3 +110,8 @@ def test_what_shap_would_misread_is_refused(shap, model, cause):
 def test_other_models_are_explained_as_before(shap, model):
     model, rows = fitted(model)
     assert_adds_up(shap.Explainer(model, X[:20])(rows), model.predict(rows))
+
+
+def test_an_unfitted_model_is_named_as_such(shap):
+    with pytest.raises(NotFittedError):
+        shap.TreeExplainer(tree.DecisionTreeClassifier())

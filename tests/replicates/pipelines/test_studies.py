@@ -13,8 +13,9 @@ from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import SGDClassifier
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
 from fastlearn import bias_variance, load_study, run_study
 from fastlearn.ensemble import RandomForestClassifier
@@ -276,3 +277,25 @@ def test_a_sources_fresh_samples_are_transformed_plainly():
     )
     assert [each.loss for each in fast] == [each.loss for each in plain]
     assert "fresh sample" in fast[0].path_reason
+
+
+@pytest.mark.filterwarnings("error::FutureWarning", "ignore:.*cross-validates inside")
+@pytest.mark.parametrize("learner", [Ridge(), GaussianNB()])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_target_encoders_folds_follow_the_studys_seed(learner, is_nested):
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 9, (120, 2))
+    y = X[:, 0] + 3 * rng.normal(size=120)
+    y = y if isinstance(learner, Ridge) else y > 4
+    encoder = make_column_transformer((TargetEncoder(), [0, 1])) if is_nested else TargetEncoder()
+    grid = {"model__alpha" if isinstance(learner, Ridge) else "model__var_smoothing": [1e-3, 1]}
+    pipeline = Pipeline([("encode", encoder), ("model", learner)])
+    result = run_study(pipeline, X, y, param_grid=grid, **OPTIONS)[0]
+    rows, plain = result.train_indices(2), result.replicate_estimator(2)
+    expected = plain.fit(X[rows], y[rows]).predict(X[result.test_indices])
+    np.testing.assert_allclose(result.predictions[2], expected)
+
+    encoder = plain[0].transformers[0][1] if is_nested else plain[0]
+    kind = KFold if isinstance(learner, Ridge) else StratifiedKFold
+    theirs = TargetEncoder(cv=kind(5, shuffle=True, random_state=encoder.cv.random_state))
+    assert (encoder.fit_transform(X, y) == theirs.fit_transform(X, y)).all()
