@@ -143,7 +143,8 @@ class _Probes:
             return False
         return (
             self._averages_probabilities
-            and np.size(result.classes) > 2
+            and result.classes is not None
+            and result.classes.size > 2
             and capabilities_of(self._learner).serves_ensembles
             and _ROWS_PER_NUMBER * (result.model_size or 0) <= self._n_rows
         )
