@@ -104,10 +104,9 @@ class Solver(NamedTuple):
 
 
 def allocate_solutions(n_members: int, n_problems: int) -> Solutions:
-    return Solutions(
-        *(np.zeros(n_members) for _ in range(2)),
-        *(np.zeros(n_problems, dtype) for dtype in (np.float64, np.int64, bool, bool)),
-    )
+    by_member = [np.zeros(n_members) for _ in range(2)]
+    by_problem = [np.zeros(n_problems, dtype) for dtype in (np.float64, np.int64, bool, bool)]
+    return Solutions._make(by_member + by_problem)
 
 
 def require_finite(values: Floats) -> None:
