@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.truth.cases import DEVELOPMENT, HELD_ASIDE, Case
+from bench.truth.arguments import ALL_SETS, parse_with_cases
+from bench.truth.cases import Case
 from bench.truth.measuring import studied, true_terms
 from bench.truth.tables import tables
-
-SETS = {"development": DEVELOPMENT, "held-aside": HELD_ASIDE}
 
 
 def cached_truth(case: Case, n_rows: int, folder: Path) -> dict[str, float]:
@@ -36,20 +35,7 @@ def measure(cases: list[Case], sampler: str, n_pools: int, folder: Path) -> pd.D
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.truth", description=__doc__)
     parser.add_argument("--sampler", default="auto")
-    parser.add_argument("--cases", choices=SETS, default="development")
-    parser.add_argument("--population", help="run only the cases of this population")
-    parser.add_argument("--pools", type=int, default=5, help="pools for each case")
-    parser.add_argument(
-        "--folder",
-        type=Path,
-        default=Path("bench/results/truth"),
-        help="keeps the true terms for the next run, and gets every study's figures as CSV",
-    )
-    options = parser.parse_args()
-    cases = [each for each in SETS[options.cases] if options.population in (None, each.population)]
-    if not cases:
-        parser.error(f"the {options.cases} cases have no population {options.population!r}")
-    options.folder.mkdir(parents=True, exist_ok=True)
+    options, cases = parse_with_cases(parser, ALL_SETS, n_pools=5)
     frame = measure(cases, options.sampler, options.pools, options.folder)
     frame.to_csv(options.folder / f"{options.cases}-{options.sampler}.csv", index=False)
     print(tables(frame))

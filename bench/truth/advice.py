@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 
-from bench.truth.cases import DEVELOPMENT, HELD_ASIDE, Case
+from bench.truth.arguments import ALL_SETS, parse_with_cases
+from bench.truth.cases import Case
 from bench.truth.measuring import generator
 from bench.truth.populations import population
 from bench.truth.tables import markdown
@@ -34,7 +35,7 @@ LADDERS: dict[str, list[Any]] = {
 }
 SETS = {
     name: [each for each in cases if each.n_train <= _MOST_ROWS and each.loss != "kohavi_wolpert"]
-    for name, cases in {"development": DEVELOPMENT, "held-aside": HELD_ASIDE}.items()
+    for name, cases in ALL_SETS.items()
 }
 
 
@@ -156,21 +157,8 @@ def tables(frame: pd.DataFrame) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.truth.advice", description=__doc__)
-    parser.add_argument("--cases", choices=SETS, default="development")
-    parser.add_argument("--population", help="run only the cases of this population")
-    parser.add_argument("--pools", type=int, default=2, help="pools for each case")
     parser.add_argument("--test-rows", type=int, default=1_000, help="test rows of each study")
-    parser.add_argument(
-        "--folder",
-        type=Path,
-        default=Path("bench/results/truth"),
-        help="keeps the outcomes for the next run, and gets every study's advice as CSV",
-    )
-    options = parser.parse_args()
-    cases = [each for each in SETS[options.cases] if options.population in (None, each.population)]
-    if not cases:
-        parser.error(f"the {options.cases} cases have no population {options.population!r}")
-    options.folder.mkdir(parents=True, exist_ok=True)
+    options, cases = parse_with_cases(parser, SETS, n_pools=2)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of the log loss's clip
         frame = measure(cases, options.pools, options.test_rows, options.folder)
     frame.to_csv(options.folder / f"advice-{options.cases}-{options.test_rows}.csv", index=False)

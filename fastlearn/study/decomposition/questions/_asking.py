@@ -19,8 +19,6 @@ from fastlearn.study.design._options import StudyOptions
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Collector
 
-# The settings that say what was asked. Each is None if it was not.
-QUESTIONS = ("n_seeds", "diversity", "instability", "statistics", "scoring")
 # Beside fewer replicates than this, or ones with less of the pool, a fit of all of it is no small extra.
 _LEAST_REPLICATES, _LEAST_SHARE_OF_POOL = 10, 0.45
 
