@@ -136,13 +136,15 @@ def twice(_typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def converted(_typing: Any, vector: Any, like: Any) -> Any:
-    """`converted(vector, like)`: return floats, or unsigned integers, with the dtype of `like`."""
+    """`converted(vector, like)`: return floats, or non-negative integers, with the dtype of `like`."""
     result = VectorType(like.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         grows = like.dtype.bitwidth > vector.scalar.bitwidth
         if isinstance(like.dtype, types.Integer):
             resize = builder.zext if grows else builder.trunc
+        elif isinstance(vector.scalar, types.Integer):
+            resize = builder.sitofp
         else:
             resize = builder.fpext if grows else builder.fptrunc
         return resize(arguments[0], context.get_value_type(result))
@@ -182,6 +184,17 @@ def bitmask(_typing: Any, mask: Any) -> Any:
         return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.lanes)), ir.IntType(64))
 
     return types.int64(mask), emit
+
+
+@intrinsic
+def mask_of(_typing: Any, word: Any) -> Any:
+    """`mask_of(word)`: return a mask with a lane for each bit of an integer. It undoes `bitmask`."""
+    mask = VectorType(types.boolean, word.bitwidth)
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(mask))
+
+    return mask(word), emit
 
 
 @intrinsic

@@ -9,12 +9,14 @@ from fastlearn._parallel.memory import require_memory
 from fastlearn._parallel.threads import Workers, blocks
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 from fastlearn_kernels.tree import ranking
-from fastlearn_kernels.tree.layout import COLUMN, NO_MISSING, SPARSE, RankedFeatures
+from fastlearn_kernels.tree.layout import COLUMN, CUTS, NO_MISSING, PACKED, SPARSE, RankedFeatures
 
 # A column is stored sparsely if at most this share of its rows differs from its commonest value.
 _SPARSE_SHARE = 1 / 8
-# For fewer rows than this, building the sparse form costs more than it saves.
-_SPARSE_ROWS = 1000
+# Two-valued columns are packed into bits, unless on average even fewer of their rows differ than this.
+_PACKED_SHARE = 1 / 256
+# For fewer rows of an array, or fewer columns, another form costs more than it saves.
+_LEAST_ROWS, _LEAST_COLUMNS = 1000, 4
 _BLOCK_CELLS = 2**18
 
 
@@ -29,19 +31,48 @@ def column_values(features: RankedFeatures) -> list[Floats]:
 
 
 def select_columns(features: RankedFeatures, kept: Ints) -> RankedFeatures:
-    """Return the ranking of some ascending columns, none of which is categorical."""
+    """Return the ranking of some ascending columns. The others stay in `bits` and the dense matrix."""
     columns, by_column = features.columns[kept], column_values(features)
     values = [by_column[at] for at in kept]
-    census = np.zeros(len(kept), ranking.CENSUS)
-    census["n_values"], census["common_rank"] = list(map(len, values)), columns["common_rank"]
-    census["has_missing"] = columns["missing_rank"] != NO_MISSING
-    is_sparse, entries = columns["place"] == SPARSE, None
-    dense = features.narrow if len(features.narrow) else features.wide
-    if is_sparse.any():
+    columns["first_value"] = np.cumsum([0, *map(len, values[:-1])])
+    entries = None
+    if (columns["place"] == SPARSE).any():
         listed = features.entry_ranks, features.entry_features, features.row_starts
-        entries = sparse.csr_array(listed, shape=(len(dense), len(by_column)))[:, kept].tocsc()
-    dense = dense.take(columns["place"][~is_sparse], axis=1)
-    return _assemble(census, np.concatenate(values), is_sparse, dense, entries)
+        shape = len(features.row_starts) - 1, len(by_column)
+        entries = sparse.csr_array(listed, shape=shape)[:, kept].tocsc()
+    return features._replace(columns=columns, values=np.concatenate(values), **_listed(entries))
+
+
+def all_ranks(features: RankedFeatures) -> Indices:
+    """Return the ranks as [feature, row], however they are stored."""
+    columns, n_rows = features.columns, len(features.bits)
+    places = columns["place"]
+    ranks = np.empty((len(columns), n_rows), np.uint32)
+    ranks[places >= 0] = (features.narrow if len(features.narrow) else features.wide).T[
+        places[places >= 0]
+    ]
+    is_lower = np.unpackbits(features.bits.view(np.uint8), axis=1, bitorder="little")
+    ranks[places == PACKED] = 1 - is_lower.T[columns["bit"][places == PACKED]]
+    if (places == SPARSE).any():
+        ranks[places == SPARSE] = columns["common_rank"][places == SPARSE, None]
+        rows = np.repeat(np.arange(n_rows), np.diff(features.row_starts))
+        ranks[features.entry_features, rows] = features.entry_ranks
+    return ranks
+
+
+def _choose_places(census: Array, n_rows: int, may_be_compact: Array | bool) -> Ints:
+    """Return each column's place in the dense matrix, or SPARSE or PACKED."""
+    may_be_compact = may_be_compact & ~census["has_missing"]
+    shares = 1 - census["n_common"] / n_rows
+    is_packed = may_be_compact & (census["n_values"] == 2)
+    is_packed &= (
+        shares[is_packed].sum() >= _PACKED_SHARE * is_packed.sum() >= _PACKED_SHARE * _LEAST_COLUMNS
+    )
+    is_sparse = may_be_compact & ~is_packed & (shares <= _SPARSE_SHARE)
+    is_sparse &= is_sparse.sum() >= _LEAST_COLUMNS
+    return np.select(
+        [is_sparse, is_packed], [SPARSE, PACKED], np.cumsum(~(is_sparse | is_packed)) - 1
+    )
 
 
 def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> RankedFeatures:
@@ -54,29 +85,29 @@ def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> Ran
         blocks(n_features, _BLOCK_CELLS // n_rows),
     )
 
-    is_sparse = (census["n_common"] >= (1 - _SPARSE_SHARE) * n_rows) & ~census["has_missing"]
-    is_sparse &= n_rows >= _SPARSE_ROWS
-    if is_categorical is not None:
-        is_sparse &= ~is_categorical
-    dense_features = np.flatnonzero(~is_sparse)
-    dense = np.empty((n_rows, len(dense_features)), _rank_dtype(census, is_sparse))
+    is_numeric = True if is_categorical is None else ~is_categorical
+    places = _choose_places(census, n_rows, is_numeric & (n_rows >= _LEAST_ROWS))
+    dense, bits = _allocate(census, places, n_rows)
+    dense_features, packed_features = np.flatnonzero(places >= 0), np.flatnonzero(places == PACKED)
 
     def transpose(rows: slice) -> None:
         dense[rows] = ranks[dense_features, rows].T
+        packed = np.packbits(ranks[packed_features, rows] == 0, axis=0, bitorder="little")
+        bits.view(np.uint8)[rows, : len(packed)] = packed.T
 
-    workers.map(transpose, blocks(n_rows, _BLOCK_CELLS // max(len(dense_features), 1)))
+    workers.map(transpose, blocks(n_rows, _BLOCK_CELLS // n_features))
     entries = None
-    if is_sparse.any():
+    if (places == SPARSE).any():
         rows = [
             np.flatnonzero(ranks[feature] != int(common)) if listed else np.empty(0, np.intp)
             for feature, (listed, common) in enumerate(
-                zip(is_sparse, census["common_rank"], strict=True)
+                zip(places == SPARSE, census["common_rank"], strict=True)
             )
         ]
         entry_ranks = np.concatenate([ranks[feature, at] for feature, at in enumerate(rows)])
         starts = np.cumsum([0, *map(len, rows)])
         entries = sparse.csc_array((entry_ranks, np.concatenate(rows), starts), shape=X.shape)
-    features = _assemble(census, np.concatenate(values), is_sparse, dense, entries)
+    features = _assemble(census, np.concatenate(values), places, dense, bits, entries)
     if is_categorical is not None:
         features.columns["n_categories"] = census["n_values"] * is_categorical
     return features
@@ -126,18 +157,26 @@ def _rank_sparse(X: Any) -> RankedFeatures:
     ranks = np.empty(len(order), np.uint32)
     ranks[order] = np.cumsum(is_new) - 1 - _first_values(census)[features]
     census["common_rank"] = ranks[len(X.data) :]
+    census["n_common"] = n_rows - n_stored
 
-    is_sparse = n_stored <= _SPARSE_SHARE * n_rows
+    places = _choose_places(census, n_rows, may_be_compact=True)
+    dense, bits = _allocate(census, places, n_rows)
     ranked = sparse.csc_array((ranks[: len(X.data)], X.indices, X.indptr), shape=X.shape)
-    dense = np.empty((n_rows, np.count_nonzero(~is_sparse)), _rank_dtype(census, is_sparse))
-    dense[:] = census["common_rank"][~is_sparse]
-    stored = ranked[:, ~is_sparse].tocoo()
+    dense[:] = census["common_rank"][places >= 0]
+    stored = ranked[:, places >= 0].tocoo()
     dense[stored.row, stored.col] = stored.data
 
-    listed = np.repeat(is_sparse, n_stored)
-    starts = np.append(0, np.cumsum(n_stored * is_sparse))
+    # Every row starts with the bits of zeros, and each of its other entries flips one.
+    zeros, stored = census["common_rank"][places == PACKED], ranked[:, places == PACKED].tocoo()
+    packed = np.packbits(zeros == 0, bitorder="little")
+    bits.view(np.uint8)[:, : len(packed)] = packed
+    flips = (stored.data != zeros[stored.col]) << stored.col % CUTS
+    np.bitwise_xor.at(bits, (stored.row, stored.col // CUTS), flips.astype(np.uint16))
+
+    listed = np.repeat(places == SPARSE, n_stored)
+    starts = np.append(0, np.cumsum(n_stored * (places == SPARSE)))
     entries = sparse.csc_array((ranked.data[listed], X.indices[listed], starts), shape=X.shape)
-    return _assemble(census, values[is_new], is_sparse, dense, entries)
+    return _assemble(census, values[is_new], places, dense, bits, entries)
 
 
 def _first_values(census: Array) -> Array:
@@ -145,27 +184,38 @@ def _first_values(census: Array) -> Array:
     return first
 
 
-def _rank_dtype(census: Array, is_sparse: Array) -> type[np.unsignedinteger[Any]]:
-    return np.uint8 if census["n_values"][~is_sparse].max(initial=0) <= 256 else np.uint32
+def _allocate(census: Array, places: Ints, n_rows: int) -> tuple[Array, Array]:
+    """Return the dense matrix, of bytes if its ranks fit, and the words of the packed columns."""
+    n_values, n_words = census["n_values"][places >= 0], -(-np.sum(places == PACKED) // CUTS)
+    dtype = np.uint8 if n_values.max(initial=0) <= 256 else np.uint32
+    return np.empty((n_rows, len(n_values)), dtype), np.zeros((n_rows, n_words), np.uint16)
 
 
 def _assemble(
-    census: Array, values: Floats, is_sparse: Array, dense: Array, entries: Any
+    census: Array, values: Floats, places: Ints, dense: Array, bits: Array, entries: Any
 ) -> RankedFeatures:
-    """`entries` is a CSC matrix of the sparse columns' uncommon ranks, or None."""
-    columns = np.zeros(len(census), COLUMN)
-    columns["place"] = np.where(is_sparse, SPARSE, np.cumsum(~is_sparse) - 1)
+    columns, is_packed = np.zeros(len(census), COLUMN), places == PACKED
+    columns["place"] = places
+    columns["bit"] = np.where(is_packed, np.cumsum(is_packed) - 1, bits.shape[1] * CUTS)
     columns["common_rank"] = census["common_rank"]
     columns["missing_rank"] = np.where(census["has_missing"], census["n_values"] - 1, NO_MISSING)
     columns["first_value"] = _first_values(census)
-    by_row = None if entries is None else entries.tocsr()
     return RankedFeatures(
         columns,
         values,
         narrow=dense if dense.dtype == np.uint8 else np.empty((0, 0), np.uint8),
         wide=dense if dense.dtype == np.uint32 else np.empty((0, 0), np.uint32),
-        row_starts=np.array([] if by_row is None else by_row.indptr, np.int64),
-        entry_features=np.array([] if by_row is None else by_row.indices, np.uint32),
-        entry_ranks=np.array([] if by_row is None else by_row.data, np.uint32),
-        column_starts=np.array([] if by_row is None else entries.indptr, np.int64),
+        bits=bits,
+        **_listed(entries if (places == SPARSE).any() else None),
     )
+
+
+def _listed(entries: Any) -> dict[str, Array]:
+    """Return the fields for a CSC matrix of the sparse columns' uncommon ranks, or for None."""
+    by_row = None if entries is None else entries.tocsr()
+    return {
+        "row_starts": np.array([] if by_row is None else by_row.indptr, np.int64),
+        "entry_features": np.array([] if by_row is None else by_row.indices, np.uint32),
+        "entry_ranks": np.array([] if by_row is None else by_row.data, np.uint32),
+        "column_starts": np.array([] if by_row is None else entries.indptr, np.int64),
+    }

@@ -44,6 +44,8 @@ class Training:
             self._y: Array = readonly(codes)
         else:
             self._set_numbers(y)
+        # The builder wants the rows of a class together.
+        self._rows = np.argsort(codes[0], kind="stable") if self.classes else np.arange(n_rows)
         self.n_classes = [len(classes) for classes in self.classes] or [1] * self.n_outputs
         self.max_features = _count_features(estimator.max_features, n_features)
         self._directions = self._check_directions(n_features)
@@ -114,7 +116,7 @@ class Training:
             multiplicities = bag.draws
             sizes = _SINGLE_SIZES if bag.n_drawn.max() == 1 else readonly(bag.n_drawn)
         samples = np.empty(len(counts), np.int64)
-        samples = samples[: list_samples(readonly(multiplicities), weights, samples)]
+        samples = samples[: list_samples(self._rows, readonly(multiplicities), weights, samples)]
         require_some_weight(len(samples))
         if self.estimator.criterion == "poisson" and not self._y[:, counts > 0].any():
             where = "" if counts.all() else " This resample of y holds only zeros."
@@ -139,6 +141,8 @@ class Training:
         fields["min_weight_fraction"] = least_share
         fields["min_impurity_decrease"] = estimator.min_impurity_decrease
         fields["random_cuts"] = estimator.splitter == "random"
+        fields["is_monotonic"] = estimator.monotonic_cst is not None
+        fields["sums_sides"] = estimator.criterion != "absolute_error" and len(self.classes) < 2
         fields["logarithmic"] = estimator.criterion in ("entropy", "log_loss", "poisson")
         return limits
 

@@ -9,7 +9,7 @@ import numpy as np
 from fastlearn._data.columns import Categories
 from fastlearn._data.validation import require_some_weight
 from fastlearn._parallel.threads import Workers, stop_if_abandoned
-from fastlearn.tree.cart._ranking import rank_features
+from fastlearn.tree.cart._ranking import all_ranks, rank_features
 from fastlearn.tree.multiway._structure import MultiwayTree
 from fastlearn_kernels.arrays import Array, Indices
 from fastlearn_kernels.multiway.growth import grow
@@ -29,7 +29,7 @@ from fastlearn_kernels.multiway.pruning import Pessimism, cut_back, list_by_leve
 from fastlearn_kernels.multiway.search import CELLS_PER_SAMPLE, RULES, TEST, Search
 from fastlearn_kernels.multiway.walk import mark_present
 from fastlearn_kernels.sorting import DIGITS
-from fastlearn_kernels.tree.layout import NO_MISSING, SPARSE
+from fastlearn_kernels.tree.layout import NO_MISSING
 
 # The parameters that act on a grown tree. Settings that differ only in these share its growth.
 AFTER_GROWTH = ("max_depth", "prune", "confidence", "subtree_raising")
@@ -47,14 +47,7 @@ _MANY_VALUED = 0.3
 def rank_table(X: Array, categories: Categories, workers: Workers) -> Table:
     """Rank encoded features. The search reads one at a time, so each is stored in full."""
     ranked = rank_features(X, workers)
-    is_sparse = ranked.columns["place"] == SPARSE
-    ranks = np.empty(X.shape[::-1], np.uint32)
-    ranks[~is_sparse] = (ranked.narrow if len(ranked.narrow) else ranked.wide).T
-    if is_sparse.any():
-        ranks[is_sparse] = ranked.columns["common_rank"][is_sparse, None]
-        rows = np.repeat(np.arange(len(X)), np.diff(ranked.row_starts))
-        ranks[ranked.entry_features, rows] = ranked.entry_ranks
-
+    ranks = all_ranks(ranked)
     columns = np.empty(len(categories), COLUMN)
     columns["first_value"] = first = ranked.columns["first_value"]
     columns["has_missing"] = ranked.columns["missing_rank"] != NO_MISSING

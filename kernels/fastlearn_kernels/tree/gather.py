@@ -11,7 +11,9 @@ from fastlearn_kernels.tree.candidates import FEATURE_ORDER
 from fastlearn_kernels.tree.layout import (
     ABOVE_ALL_KEYS,
     BATCH,
+    CUTS,
     LANES,
+    PACKED,
     SPARSE,
     Gathered,
     RankedFeatures,
@@ -65,7 +67,16 @@ def draw_features(
         chosen = swaps[priority]
         order[chosen], order[priority] = order[priority], order[chosen]
 
+    # Packed columns are searched a word at a time, or else unpacked like dense ones.
     n_dense = n_sparse = 0
+    n_words, by_word = features.bits.shape[1], search.sums_sides and not search.random_cuts
+    for word in range(n_words):
+        gathered.drawn_bits[word] = 0
+    if n_words > 0 and by_word:
+        for priority in range(start, stop):
+            bit = features.columns[order[priority]].bit
+            gathered.drawn_bits[bit // CUTS] |= 1 << (bit % CUTS)
+            gathered.bit_priorities[bit] = priority
     if by_column:
         for priority in range(stop):
             swaps[order[priority]] = priority
@@ -73,7 +84,8 @@ def draw_features(
         priority = swaps[at] if by_column else at
         place = features.columns[order[priority]].place
         gathered.dense[n_dense] = priority
-        n_dense += (place != SPARSE) & (constant & constant_bit(place) == 0)
+        is_dense = (place >= 0) | ((place == PACKED) & (not by_word))
+        n_dense += is_dense & (constant & constant_bit(place) == 0)
     if len(features.column_starts) > 0:
         for priority in range(start, stop):
             feature = order[priority]
@@ -135,7 +147,9 @@ def gather_panels(
             if first_row == 0:
                 store(ranges, 0, splat(ABOVE_ALL_KEYS, LANES))
                 store(ranges, LANES, splat(np.int32(0), LANES))
-            if len(features.wide) > 0:
+            if min(places[0], places[1], places[2], places[3]) == PACKED:
+                _unpack_tile(features, gathered, tile, (first, stop), keys, ranges)
+            elif len(features.wide) > 0:
                 _gather_tile(features.wide, tile, places, keys, ranges)
             else:
                 _gather_tile(features.narrow, tile, places, keys, ranges)
@@ -180,6 +194,40 @@ def _gather_tile(
 
 
 @helper
+def _unpack_tile(
+    features: RankedFeatures,
+    gathered: Gathered,
+    tile: Ints,
+    candidates: tuple[int, int],
+    keys: Array,
+    ranges: Array,
+) -> None:
+    """Like `_gather_tile`, for a panel with a packed column."""
+    for index in range(LANES):
+        feature = gathered.order[gathered.dense[min(candidates[0] + index, candidates[1] - 1)]]
+        _fetch(features, features.columns[feature], tile, keys[index:], LANES)
+    lowest, highest = load(ranges, 0, LANES), load(ranges, LANES, LANES)
+    for at in range(0, len(tile) * LANES, LANES):
+        lowest, highest = min(lowest, load(keys, at, LANES)), max(highest, load(keys, at, LANES))
+    store(ranges, 0, lowest)
+    store(ranges, LANES, highest)
+
+
+@helper
+def _fetch(features: RankedFeatures, column: Record, samples: Ints, keys: Array, step: int) -> None:
+    place, word, bit = column.place, column.bit // CUTS, column.bit % CUTS
+    if place == PACKED:
+        for i in range(len(samples)):
+            keys[i * step] = 1 - (features.bits[low_half(samples[i]), word] >> bit & 1)
+    elif len(features.wide) > 0:
+        for i in range(len(samples)):
+            keys[i * step] = features.wide[low_half(samples[i]), place]
+    else:
+        for i in range(len(samples)):
+            keys[i * step] = features.narrow[low_half(samples[i]), place]
+
+
+@helper
 def gather_column(
     features: RankedFeatures, gathered: Gathered, samples: Ints, choice: Record
 ) -> None:
@@ -192,12 +240,8 @@ def gather_column(
         start, stop = features.column_starts[choice.feature], gathered.entry_stops[choice.feature]
         for entry in range(start, stop):
             keys[gathered.entry_positions[entry]] = gathered.entry_keys[entry]
-    elif len(features.wide) > 0:
-        for i in range(len(samples)):
-            keys[i] = features.wide[low_half(samples[i]), place]
     else:
-        for i in range(len(samples)):
-            keys[i] = features.narrow[low_half(samples[i]), place]
+        _fetch(features, column, samples, keys, 1)
     if choice.missing_left:
         for i in range(len(samples)):
             if keys[i] == column.missing_rank:

@@ -41,10 +41,11 @@ class Sapling(NamedTuple):
 
 
 @kernel
-def list_samples(counts: Indices, weights: Floats, samples: Ints) -> int:
-    """List the rows that have a count and a weight, and return how many there are."""
+def list_samples(rows: Ints, counts: Indices, weights: Floats, samples: Ints) -> int:
+    """List those of the rows that have a count and a weight, and return how many there are."""
     n_samples = 0
-    for row in range(len(counts)):
+    for at in range(len(rows)):
+        row = rows[at]
         samples[n_samples] = pack(counts[row], row)
         n_samples += (counts[row] > 0) & (len(weights) == 0 or weights[row] > 0.0)
     return n_samples

@@ -5,12 +5,12 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Record
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import Vector, converted, load, splat, store, twice, vector_of, where
+from fastlearn_kernels.simd import Vector, converted, load, splat, store, vector_of, where
 from fastlearn_kernels.tree.layout import (
-    FEW_ROWS,
     LANES,
     MAX_BUCKETS,
     MAX_CELLS,
+    MAX_CUTS,
     WEIGHT,
     Buckets,
     RankedFeatures,
@@ -19,7 +19,7 @@ from fastlearn_kernels.tree.layout import (
 )
 
 # Rows that share a vector. The arrays have room for those past the last, whose slots nothing reads.
-_PAIR, _QUARTET = 2 * LANES, 4 * LANES
+_PAIR = 2 * LANES
 _LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
 # Rows per bucket that balance the scan of buckets against the sorting of the promising ones. The
 # bound inside a bucket is looser for real targets than for labels.
@@ -34,7 +34,7 @@ _ROWS_PER_UNCACHED_BUCKET = 48
 def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> tuple[int, bool]:
     """Set each lane's bucket width. Return the bucket count, and whether any bucket mixes keys."""
     most = min(max(n_entries // _ROWS_PER_UNCACHED_BUCKET, _CACHED_BUCKETS), MAX_BUCKETS)
-    most = min(most, max(MAX_CELLS // search.n_planes, FEW_ROWS))
+    most = min(most, max(MAX_CELLS // search.n_planes, MAX_CUTS))
     # A bucket per key needs no second look, so it is worth more buckets.
     most_exact = min(most, max(n_entries, 2))
     per_bucket = _LABELS_PER_BUCKET if search.n_summed > 0 else _VALUES_PER_BUCKET
@@ -54,7 +54,7 @@ def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> t
 
 
 @helper
-def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) -> None:
+def assign(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) -> None:
     """Give each row the slot of its key's range. Keys outside a lane's range go to its ends."""
     numbers = load(_LANE_NUMBERS, 0, _PAIR)
     lows = shifts = numbers
@@ -64,18 +64,6 @@ def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) 
     for at in range(0, n_rows * LANES, _PAIR):
         bucket = min(max(load(keys, at, _PAIR) - lows, 0) >> shifts, n_buckets - 1)
         store(buckets.slots, at, converted(bucket * LANES + numbers, buckets.slots))
-
-
-@helper
-def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
-    """Give each row the bucket numbered by how many rows have a smaller key."""
-    numbers = twice(load(_LANE_NUMBERS, 0, _PAIR))
-    for at in range(0, n_rows * LANES, _QUARTET):
-        own, n_smaller = load(keys, at, _QUARTET), splat(np.int32(0), _QUARTET)
-        for other in range(0, n_rows * LANES, LANES):
-            is_smaller = twice(twice(load(keys, other, LANES))) < own
-            n_smaller = where(is_smaller, n_smaller + 1, n_smaller)
-        store(buckets.slots, at, converted(n_smaller * LANES + numbers, buckets.slots))
 
 
 @helper

@@ -1,7 +1,8 @@
 """The data that the stages of the tree builder share.
 
 A *sample* is a word that packs a row's multiplicity (high half) and its index (low half). A node
-owns a range of the sample array, and *position* means an offset in that range. A sample's *size* is
+owns a range of the sample array, and *position* means an offset in that range. The samples of a class
+are neighbours, and stay so when a node is split. A sample's *size* is
 how many rows it counts as, which is its multiplicity except in a forest: there a row drawn twice is
 one row of weight 2.
 
@@ -24,8 +25,10 @@ from fastlearn_kernels.sorting import DIGITS
 LANES = 4
 # Panels gathered in one pass over the rows of a large node.
 BATCH = 8
-# Nodes up to this size give each distinct value a bucket by comparing all pairs of rows.
-FEW_ROWS = 64
+# Cuts whose sides are summed at once: four of each lane, or one of each bit of a word.
+CUTS = 16
+# The most cuts of a lane that are tried one by one. A histogram may always have as many buckets.
+MAX_CUTS = 96
 MAX_BUCKETS = 2048
 # Buckets times planes that still fit the second-level cache.
 MAX_CELLS = 8192
@@ -37,12 +40,14 @@ WEIGHT = 0
 LEAF = -1
 UNDEFINED = -2
 SPARSE = -1
+PACKED = -2
 NO_MISSING = -1
 NO_GROUP = -1
 ABOVE_ALL_KEYS = np.int32(2**31 - 1)
 
 COLUMN = record_dtype(
-    place=np.int64,  # column of the dense rank matrix, or SPARSE
+    place=np.int64,  # column of the dense rank matrix, or SPARSE or PACKED
+    bit=np.int64,  # where a packed column is in a row of `bits`; for others, just past its end
     common_rank=np.int64,  # the rank that a sparse column leaves out
     missing_rank=np.int64,  # above every other rank, or NO_MISSING
     first_value=np.int64,  # where its distinct values start in `values`
@@ -58,6 +63,7 @@ class RankedFeatures(NamedTuple):
     # Dense columns, row-major, in whichever of these two is not empty.
     narrow: Array
     wide: Indices
+    bits: Array  # [row, word] of uint16. A two-valued column may be packed: 1 is its lower value.
     # The uncommon entries of sparse columns, row by row. All empty if no column is sparse.
     row_starts: Ints
     entry_features: Indices
@@ -75,6 +81,8 @@ LIMITS = record_dtype(
     min_impurity_decrease=np.float64,
     root_weight=np.float64,  # filled in when the root is described
     random_cuts=np.bool_,
+    is_monotonic=np.bool_,  # whether any feature has a constraint
+    sums_sides=np.bool_,  # whether `sides.sum_sides` serves this criterion and these outputs
     logarithmic=np.bool_,  # entropy or Poisson deviance, in place of Gini or squared error
 )
 
@@ -111,6 +119,7 @@ BUD = record_dtype(
 
 PLANE = record_dtype(
     total=np.float64,
+    stop=np.int64,  # where the rows of a class end, or for WEIGHT all rows
     # A regression target is held as (y - base) / span, in [0, 1]. Class indicators already are.
     base=np.float64,
     span=np.float64,
@@ -140,6 +149,7 @@ SEARCH = record_dtype(
     size=np.int64,  # the sum of sizes
     weight=np.float64,  # in units
     unit=np.float64,  # the weight of one unit
+    repeat_units=np.float64,  # the units of a repeat, if all have as many and can be counted; else 0
     loss=np.float64,  # weight times impurity, in units and scaled targets
     impurity=np.float64,
     n_tracks=np.int64,
@@ -153,6 +163,11 @@ SEARCH = record_dtype(
     upper=np.float64,
     logarithmic=np.bool_,
     random_cuts=np.bool_,
+    is_monotonic=np.bool_,
+    sums_sides=np.bool_,
+    run_start=np.int64,  # see `few_cuts.find_commonest_class`
+    run_stop=np.int64,
+    cuts_ascend=np.bool_,  # from slot to slot of a lane, so that a repeated one is easy to see
     constant=np.int64,  # as in BUD
     is_root=np.bool_,
     varies=np.bool_,  # whether any feature seen so far is not constant
@@ -185,6 +200,8 @@ class Gathered(NamedTuple):
     order: Indices  # features in the order drawn, which is their priority
     dense: Indices  # priorities of the dense candidates
     sparse: Indices  # and of the sparse ones that have entries in the node
+    drawn_bits: Ints  # [word]: the packed candidates
+    bit_priorities: Indices
     keys: Array  # [panel, position * LANES + lane]
     ranges: Array  # [panel]: the lowest key of each lane, then the highest
     # What `keys` holds, if it is a root's: the number of samples, the batch's features, the samples.
@@ -201,6 +218,7 @@ class Buckets(NamedTuple):
 
     lanes: Array
     slots: Array  # [position * LANES + lane]
+    cuts: Array  # [slot]: the highest key on the left, if cuts are listed in place of buckets
     sums: Floats  # [plane][slot], flat
     pairs: Floats  # [slot][plane], flat: the first two planes while they are being filled
     gains: Floats  # [slot]: at least the gain of the cut after this bucket
@@ -246,7 +264,8 @@ def allocate_workspace(
     n_features, n_entries = len(features.columns), len(features.entry_ranks)
     n_tracks, n_planes = n_outputs + 2, n_targets + 2
     n_panels = min(BATCH, -(-n_features // LANES))
-    n_cells = max(MAX_CELLS, FEW_ROWS * n_planes)
+    n_words = features.bits.shape[1] + 1
+    n_cells = max(MAX_CELLS, MAX_CUTS * n_planes)
     return Workspace(
         np.zeros(1, SEARCH),
         Tracks(
@@ -260,6 +279,8 @@ def allocate_workspace(
             order=np.empty(n_features, np.uint32),
             dense=np.empty(n_features, np.uint32),
             sparse=np.empty(n_features, np.uint32),
+            drawn_bits=np.empty(n_words, np.int64),
+            bit_priorities=np.empty(n_words * CUTS, np.uint32),
             keys=np.empty((n_panels, (n_rows + 3) * LANES), np.int32),
             ranges=np.empty((n_panels, 2 * LANES), np.int32),
             held=np.zeros(1 + BATCH * LANES + n_rows, np.int64),
@@ -271,6 +292,7 @@ def allocate_workspace(
         Buckets(
             lanes=np.zeros(LANES, LANE),
             slots=np.empty((n_rows + 3) * LANES, np.uint16),
+            cuts=np.empty(MAX_CUTS * LANES + CUTS, np.int32),
             sums=np.empty(n_cells * LANES),
             pairs=np.empty(2 * MAX_BUCKETS * LANES),
             gains=np.empty(MAX_BUCKETS * LANES),

@@ -73,6 +73,7 @@ def open_node(
         return False
     search.key, search.lower, search.upper = bud.key, bud.lower, bud.upper
     search.constant, search.min_count, search.is_root = bud.constant, 0, bud.depth == 0
+    search.is_monotonic, search.sums_sides = limits.is_monotonic, limits.sums_sides
     if limits.min_samples_leaf > 1:
         search.min_count = limits.min_samples_leaf
         add_count_track(search, work.tracks, samples, problem.sizes)

@@ -33,7 +33,7 @@ def screen_cuts(search: Record, planes: Array, buckets: Buckets, n_slots: int) -
     sums, gains, weight = buckets.sums, buckets.gains, search.weight
     min_weight, min_count, count = search.min_weight, search.min_count, search.size
     counts_start = (search.n_planes - 1) * n_slots
-    highest, previous = splat(-1.0, LANES), splat(0.0, LANES)
+    highest, previous, ascends = splat(-1.0, LANES), splat(0.0, LANES), 1.0 * search.cuts_ascend
     for slot in range(0, n_slots, LANES):
         left, spread = load(sums, slot, LANES), splat(0.0, LANES)
         for plane in range(1, 1 + search.n_screened):
@@ -46,14 +46,12 @@ def screen_cuts(search: Record, planes: Array, buckets: Buckets, n_slots: int) -
             allowed = allowed & (min(left_count, count - left_count) >= min_count)
         gain = where(allowed, spread / (left * (weight - left)), -1.0)
         store(gains, slot, gain)
-        highest, previous = max(highest, gain), left
+        highest, previous = max(highest, gain), left * ascends
     return float(max(highest[0], highest[1], highest[2], highest[3]))
 
 
 @helper
-def offer_cuts(
-    work: Workspace, keys: Array, live: int, n_slots: int, highest: float, by_order: bool
-) -> None:
+def offer_cuts(work: Workspace, live: int, n_slots: int, highest: float, are_listed: bool) -> None:
     """Offer the screened cuts that reach the bar. The highest go first, which raises the bar."""
     search, buckets = work.search[0], work.buckets
     floor = highest - 2 * BAR_MARGIN / PERFECT * search.loss
@@ -64,22 +62,22 @@ def offer_cuts(
                 index = lowest_bit(reached)
                 reached &= reached - 1
                 slot, lane = start + index, buckets.lanes[index]
-                gain, buckets.gains[slot] = buckets.gains[slot], -1.0
-                if gain < search.outright and lane.priority > search.priority:
-                    continue
-                if by_order:
-                    cut = -1
-                    for at in range(index, search.n_rows * LANES, LANES):
-                        key = keys[at]
-                        cut = key if buckets.slots[at] == slot else cut
-                else:
-                    cut = lane.low + ((start // LANES + 1) << lane.shift) - 1
-                left_weight = _load_left(search, buckets, slot, n_slots)
-                offer_sums(search, work.tracks.planes, lane, cut, buckets.left, left_weight)
+                cut = lane.low + ((start // LANES + 1) << lane.shift) - 1
+                offer_slot(work, lane, buckets.cuts[slot] if are_listed else cut, slot, n_slots)
         # Unless the highest were forbidden, or their screen was only a bound, that was all.
         if search.bar >= floor:
             return
         floor = search.bar
+
+
+@helper
+def offer_slot(work: Workspace, lane: Record, cut: int, slot: int, n_slots: int) -> None:
+    """Offer a screened cut, once, unless it can at best tie and would lose the tie."""
+    search, buckets = work.search[0], work.buckets
+    gain, buckets.gains[slot] = buckets.gains[slot], -1.0
+    if gain >= search.outright or lane.priority <= search.priority:
+        left_weight = _load_left(search, buckets, slot, n_slots)
+        offer_sums(search, work.tracks.planes, lane, cut, buckets.left, left_weight)
 
 
 @helper

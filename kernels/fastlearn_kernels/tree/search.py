@@ -6,8 +6,8 @@ from typing import Any
 from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.tree import gather, histogram, lanes, scan, subsets
-from fastlearn_kernels.tree.layout import BATCH, FEW_ROWS, LANES, PERFECT, RankedFeatures, Workspace
+from fastlearn_kernels.tree import few_cuts, gather, histogram, lanes, scan, subsets, two_valued
+from fastlearn_kernels.tree.layout import BATCH, LANES, PERFECT, RankedFeatures, Workspace
 
 # The rows of a node up to this size stay cached, so each panel is gathered when its turn comes.
 _CACHED_ROWS = 512
@@ -32,6 +32,7 @@ def search_node(
     """
     search, gathered = work.search[0], work.gathered
     gather.start_node(features, gathered, samples)
+    few_cuts.find_commonest_class(search, work.tracks.planes)
     n_features = len(gathered.order)
     batch = LANES * (BATCH if len(samples) > _CACHED_ROWS else 1)
     n_drawn, n_wanted = 0, min(max_features, n_features)
@@ -67,6 +68,9 @@ def search_node(
                     live = (
                         0 if search.random_cuts else _send_missing_left(features, work, keys, live)
                     )
+        for word in range(share[0], features.bits.shape[1], share[1]):
+            if gathered.drawn_bits[word]:
+                two_valued.search_bits(features, directions, work, samples, word)
         n_drawn = n_wanted
         n_wanted += not search.varies and share[1] == 1 and n_drawn < n_features
 
@@ -154,32 +158,17 @@ def search_lanes(
 ) -> None:
     """Offer the cuts of the live lanes. This is the search for criteria that are sums over rows."""
     search, tracks, buckets = work.search[0], work.tracks, work.buckets
-    n_entries = _longest_lane(features, work, live) if sparse else search.n_rows
-    n_buckets, mixed = histogram.choose_buckets(search, buckets.lanes, live, n_entries)
-    by_order = mixed and not sparse and n_entries <= FEW_ROWS
-    if by_order:
-        n_buckets, mixed = n_entries, False
-    n_slots = n_buckets * LANES
-
-    histogram.clear(buckets.sums, search.n_planes * n_slots)
-    if sparse:
-        for index in range(LANES):
-            if live >> index & 1:
-                histogram.fill_sparse(features, work, index, n_slots)
+    n_slots = (
+        few_cuts.list_cuts(search, buckets, keys, live) if search.sums_sides and not sparse else 0
+    )
+    are_listed, mixed = n_slots > 0, False
+    if are_listed:
+        few_cuts.sum_cuts(work, samples, keys, n_slots)
     else:
-        if by_order:
-            histogram.assign_by_order(buckets, keys, n_entries)
-        else:
-            histogram.assign_by_range(buckets, keys, n_entries, n_buckets)
-        if live & (live - 1):
-            histogram.fill_dense(search, tracks, buckets, n_slots)
-        else:
-            histogram.fill_lane(search, tracks, buckets, lowest_bit(live), n_slots)
-    histogram.accumulate(search, buckets.sums, n_slots)
-
+        n_slots, mixed = _fill_histogram(features, work, keys, live, sparse)
     highest = scan.screen_cuts(search, tracks.planes, buckets, n_slots)
     if highest >= search.bar:
-        scan.offer_cuts(work, keys, live, n_slots, highest, by_order)
+        scan.offer_cuts(work, live, n_slots, highest, are_listed)
     if not mixed:
         return
     live &= scan.bound_buckets(search, tracks.planes, buckets, n_slots)
@@ -194,6 +183,30 @@ def search_lanes(
             else:
                 n_words = scan.collect_dense(search, buckets, keys, index)
             scan.walk_words(search, tracks, buckets, index, n_words, n_slots)
+
+
+@helper
+def _fill_histogram(
+    features: RankedFeatures, work: Workspace, keys: Array, live: int, sparse: bool
+) -> tuple[int, bool]:
+    """Return its number of slots, and whether any bucket mixes keys."""
+    search, tracks, buckets = work.search[0], work.tracks, work.buckets
+    n_entries = _longest_lane(features, work, live) if sparse else search.n_rows
+    n_buckets, mixed = histogram.choose_buckets(search, buckets.lanes, live, n_entries)
+    n_slots, search.cuts_ascend = n_buckets * LANES, True
+    histogram.clear(buckets.sums, search.n_planes * n_slots)
+    if sparse:
+        for index in range(LANES):
+            if live >> index & 1:
+                histogram.fill_sparse(features, work, index, n_slots)
+    else:
+        histogram.assign(buckets, keys, n_entries, n_buckets)
+        if live & (live - 1):
+            histogram.fill_dense(search, tracks, buckets, n_slots)
+        else:
+            histogram.fill_lane(search, tracks, buckets, lowest_bit(live), n_slots)
+    histogram.accumulate(search, buckets.sums, n_slots)
+    return n_slots, mixed
 
 
 @helper

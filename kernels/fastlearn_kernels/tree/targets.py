@@ -53,6 +53,7 @@ def weigh_rows(search: Record, tracks: Tracks, samples: Ints, weights: Floats) -
             repeats = float(np.int32(high_half(samples[i])))
             counts[i], units[i], amounts[i] = repeats, scale, repeats * scale
         search.weight, search.unit = count * scale, heaviest / scale
+        search.repeat_units = scale * (count < 2**31)
     else:
         # Powers of two keep whole weights exact. A coarse total shows how many bits are free.
         scale = math.ldexp(scale, -math.frexp(heaviest)[1])
@@ -66,9 +67,9 @@ def weigh_rows(search: Record, tracks: Tracks, samples: Ints, weights: Floats) -
             units[i] = max(np.rint(units[i] * scale), 1.0)
             amounts[i] = counts[i] * units[i]
             total += amounts[i]
-        search.weight, search.unit = total, 1.0 / scale
+        search.weight, search.unit, search.repeat_units = total, 1.0 / scale, 0.0
     search.n_rows, search.count = n_rows, count
-    tracks.planes[WEIGHT].total = search.weight
+    tracks.planes[WEIGHT].total, tracks.planes[WEIGHT].stop = search.weight, n_rows
 
 
 @helper
@@ -141,6 +142,8 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
                 targets[i] = target.class_planes[targets[i] - first_plane]
         if output == 0:
             search.n_summed = n_planes - 1
+            for i in range(len(samples) * (loss > 0.0)):
+                tracks.planes[targets[i]].stop = i + 1
         else:
             for i in range(len(samples)):
                 tracks.amounts[output, i] = units[i]

@@ -78,7 +78,7 @@ def test_a_change_of_a_helper_in_another_file_takes_effect(tmp_path, source):
         import numpy as np
         from fastlearn_kernels.tree.growth import list_samples
         samples = np.empty(1, np.int64)
-        list_samples(np.ones(1, np.uint32), np.empty(0), samples)
+        list_samples(np.arange(1), np.ones(1, np.uint32), np.empty(0), samples)
         print(samples[0])
     """
     environment = {"NUMBA_CACHE_DIR": tmp_path / "cache", "PYTHONPATH": source.parent}

@@ -1,0 +1,35 @@
+"""Search the two-valued columns, such as one-hot ones. A word of their bits is summed in one pass."""
+
+from fastlearn_kernels.arrays import Array, Ints
+from fastlearn_kernels.bits import lowest_bit
+from fastlearn_kernels.compiler import helper
+from fastlearn_kernels.simd import bitmask, load
+from fastlearn_kernels.tree import scan
+from fastlearn_kernels.tree.layout import CUTS, RankedFeatures, Workspace
+from fastlearn_kernels.tree.sides import BitCuts, sum_sides
+
+
+@helper
+def search_bits(
+    features: RankedFeatures, directions: Array, work: Workspace, samples: Ints, word: int
+) -> None:
+    """Offer the cuts of the drawn columns of one word."""
+    search, gathered, buckets = work.search[0], work.gathered, work.buckets
+    drawn, lane = gathered.drawn_bits[word], buckets.lanes[0]
+    sum_sides(BitCuts(features.bits, word), search, work.tracks, samples, buckets.sums, CUTS)
+    left = load(buckets.sums, 0, CUTS)
+    live = bitmask((left > 0.0) & (left < search.weight)) & drawn
+    if not live:
+        return
+    search.varies, search.cuts_ascend, lane.missing_left = True, False, False
+    scan.screen_cuts(search, work.tracks.planes, buckets, CUTS)
+    while True:
+        live &= bitmask(load(buckets.gains, 0, CUTS) >= search.bar)
+        if not live:
+            return
+        slot = lowest_bit(live)
+        live &= live - 1
+        priority = gathered.bit_priorities[word * CUTS + slot]
+        lane.feature, lane.priority = gathered.order[priority], 2 * priority
+        lane.direction = directions[lane.feature]
+        scan.offer_slot(work, lane, 0, slot, CUTS)
