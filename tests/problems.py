@@ -22,6 +22,7 @@ COLUMNS = {
     "few values with gaps": lambda rng, n: rng.choice([0, 1, 2, np.nan], n),
     "only gaps": lambda rng, n: np.full(n, np.nan),
 }
+_COMPACT = ("binary", "rare ones", "rare values")
 WEIGHTS = {
     "none": lambda rng, n: None,
     "whole": lambda rng, n: np.append(1.0, rng.integers(4, size=n - 1)),
@@ -54,6 +55,8 @@ def problems(draw, criteria=CLASS_CRITERIA + VALUE_CRITERIA, weights=tuple(WEIGH
     kinds = rng.choice(
         [kind for kind in COLUMNS if gaps or "gaps" not in kind], rng.integers(1, 11)
     )
+    if rng.random() < 0.3:  # enough of a kind to be stored in a form of their own
+        kinds = rng.permutation([*kinds, *rng.choice(_COMPACT, rng.choice([6, 30]))])
     X = np.column_stack([COLUMNS[kind](rng, n_rows) for kind in kinds]).astype(float)
 
     n_outputs = rng.choice([1, 1, 1, 2])

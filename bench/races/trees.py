@@ -20,14 +20,14 @@ RACES = [
     Race(
         "Tree study",
         "loss",
-        (*THE_SIX, "iris"),
+        (*THE_SIX, "mixed", "iris"),
         {
             OURS: study(our_tree),
             "mlxtend": mlxtend_study(their_tree, 4),
             "weighted loop": weighted_loop(their_tree, 8),
         },
         {
-            ("mlxtend",): "60× on synth, 20× on each",
+            ("mlxtend",): "130× on synth, 25× on each, and 40× in the mean of the five real sets",
             ("weighted loop",): "10× on synth",
         },
     ),
@@ -37,6 +37,13 @@ RACES = [
         (*THE_SIX, FLOAT32),
         {OURS: fit(our_tree), "scikit-learn": fit(their_tree)},
         {("scikit-learn",): "15× on synth, mean 8×, none under 3×"},
+    ),
+    Race(
+        "Tree fit, integer columns",
+        "score",
+        ("mixed", "small", "small_36"),
+        {OURS: fit(our_tree), "scikit-learn": fit(their_tree)},
+        {("scikit-learn",): "12×"},
     ),
     Race(
         "Tree",

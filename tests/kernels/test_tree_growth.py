@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from fastlearn.replicates import Pool, Replicate
-from fastlearn.tree.cart import _classes, _growth
+from fastlearn.tree.cart import _classes, _growth, _ranking, _training
 from fastlearn.tree.cart._pool import prepare_trees
 from tests.problems import CLASS_CRITERIA, assert_same_tree, problems, tree_parameters
 from tests.reference import tree as twin
@@ -71,6 +71,26 @@ def test_threads_and_short_calls_do_not_matter(data, problem, n_jobs):
         patch.setattr(_growth, "_CELLS_PER_CALL", 2000)
         shared = problem.tree(**params, n_jobs=n_jobs).fit(problem.X, problem.y, problem.weights)
     assert_same_tree(whole, shared)
+
+
+@given(st.data(), problems())
+def test_packed_columns_and_listed_cuts_give_the_tree_of_plain_histograms(data, problem):
+    params = data.draw(tree_parameters(problem)) | {"random_state": 1}
+    limits_of = _training.Training._limits
+
+    def without_listed_cuts(*arguments):
+        limits = limits_of(*arguments)
+        limits["sums_sides"] = False
+        return limits
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_ranking, "_LEAST_ROWS", 0)
+        patch.setattr(_ranking, "_LEAST_COLUMNS", 1)
+        packed = problem.tree(**params).fit(problem.X, problem.y, problem.weights)
+        patch.setattr(_ranking, "_LEAST_ROWS", np.inf)
+        patch.setattr(_training.Training, "_limits", without_listed_cuts)
+        plain = problem.tree(**params).fit(problem.X, problem.y, problem.weights)
+    assert_same_tree(packed, plain)
 
 
 @given(st.data(), problems(gaps=False), st.sampled_from([sparse.csr_array, sparse.coo_matrix]))

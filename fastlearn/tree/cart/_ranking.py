@@ -65,9 +65,7 @@ def _choose_places(census: Array, n_rows: int, may_be_compact: Array | bool) -> 
     may_be_compact = may_be_compact & ~census["has_missing"]
     shares = 1 - census["n_common"] / n_rows
     is_packed = may_be_compact & (census["n_values"] == 2)
-    is_packed &= (
-        shares[is_packed].sum() >= _PACKED_SHARE * is_packed.sum() >= _PACKED_SHARE * _LEAST_COLUMNS
-    )
+    is_packed &= is_packed.sum() >= _LEAST_COLUMNS and shares[is_packed].mean() >= _PACKED_SHARE
     is_sparse = may_be_compact & ~is_packed & (shares <= _SPARSE_SHARE)
     is_sparse &= is_sparse.sum() >= _LEAST_COLUMNS
     return np.select(

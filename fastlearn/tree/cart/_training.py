@@ -91,7 +91,7 @@ class Training:
         """Return the criterion's state for one thread. Its type selects the compiled builder."""
         if self.classes:
             most = max(self.n_classes)
-            return Labels(self._y, np.empty(most, np.int64), np.empty(most, np.uint32))
+            return Labels(self._y, np.empty(most, np.int64), *np.zeros((2, most), np.uint32))
         if self.estimator.criterion == "absolute_error":
             return allocate_medians(self._y, self._y_ranks, n_rows)
         return Values(self._y)

@@ -13,9 +13,9 @@ from fastlearn_kernels.simd import load, splat, store, vector_of
 from fastlearn_kernels.tree.layout import CUTS, LANES, MAX_CUTS, PERFECT, Buckets, Workspace
 from fastlearn_kernels.tree.sides import KeyCuts, sum_sides
 
-# Beyond this many cuts a histogram is quicker: of keys, of rows that are counted, and of rows whose
-# amounts must be added as floats.
-_MOST_KEYS, _MOST_COUNTED, _MOST_ADDED = 16, MAX_CUTS, 32
+# Beyond this many cuts of keys, or beside rows, a histogram is quicker. Counting rows costs less
+# than adding up their amounts as floats.
+_MOST_COUNTED, _MOST_ADDED = (12, MAX_CUTS), (4, 12)
 _BELOW_ALL_KEYS = np.int32(-2)
 
 
@@ -44,14 +44,15 @@ def list_cuts(search: Record, buckets: Buckets, keys: Array, live: int) -> int:
     n_rows, n_run = search.n_rows, search.run_stop - search.run_start
     n_beside = min(n_rows, 2 * (n_rows - n_run))
     is_counted = search.repeat_units > 0.0 and search.n_tracks == 1
-    search.cuts_ascend = span <= min(n_beside, _MOST_KEYS)
+    most_keys, most_beside = _MOST_COUNTED if is_counted else _MOST_ADDED
+    search.cuts_ascend = span <= min(n_beside, most_keys)
     if search.cuts_ascend:
         n_cuts = span
         lows = vector_of(cuts, (lanes[0].low, lanes[1].low, lanes[2].low, lanes[3].low))
         highs = vector_of(cuts, (lanes[0].high, lanes[1].high, lanes[2].high, lanes[3].high))
         for at in range(n_cuts):
             store(cuts, at * LANES, min(lows + at, highs - 1))
-    elif n_beside > (_MOST_COUNTED if is_counted else _MOST_ADDED):
+    elif n_beside > most_beside:
         return 0
     elif n_beside == n_rows:
         n_cuts = n_rows

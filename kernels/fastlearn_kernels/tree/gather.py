@@ -69,7 +69,7 @@ def draw_features(
 
     # Packed columns are searched a word at a time, or else unpacked like dense ones.
     n_dense = n_sparse = 0
-    n_words, by_word = features.bits.shape[1], search.sums_sides and not search.random_cuts
+    n_words, by_word = features.bits.shape[1], search.sums_sides
     for word in range(n_words):
         gathered.drawn_bits[word] = 0
     if n_words > 0 and by_word:

@@ -5,8 +5,9 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Record
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import Vector, converted, load, splat, store, vector_of, where
+from fastlearn_kernels.simd import Vector, converted, load, splat, store, twice, vector_of, where
 from fastlearn_kernels.tree.layout import (
+    CUTS,
     LANES,
     MAX_BUCKETS,
     MAX_CELLS,
@@ -21,6 +22,8 @@ from fastlearn_kernels.tree.layout import (
 # Rows that share a vector. The arrays have room for those past the last, whose slots nothing reads.
 _PAIR = 2 * LANES
 _LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
+# Nodes up to this size give each distinct key a bucket, by comparing all pairs of rows.
+FEW_ROWS = 64
 # Rows per bucket that balance the scan of buckets against the sorting of the promising ones. The
 # bound inside a bucket is looser for real targets than for labels.
 _LABELS_PER_BUCKET = 4
@@ -54,7 +57,7 @@ def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> t
 
 
 @helper
-def assign(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) -> None:
+def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) -> None:
     """Give each row the slot of its key's range. Keys outside a lane's range go to its ends."""
     numbers = load(_LANE_NUMBERS, 0, _PAIR)
     lows = shifts = numbers
@@ -64,6 +67,20 @@ def assign(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) -> None:
     for at in range(0, n_rows * LANES, _PAIR):
         bucket = min(max(load(keys, at, _PAIR) - lows, 0) >> shifts, n_buckets - 1)
         store(buckets.slots, at, converted(bucket * LANES + numbers, buckets.slots))
+
+
+@helper
+def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
+    """Give each row the bucket numbered by how many rows have a smaller key, and list the cuts."""
+    numbers = twice(load(_LANE_NUMBERS, 0, _PAIR))
+    for at in range(0, n_rows * LANES, CUTS):
+        own, n_smaller = load(keys, at, CUTS), splat(np.int32(0), CUTS)
+        for other in range(0, n_rows * LANES, LANES):
+            is_smaller = twice(twice(load(keys, other, LANES))) < own
+            n_smaller = where(is_smaller, n_smaller + 1, n_smaller)
+        store(buckets.slots, at, converted(n_smaller * LANES + numbers, buckets.slots))
+    for at in range(n_rows * LANES):
+        buckets.cuts[buckets.slots[at]] = keys[at]
 
 
 @helper

@@ -165,7 +165,7 @@ def search_lanes(
     if are_listed:
         few_cuts.sum_cuts(work, samples, keys, n_slots)
     else:
-        n_slots, mixed = _fill_histogram(features, work, keys, live, sparse)
+        n_slots, are_listed, mixed = _fill_histogram(features, work, keys, live, sparse)
     highest = scan.screen_cuts(search, tracks.planes, buckets, n_slots)
     if highest >= search.bar:
         scan.offer_cuts(work, live, n_slots, highest, are_listed)
@@ -188,11 +188,14 @@ def search_lanes(
 @helper
 def _fill_histogram(
     features: RankedFeatures, work: Workspace, keys: Array, live: int, sparse: bool
-) -> tuple[int, bool]:
-    """Return its number of slots, and whether any bucket mixes keys."""
+) -> tuple[int, bool, bool]:
+    """Return its number of slots, whether their cuts are listed, and whether any mixes keys."""
     search, tracks, buckets = work.search[0], work.tracks, work.buckets
     n_entries = _longest_lane(features, work, live) if sparse else search.n_rows
     n_buckets, mixed = histogram.choose_buckets(search, buckets.lanes, live, n_entries)
+    by_order = mixed and not sparse and n_entries <= histogram.FEW_ROWS
+    if by_order:
+        n_buckets, mixed = n_entries, False
     n_slots, search.cuts_ascend = n_buckets * LANES, True
     histogram.clear(buckets.sums, search.n_planes * n_slots)
     if sparse:
@@ -200,13 +203,16 @@ def _fill_histogram(
             if live >> index & 1:
                 histogram.fill_sparse(features, work, index, n_slots)
     else:
-        histogram.assign(buckets, keys, n_entries, n_buckets)
+        if by_order:
+            histogram.assign_by_order(buckets, keys, n_entries)
+        else:
+            histogram.assign_by_range(buckets, keys, n_entries, n_buckets)
         if live & (live - 1):
             histogram.fill_dense(search, tracks, buckets, n_slots)
         else:
             histogram.fill_lane(search, tracks, buckets, lowest_bit(live), n_slots)
     histogram.accumulate(search, buckets.sums, n_slots)
-    return n_slots, mixed
+    return n_slots, by_order, mixed
 
 
 @helper

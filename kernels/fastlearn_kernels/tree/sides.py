@@ -74,5 +74,5 @@ def _count(cuts: Any, samples: Ints, start: int, stop: int) -> Vector:
 def _add_up(cuts: Any, samples: Ints, amounts: Floats, start: int, stop: int) -> Vector:
     total = splat(0.0, CUTS)
     for i in range(start, stop):
-        total = where(_goes_left(cuts, i, samples[i]), total + amounts[i], total)
+        total = total + where(_goes_left(cuts, i, samples[i]), splat(amounts[i], CUTS), 0.0)
     return total

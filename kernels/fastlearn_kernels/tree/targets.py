@@ -25,6 +25,7 @@ class Labels(NamedTuple):
     # Scratch, by class. Only the classes present in a node get a plane.
     class_units: Ints
     class_planes: Indices
+    class_stops: Indices
 
 
 class Values(NamedTuple):
@@ -130,6 +131,7 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
                 total = float(class_units[label])
                 value[output, label] = total / search.weight
                 loss += _set_class_plane(search, tracks.planes[n_planes], total)
+                tracks.planes[n_planes].stop = target.class_stops[label]
                 target.class_planes[label] = n_planes
                 n_planes += 1
         if n_planes - first_plane == 2:
@@ -142,8 +144,6 @@ def _describe_labels(target: Labels, work: Workspace, samples: Ints, value: Floa
                 targets[i] = target.class_planes[targets[i] - first_plane]
         if output == 0:
             search.n_summed = n_planes - 1
-            for i in range(len(samples) * (loss > 0.0)):
-                tracks.planes[targets[i]].stop = i + 1
         else:
             for i in range(len(samples)):
                 tracks.amounts[output, i] = units[i]
@@ -167,20 +167,21 @@ def _sum_classes(
     n_classes: int,
 ) -> None:
     """Fill `target.class_units`, and give each row the plane that it has if no class is absent."""
-    # Integer additions follow each other faster than floating-point ones, and faster still in a
-    # register, which is enough for two classes.
-    class_units, total, second = target.class_units, 0, 0
-    for i in range(len(samples)):
-        code, amount = codes[low_half(samples[i])], int(units[i])
-        targets[i] = first_plane + code
-        total, second = total + amount, second + amount * code
-    if n_classes == 2:
-        class_units[0], class_units[1] = total - second, second
-        return
+    class_units = target.class_units
     for label in range(n_classes):
         class_units[label] = 0
+    if first_plane > 1:
+        for i in range(len(samples)):
+            code = codes[low_half(samples[i])]
+            targets[i] = first_plane + code
+            class_units[code] += int(units[i])
+        return
+    # The first output's classes come in runs, so that the running total can stay in a register.
+    total, last = 0, 0
     for i in range(len(samples)):
-        class_units[targets[i] - first_plane] += int(units[i])
+        code = codes[low_half(samples[i])]
+        total, last = (total if code == last else 0) + int(units[i]), code
+        targets[i], class_units[code], target.class_stops[code] = first_plane + code, total, i + 1
 
 
 @helper

@@ -4,7 +4,7 @@ from fastlearn_kernels.arrays import Array, Ints
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import bitmask, load
-from fastlearn_kernels.tree import scan
+from fastlearn_kernels.tree import lanes, scan
 from fastlearn_kernels.tree.layout import CUTS, RankedFeatures, Workspace
 from fastlearn_kernels.tree.sides import BitCuts, sum_sides
 
@@ -32,4 +32,7 @@ def search_bits(
         priority = gathered.bit_priorities[word * CUTS + slot]
         lane.feature, lane.priority = gathered.order[priority], 2 * priority
         lane.direction = directions[lane.feature]
+        if search.random_cuts:
+            lane.low, lane.high = 0, 1
+            lanes.draw_cut(features, search, lane)
         scan.offer_slot(work, lane, 0, slot, CUTS)
