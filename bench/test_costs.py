@@ -63,7 +63,7 @@ def record(benchmark, cost, unit, limit, measure, topic="Costs"):
 def test_compilation(benchmark, tmp_path):
     figure = "study(data := synth(2000, 500), 2) - study(data, 2)"
     cost = "Compilation, first tree study"
-    record(benchmark, cost, "s", 15, lambda: tree_study(figure, NUMBA_CACHE_DIR=tmp_path))
+    record(benchmark, cost, "s", 10, lambda: tree_study(figure, NUMBA_CACHE_DIR=tmp_path))
 
 
 def test_start_up(benchmark):
@@ -125,7 +125,7 @@ def test_large_default_study(benchmark, n_replicates, unit):
 def test_ten_times_the_rows(benchmark):
     small = "min(study(synth(), 40) for _ in range(2))"
     figure = f"1 / {small} * study(synth(1_000_000, 200_000), 40)"
-    record(benchmark, "Ten times the rows, tree study, B=40", "×", 16, lambda: tree_study(figure))
+    record(benchmark, "Ten times the rows, tree study, B=40", "×", 15, lambda: tree_study(figure))
 
 
 @pytest.mark.parametrize("what", ["configurations", "columns"])
@@ -155,7 +155,9 @@ def test_ten_times_the_work_of_the_command(benchmark, tmp_path, what):
         ("svm", "SVC"),
         ("naive_bayes", "GaussianNB"),
         ("linear_model", "Ridge"),
+        ("linear_model", "LogisticRegression"),
         ("ensemble", "AdaBoostClassifier"),
+        ("ensemble", "GradientBoostingClassifier"),
         ("tree", "MultiwayTreeClassifier"),
     ],
 )
@@ -163,7 +165,7 @@ def test_compilation_of_others(benchmark, tmp_path, module, learner):
     figure = "study(data := synth(4000, 4000), 2) - study(data, 2)"
     code = STUDY.format(module=module, learner=learner, figure=figure)
     cost = f"Compilation, first {learner} study"
-    record(benchmark, cost, "s", 20, lambda: float(run_python(code, NUMBA_CACHE_DIR=tmp_path)))
+    record(benchmark, cost, "s", 15, lambda: float(run_python(code, NUMBA_CACHE_DIR=tmp_path)))
 
 
 @pytest.mark.parametrize("unit", ["s", "GB"])
