@@ -147,6 +147,7 @@ def sweep(learners: list[Learner], kinds: list[str], clock: Callable[[], float])
                 continue
             model, case = learner.make("fastlearn"), f"{learner.label} on {kind}"
             model.fit(data.X, data.y).predict(data.X_test)  # compiles
+            model.predict(data.X_test[:1])
             ours, our_answers = measure(model, data, clock)
             theirs, their_answers = measure(learner.make("sklearn"), data, clock)
             agree, answers = compare(data, our_answers, their_answers)

@@ -1,6 +1,6 @@
 """Checks and conversions of the data that estimators are given.
 
-Clean NumPy input takes a short cut; everything else, and every error, goes through scikit-learn.
+Clean NumPy or CSR input takes a short cut; everything else, and every error, goes through scikit-learn.
 """
 
 from typing import Any
@@ -12,8 +12,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from fastlearn._compat.scikit_learn import check_sample_weight
+from fastlearn._data.layouts import as_sparse_rows
 from fastlearn._parallel.threads import blocks, current_workers
 from fastlearn_kernels.arrays import Array, Floats, Indices
+from fastlearn_kernels.sparse_checks import is_tidy
 
 # Kernels hold row numbers and ranks in 32 bits.
 MAX_ROWS = 2**31 - 2
@@ -29,7 +31,9 @@ def check_features(
     """
     finite = "allow-nan" if allow_nan and not sparse.issparse(X) else True
     checked = check_matrix(X, "X", sparse_format=sparse_format, finite=finite, estimator=estimator)
-    is_nameless = checked is X and not hasattr(estimator, "feature_names_in_")
+    is_nameless = (checked is X or sparse.issparse(X)) and not hasattr(
+        estimator, "feature_names_in_"
+    )
     if is_nameless and reset:
         estimator.n_features_in_ = X.shape[1]
     elif not (is_nameless and X.shape[1] == getattr(estimator, "n_features_in_", None)):
@@ -47,6 +51,8 @@ def check_matrix(
         raise ValueError(f"{name} has {shape[0]:,} rows; at most {MAX_ROWS:,} are supported.")
     if _is_clean_matrix(X):
         return X
+    if sparse_format == "csr" and is_clean_csr(X):
+        return X.copy()
     X = trusted_copy(X) if sparse.issparse(X) else X
     X = check_array(
         X,
@@ -67,6 +73,20 @@ def trusted_copy(X: Any) -> Any:
     if hasattr(X, "check_format"):
         X.check_format(full_check=True)
     return X
+
+
+def is_clean_csr(X: Any) -> bool:
+    """Say whether X is a CSR matrix that `check_matrix` would only copy."""
+    return (
+        type(X) in (sparse.csr_array, sparse.csr_matrix)
+        and X.ndim == 2
+        and min(X.shape) > 0
+        and X.dtype in (np.float64, np.float32)
+        and X.indptr.shape == (X.shape[0] + 1,)
+        and X.indices.ndim == X.data.ndim == 1
+        and X.indptr.dtype.kind == X.indices.dtype.kind == "i"
+        and is_tidy(as_sparse_rows(X), X.shape[1])
+    )
 
 
 def _is_clean_matrix(X: Any) -> bool:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from fastlearn._data.layouts import as_sparse_rows
 from fastlearn.metrics._rows import index_sparse, pack, robust_centre
-from fastlearn_kernels.arrays import Array, Floats, readonly
+from fastlearn_kernels.arrays import Array, Floats, SparseRows, readonly
 from fastlearn_kernels.distances.matrices import (
     CHUNK_ROWS,
     LINE_ROWS,
@@ -16,6 +16,7 @@ from fastlearn_kernels.distances.matrices import (
     Packed,
     fill_pairs,
     fill_products,
+    fill_sparse_pairs,
     fill_sparse_products,
 )
 from fastlearn_kernels.distances.metrics import Squares
@@ -39,7 +40,7 @@ class Products:
 
     @classmethod
     def for_kernel(cls, name: str, rows: Any) -> "Products":
-        return cls(Squares(np.ones(rows.shape[1]), 1.0, 1.0) if name == "rbf" else Dots(), rows)
+        return cls(_terms_of(name, rows.shape[1]), rows)
 
     def among(self, rows: Any) -> "Products":
         """Return the products with some of these rows. Every entry keeps its bits."""
@@ -62,18 +63,25 @@ class Products:
                 out,
             )
             return
-        queries = as_sparse_rows(queries if sparse.issparse(queries) else sparse.csr_array(queries))
         scratch = np.empty(self._rows.shape[0] + STRIDE)
-        fill_sparse_products(function, self._terms, queries, self._indexed, scratch, out)
+        fill_sparse_products(function, self._terms, _entries(queries), self._indexed, scratch, out)
 
 
 def fill_for_few(kernel: str, function: Any, rows: Any, queries: Any, out: Floats) -> None:
     """Like `Products.fill`, but the rows are read as they are."""
     if sparse.issparse(rows):
-        by_row = np.empty(out.shape[::-1])
-        Products.for_kernel(kernel, sparse.csr_array(queries)).fill(function, rows, by_row)
-        out[:] = by_row.T
+        terms, spread = _terms_of(kernel, rows.shape[1]), np.zeros(rows.shape[1])
+        scratch = np.zeros((2, rows.shape[0] + STRIDE))
+        fill_sparse_pairs(function, terms, _entries(queries), _entries(rows), spread, scratch, out)
         return
     queries = queries.toarray() if sparse.issparse(queries) else queries
     both = readonly(queries, np.float64), readonly(rows, np.float64)
     fill_pairs(function, kernel == "rbf", *both, np.zeros(len(rows) + STRIDE), out)
+
+
+def _terms_of(kernel: str, n_features: int) -> Squares | Dots:
+    return Squares(np.ones(n_features), 1.0, 1.0) if kernel == "rbf" else Dots()
+
+
+def _entries(X: Any) -> SparseRows:
+    return as_sparse_rows(X if sparse.issparse(X) else sparse.csr_array(X))

@@ -16,6 +16,8 @@ from fastlearn_kernels.distances.tiles import allocate_groups, pack_groups
 # Sparse rows with at least this share of entries, or this few cells, are quicker to measure dense.
 _DENSE_SHARE = 0.1
 _FEW_CELLS = 2**16
+# Likewise for one column of sparse rows.
+_COMMON_SHARE = 0.2
 # A centre is found from this many cells, within these numbers of rows.
 _SAMPLED_CELLS, _SAMPLED_ROWS = 2**17, (9, 255)
 _TASK_CELLS = 2**18
@@ -91,7 +93,14 @@ def index_sparse(rows: Any, weights: Floats) -> Indexed:
         squares = np.square(rows.data, dtype=np.float64) * weights[rows.indices]
     owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
     norms = np.bincount(owners, squares, rows.shape[0]).astype(np.float64, copy=False)
-    return Indexed(as_sparse_rows(rows), as_sparse_rows(rows.tocsc()), readonly(weights), norms)
+    columns = rows.tocsc()
+    is_common = np.diff(columns.indptr) > _COMMON_SHARE * rows.shape[0]
+    places = np.where(is_common, is_common.cumsum() - 1, -1)
+    common = np.zeros((np.count_nonzero(is_common), rows.shape[0]))
+    (entries,) = is_common[rows.indices].nonzero()
+    common[places[rows.indices[entries]], owners[entries]] = rows.data[entries]
+    both = as_sparse_rows(rows), as_sparse_rows(columns)
+    return Indexed(*both, readonly(weights), norms, places, common)
 
 
 class RowDistances:

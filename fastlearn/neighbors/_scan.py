@@ -39,7 +39,10 @@ class SparseScan:
         # The rounding of the norms and the product grows with the number of terms in them.
         margin = (4 * (self._longest + int(np.diff(queries.indptr).max())) + 16) * 2.0**-53
         products = np.empty(len(self._indexed.norms))
-        push_sparse(heaps, self._terms, as_sparse_rows(queries), self._indexed, margin, products)
+        shape = 1, heaps.rows.shape[1]
+        ceilings = Heaps(np.empty(shape), np.zeros(shape, np.int64))
+        queries = as_sparse_rows(queries)
+        push_sparse(heaps, self._terms, queries, self._indexed, margin, products, ceilings)
 
 
 def search_graph(graph: sparse.csr_array, heaps: Heaps) -> None:

@@ -17,6 +17,7 @@ from fastlearn._data.validation import (
     check_matrix,
     check_single_target,
     check_weights,
+    is_clean_csr,
 )
 from fastlearn._parallel.memory import require_memory
 from fastlearn._parallel.threads import Workers
@@ -152,7 +153,7 @@ class SupportVectorMachine(Versioned, BaseEstimator):
         check_is_fitted(self, "support_")
         X = self._check_rows(X, reset=False)
         kernel, vectors = self._kernel["name"], self.support_vectors_
-        if sparse.issparse(vectors) and vectors.shape[0]:
+        if sparse.issparse(vectors) and vectors.shape[0] and not is_clean_csr(vectors):
             vectors = check_matrix(vectors, "support_vectors_", sparse_format="csr", finite=True)
         if kernel != "precomputed" and vectors.shape != (len(self.support_), X.shape[1]):
             raise self._altered()

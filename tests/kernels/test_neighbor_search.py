@@ -29,6 +29,15 @@ def test_nearest(algorithm, cloud):
     np.testing.assert_array_equal(distances, expected[0])
 
 
+@pytest.mark.parametrize("n_features", [256, 257, 3000])
+def test_wide_rows_that_float32_cannot_tell_apart(n_features):
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(4, n_features))
+    rows, queries = rng.normal(centres.repeat(30, axis=0), 1e-6), rng.normal(centres, 0.1)
+    found = NearestNeighbors(algorithm="brute").fit(rows).kneighbors(queries)[1]
+    np.testing.assert_array_equal(found, nearest(direct_distances(queries, rows, 2), 5)[1])
+
+
 @pytest.mark.parametrize("algorithm", ["brute", "kd_tree"])
 @given(clouds())
 def test_within_a_radius(algorithm, cloud):

@@ -111,6 +111,7 @@ def support_vector_machines():
     yield fitted(svm.SVC(), NUMBERS, LABELS, sample_weight=WEIGHTS)
     yield fitted(calibrated := svm.SVC(probability=True), NUMBERS, np.arange(N_ROWS) % 9)
     yield "one row", [calibrated.decision_function(NUMBERS[:1])]
+    yield "one sparse row", [svm.SVR().fit(SPARSE, VALUES).predict(SPARSE[:1])]
     yield fitted(svm.SVR(kernel="poly"), NUMBERS, VALUES)
     yield studied(svm.SVC(), NUMBERS, LABELS)
 

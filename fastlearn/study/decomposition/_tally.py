@@ -88,7 +88,9 @@ class Tally(NamedTuple):
 
         Those two are by [row, output], and are meaningless for the other rows.
         """
-        sums = np.zeros(self.sums.shape[1:], np.promote_types(self.sums.dtype, np.int64))
+        # Votes are [class, case], so with many classes they are kept as narrow as they can be.
+        dtype = np.promote_types(self.sums.dtype, np.min_scalar_type(self.n_replicates))
+        sums = np.zeros(self.sums.shape[1:], dtype)
         for group in groups:
             sums += self.sums[group]
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -3,7 +3,9 @@
 import functools
 from typing import Any, NamedTuple
 
-from fastlearn_kernels.arrays import Array, Floats, SparseRows
+import numpy as np
+
+from fastlearn_kernels.arrays import Array, Floats, Ints, SparseRows
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.distances.functions import apply
@@ -54,6 +56,9 @@ class Indexed(NamedTuple):
     columns: SparseRows
     weights: Floats  # [feature]
     norms: Floats  # weighted and squared
+    # The columns that most rows have, such as those of common words, are also written out.
+    places: Ints  # [feature]: its place in `common`, or -1
+    common: Floats  # [place, row]
 
 
 @kernel
@@ -88,14 +93,14 @@ def fill_products(
     function: Any, metric: Any, queries: Packed, others: Packed, scratch: Floats, out: Array
 ) -> None:
     """Write a function of each pair's squared distance, or of its dot product if `metric` is `Dots`."""
-    n_queries, n_rows = len(queries.rows), len(others.rows)
-    step = min(_CACHED_VALUES // (others.groups.shape[1] * LINE_ROWS) + 1, CHUNK_ROWS // LINE_ROWS)
+    n_queries, (n_rows, n_features) = len(queries.rows), others.rows.shape
+    step = min(_CACHED_VALUES // (n_features * LINE_ROWS) + 1, CHUNK_ROWS // LINE_ROWS)
     for first in range(0, len(others.groups), step):
         stop = min(first + step, len(others.groups))
         for tile in range(len(queries.groups)):
             for line in range(first, stop):
                 products = multiply_tile(
-                    queries.groups, tile, others.groups, line, splat(0.0, LINE_ROWS)
+                    queries.groups, tile, others.groups, line, splat(0.0, LINE_ROWS), 0, n_features
                 )
                 for place in range(TILE_ROWS):
                     store(scratch, place * CHUNK_ROWS + (line - first) * LINE_ROWS, products[place])
@@ -138,8 +143,38 @@ def fill_sparse_products(
     """Like `fill_products`. `scratch` has a number for each row, padded to a multiple of `STRIDE`."""
     for query in range(len(queries.row_starts) - 1):
         own_norm = multiply_sparse(queries, query, others, scratch)
-        _sparse_to_arguments(metric, queries, query, own_norm, others, scratch)
+        _sparse_to_arguments(metric, queries, query, own_norm, others.rows, others.norms, scratch)
         _write(function, scratch, len(others.norms), out, query, 0)
+
+
+@kernel
+def fill_sparse_pairs(
+    function: Any,
+    metric: Any,
+    queries: SparseRows,
+    rows: SparseRows,
+    spread: Floats,
+    scratch: Floats,
+    out: Floats,
+) -> None:
+    """Like `fill_pairs`, with no weights. `spread` has a 0 for each feature, and `scratch` two rows."""
+    products, norms = scratch[0], scratch[1, : out.shape[1]]
+    for query in range(len(out)):
+        own_norm = 0.0
+        for at in range(queries.row_starts[query], queries.row_starts[query + 1]):
+            spread[queries.features[at]] = queries.values[at]
+            own_norm += queries.values[at] ** 2
+        for row in range(len(norms)):
+            start, stop = rows.row_starts[row], rows.row_starts[row + 1]
+            features, values, product, norm = rows.features[start:], rows.values[start:], 0.0, 0.0
+            for at in range(stop - start):
+                product += values[at] * spread[np.uint64(features[at])]
+                norm += values[at] * values[at]
+            products[row], norms[row] = product, norm
+        for at in range(queries.row_starts[query], queries.row_starts[query + 1]):
+            spread[queries.features[at]] = 0.0
+        _sparse_to_arguments(metric, queries, query, own_norm, rows, norms, products)
+        _write(function, products, len(norms), out, query, 0)
 
 
 @helper
@@ -152,15 +187,28 @@ def multiply_sparse(queries: SparseRows, query: int, others: Indexed, products: 
         feature = queries.features[at]
         weighted = queries.values[at] * others.weights[feature]
         own_norm += weighted * queries.values[at]
-        for entry in range(columns.row_starts[feature], columns.row_starts[feature + 1]):
-            products[columns.features[entry]] += weighted * columns.values[entry]
+        if others.places[feature] >= 0:
+            column = others.common[others.places[feature]]
+            for row in range(len(column)):
+                products[row] += weighted * column[row]
+        else:
+            start, stop = columns.row_starts[feature], columns.row_starts[feature + 1]
+            rows, values = columns.features[start:], columns.values[start:]
+            for entry in range(stop - start):
+                products[np.uint64(rows[entry])] += weighted * values[entry]
     return own_norm
 
 
 @helper
 @functools.singledispatch
 def _sparse_to_arguments(
-    metric: Any, queries: SparseRows, query: int, own_norm: float, others: Indexed, products: Floats
+    metric: Any,
+    queries: SparseRows,
+    query: int,
+    own_norm: float,
+    rows: SparseRows,
+    norms: Floats,
+    products: Floats,
 ) -> None:
     """Like `_to_arguments`."""
 
@@ -171,14 +219,15 @@ def _sparse_to_squared_distances(
     queries: SparseRows,
     query: int,
     own_norm: float,
-    others: Indexed,
+    rows: SparseRows,
+    norms: Floats,
     products: Floats,
 ) -> None:
-    for row in range(len(others.norms)):
-        norms = others.norms[row] + own_norm
-        products[row] = norms - 2.0 * products[row]
-        if not products[row] > norms * TRUSTED_SHARE:
-            products[row] = reduce_sparse_pair(metric, queries, query, others.rows, row)
+    for row in range(len(norms)):
+        both = norms[row] + own_norm
+        products[row] = both - 2.0 * products[row]
+        if not products[row] > both * TRUSTED_SHARE:
+            products[row] = reduce_sparse_pair(metric, queries, query, rows, row)
 
 
 @helper

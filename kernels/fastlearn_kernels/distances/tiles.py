@@ -53,14 +53,18 @@ def pack_groups(
 
 @helper
 def multiply_tile(
-    tiles: Array, tile: int, lines: Array, line: int, start: Vector
+    tiles: Array, tile: int, lines: Array, line: int, start: Vector, begin: int, end: int
 ) -> tuple[Vector, ...]:
-    """Return `start` plus the dot products with a line's rows, for each row of a tile."""
+    """Return `start` plus the dot products with a line's rows, for each row of a tile.
+
+    The products are over the features from `begin` to `end`.
+    """
     _, n_features, width = lines.shape
     first = second = third = fourth = fifth = sixth = start
     group = np.uint64(tile)
-    for feature in range(n_features):
-        others = load_line(lines, (line * n_features + feature) * width)
+    for at in range(begin, min(end, n_features)):
+        feature = np.uint64(at)
+        others = load_line(lines, (line * n_features + at) * width)
         first = multiply_add(others, tiles[group, feature, 0], first)
         second = multiply_add(others, tiles[group, feature, 1], second)
         third = multiply_add(others, tiles[group, feature, 2], third)

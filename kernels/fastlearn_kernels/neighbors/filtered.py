@@ -6,6 +6,9 @@ moves 2q·y by at most 2u·N, and rounding |y|² by u·N. Each of the d multiply
 of size at most 2N (twice, on a CPU that does not fuse them). So the estimate is within (3d + 3)u·N
 of D, to first order. `margin` is more than that, which also covers the float64 steps, and `_TINY`
 covers underflow. A row is dropped only if its lower bound is above k other rows' upper bounds.
+
+Wide rows are summed in runs of `_RUN` features, or nearly all would pass. A run's partial sums are at
+most twice its own part of N, so all runs together err like one. Adding each run costs another 2u·N.
 """
 
 import math
@@ -19,7 +22,7 @@ from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.distances.metrics import Squares, finish, reduce_four, reduced_limit
 from fastlearn_kernels.distances.tiles import TILE_ROWS, multiply_tile
 from fastlearn_kernels.neighbors.heaps import Heaps, push_counting
-from fastlearn_kernels.simd import bitmask, load, prefetch, reinterpreted, store
+from fastlearn_kernels.simd import bitmask, converted, load, prefetch, reinterpreted, splat, store
 
 LINE_ROWS = 16
 # Scaled rows are at most 1 in each feature. A query's squared norm must stay under this.
@@ -27,11 +30,12 @@ MAX_NORM = 2.0**100
 _TINY = 2.0**-90
 # Values of the rows that stay in the second-level cache while every query passes them.
 _CACHED_VALUES = 2**16
+_RUN = 256
 
 
 def margin(n_features: int) -> float:
     """Return the bound on the estimate's error, as a share of |q|² + |y|²."""
-    first_order = (3 * n_features + 16) * 2.0**-24
+    first_order = (3 * min(n_features, _RUN) + 3 * (n_features // _RUN) + 16) * 2.0**-24
     return first_order / (1 - first_order)
 
 
@@ -99,7 +103,12 @@ def _next_hit(index: Filter, queries: Queries, tile: int, start: int, stop: int)
     bars = queries.bars[tile * TILE_ROWS :]
     for line in range(start, stop):
         norms = load(index.norms, line * LINE_ROWS, LINE_ROWS)
-        sums = multiply_tile(queries.tiles, tile, index.lines, line, norms)
+        sums = multiply_tile(queries.tiles, tile, index.lines, line, norms, 0, _RUN)
+        for begin in range(_RUN, index.lines.shape[1], _RUN):
+            zeros = converted(splat(0.0, LINE_ROWS), index.lines)
+            more = multiply_tile(queries.tiles, tile, index.lines, line, zeros, begin, begin + _RUN)
+            a, b, c, d, e, f = sums
+            sums = a + more[0], b + more[1], c + more[2], d + more[3], e + more[4], f + more[5]
         # Subtracting and collecting sign bits, unlike comparing, keeps off the multipliers' ports.
         signs = reinterpreted(sums[0] - bars[0]) | reinterpreted(sums[1] - bars[1])
         signs = signs | reinterpreted(sums[2] - bars[2]) | reinterpreted(sums[3] - bars[3])

@@ -99,17 +99,28 @@ def push_sparse(
     others: Indexed,
     margin: float,
     products: Floats,
+    ceilings: Heaps,
 ) -> None:
     """Push sparse rows. A row is measured only if its dot product does not rule it out.
 
-    |x|² + |y|² − 2x·y is trusted to within `margin` times |x|² + |y|². `products` is scratch, by row.
+    |x|² + |y|² − 2x·y is trusted to within `margin` times |x|² + |y|². `products` is scratch, by row,
+    and `ceilings` for one query's least upper bounds.
     """
     for query in range(len(heaps.rows)):
         own_norm = multiply_sparse(queries, query, others, products)
         limit = reduced_limit(metric, heaps.distances[query, 0])
+        for place in range(heaps.rows.shape[1]):
+            ceilings.distances[0, place] = limit
         for row in range(len(products)):
             norms = others.norms[row] + own_norm
-            if not norms - 2.0 * products[row] - (margin * norms + 1e-300) > limit:
+            estimate, error = norms - 2.0 * products[row], margin * norms + 1e-300
+            products[row] = estimate - error
+            if estimate + error < limit:
+                push(ceilings, 0, estimate + error, 0)
+                limit = ceilings.distances[0, 0]
+        # Rows that are a little further may still round to the same distance, and win the tie.
+        limit = reduced_limit(metric, finish(metric, limit))
+        for row in range(len(products)):
+            if not products[row] > limit:
                 reduced = reduce_sparse_pair(metric, queries, query, others.rows, row)
                 push(heaps, query, finish(metric, reduced), row)
-                limit = reduced_limit(metric, heaps.distances[query, 0])

@@ -68,8 +68,9 @@ def mark_entries(rows: MarkedRows) -> None:
 
 
 @helper
-def _mark_of(rows: MarkedRows, feature: int) -> tuple[int, np.uint64]:
-    return (feature >> 6) & (rows.marks.shape[1] - 1), np.uint64(1) << np.uint64(feature & 63)
+def _mark_of(rows: MarkedRows, feature: int) -> tuple[np.uint64, np.uint64]:
+    word = np.uint64((feature >> 6) & (rows.marks.shape[1] - 1))
+    return word, np.uint64(1) << np.uint64(feature & 63)
 
 
 @kernel
