@@ -42,6 +42,7 @@ def _fitted_attributes(estimator: Any) -> dict[str, Any]:
 def _with_attributes(estimator: Any, _: bool = False, **changes: Any) -> Any:
     """For a namesake that predicts from public attributes alone."""
     theirs = unfitted_namesake(estimator, **changes)
+    hasattr(estimator, "singular_")  # which LinearRegression finds when it is first asked
     vars(theirs).update(_fitted_attributes(estimator))
     return theirs
 

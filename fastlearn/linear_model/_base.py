@@ -19,6 +19,7 @@ from fastlearn._data.validation import (
     check_real_targets,
     check_targets,
     check_weights,
+    is_clean_csr,
 )
 from fastlearn._parallel.blas import one_blas_thread
 from fastlearn._parallel.memory import require_memory
@@ -130,7 +131,11 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Versioned, BaseEstimator):
         ndarray of shape (n_samples,) or (n_samples, n_targets)
         """
         check_is_fitted(self)
-        X, coef = self._check_layout(X, reset=False), np.transpose(self.coef_)
+        coef = np.transpose(self.coef_)
+        # A product needs no tidy copy of a sparse X, which would take longer than it does.
+        is_usable = is_clean_csr(X) and not hasattr(self, "feature_names_in_")
+        if not (is_usable and X.shape[1] == len(coef)):
+            X = self._check_layout(X, reset=False)
         if sparse.issparse(X):
             return np.asarray(X @ coef + self.intercept_)
         parts = blocks(len(X), _PREDICTION_VALUES // X.shape[1])

@@ -6,18 +6,22 @@ Conditioning and rank are judged on scaled columns, so the units of X decide not
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import lapack
 
+from fastlearn.linear_model import _panels
 from fastlearn.linear_model._factor import Columns, Factor, by_penalty
-from fastlearn.linear_model._problem import SUSPECT_PIVOT, Fit, Problem, null_directions
+from fastlearn.linear_model._problem import (
+    SUSPECT_PIVOT,
+    TINY_SQUARES,
+    Fit,
+    Problem,
+    null_directions,
+)
 from fastlearn_kernels.arrays import Array, Floats
 
 _EPSILON = float(np.finfo(np.float64).eps)
 # The normal equations may have this condition number. They then keep about ten digits.
 _MAX_CONDITION = 1e6
-# Sums of squares under this may have lost terms to underflow.
-_TINY_SQUARES = 1e-200
 # The rank is clear if what is kept is this many times the rounding, and what is dropped under half.
 _CLEAR_MARGIN = 1e3
 # QR passes over its block once for each column, so the block must stay in the cache.
@@ -47,8 +51,8 @@ def cholesky(matrix: Floats, max_condition: float = _MAX_CONDITION) -> Floats | 
 
     The matrix is given by its lower triangle.
     """
-    upper, failed = lapack.dpotrf(matrix.T)
-    return upper if not failed and _is_well_conditioned(upper, max_condition) else None
+    upper = np.asfortranarray(_panels.cholesky(matrix)[0])
+    return upper if len(upper) and _is_well_conditioned(upper, max_condition) else None
 
 
 def _is_well_conditioned(upper: Floats, max_condition: float = _MAX_CONDITION) -> bool:
@@ -88,16 +92,12 @@ def _factor_moments(problem: Problem) -> Factor | None:
         return None
     centred, squares = centre(moments, problem.fit_intercept), moments.diagonal()[1:]
     norms = np.sqrt(squares)
-    scales = np.where(squares > _TINY_SQUARES, norms, 1.0)
+    scales = np.where(squares > TINY_SQUARES, norms, 1.0)
     unit = centred.gram / scales / scales[:, None]
-    upper, order, rank, _ = lapack.dpstrf(unit.T, tol=SUSPECT_PIVOT)
-    if rank == 0 or not _is_well_conditioned(np.triu(upper[:rank, :rank])):
+    upper, order = _panels.cholesky(unit, SUSPECT_PIVOT)
+    if (rank := len(upper)) == 0 or not _is_well_conditioned(np.asfortranarray(upper[:, :rank])):
         return None
-    order -= 1
-    trapezoid, rounding = (
-        np.triu(upper[:rank]) * scales[order],
-        _rounding(problem, norms, moments[0, 0]),
-    )
+    trapezoid, rounding = upper * scales[order], _rounding(problem, norms, moments[0, 0])
     if (trapezoid.diagonal() < _CLEAR_MARGIN * rounding[order[:rank]]).any():
         return None
     columns = _columns(order, trapezoid, norms[order], rounding[order])
@@ -121,7 +121,7 @@ def _dependence_holds(
     if len(suspects) == len(columns.dependent):
         allowed = np.square(suspects * rounding).sum(axis=1) / 4
         # Tiny columns are left to the scaled pass below, since their squares underflow.
-        if ((squares <= allowed) & (allowed > _TINY_SQUARES)).all():
+        if ((squares <= allowed) & (allowed > TINY_SQUARES)).all():
             return True
     null = null_directions(np.append(columns.independent, columns.dependent), columns.dependence)
     null /= np.hypot.reduce(null * rounding, axis=1, keepdims=True)
@@ -136,8 +136,7 @@ def _factor_rows(problem: Problem) -> Factor:
             raise ValueError("X or y has values too large, or too far apart, for float64.")
         if len(block) <= n_inputs:
             return block
-        targets, triangle = linalg.qr_multiply(block[:, :n_inputs], block[:, n_inputs:].T)
-        return np.concatenate([triangle, targets.T], axis=1)
+        return np.concatenate(_panels.qr(block[:, :n_inputs], block[:, n_inputs:])[:2], axis=1)
 
     stack: list[Floats] = []
     for reduced in problem.over_blocks(
@@ -156,8 +155,8 @@ def _factor_rows(problem: Problem) -> Factor:
         rows, means = rows - np.outer(ones, sums), means + sums / norms[0]
 
     # With each column in units of its own rounding, what is left under 1 is nothing.
-    targets, upper, order = linalg.qr_multiply(
-        rows[:, problem.features] / rounding, rows[:, problem.targets].T, pivoting=True
+    upper, targets, order = _panels.qr(
+        rows[:, problem.features] / rounding, rows[:, problem.targets], pivoting=True
     )
     pivots = np.abs(upper.diagonal())
     rank = int(np.logical_and.accumulate(pivots > 1).sum())
@@ -165,7 +164,7 @@ def _factor_rows(problem: Problem) -> Factor:
     return Factor(
         _columns(order, trapezoid, norms[1:][order], rounding[order]),
         trapezoid[:, :rank],
-        targets.T[:rank],
+        targets[:rank],
         means[problem.features],
         means[problem.targets],
         is_rank_clear=not ((pivots > 0.5) & (pivots < _CLEAR_MARGIN)).any(),
@@ -195,29 +194,36 @@ class RowSpace:
     """With more features than rows, the coefficients are a sum of rows: the smaller system."""
 
     def __init__(self, problem: Problem) -> None:
-        rows, means = problem.shifted(slice(None)), problem.shift
-        self._ones = rows[:, 0] / np.hypot.reduce(rows[:, 0]) * problem.fit_intercept
-        if problem.fit_intercept:
-            sums = self._ones @ rows
-            rows -= np.outer(self._ones, sums)
-            means = means + sums / sums[0]
-        self._X, self._y = rows[:, problem.features], rows[:, problem.targets]
-        self._means = means[problem.features], means[problem.targets]
-        self._gram, self._rank = self._X @ self._X.T, len(rows) - problem.fit_intercept
+        rows = problem.shifted(slice(None))
+        self._X, self._problem, y = rows[:, problem.features], problem, rows[:, problem.targets]
+        self._ones = ones = rows[:, 0] / np.hypot.reduce(rows[:, 0]) * problem.fit_intercept
+        self._shares = ones / np.hypot.reduce(rows[:, 0])  # by which the rows give their mean
+        self._y = y - np.outer(ones, ones @ y)
+        self._y_mean = problem.shift[problem.targets] + self._shares @ y
+        self.gram = _panels.gram(self._X.T)
+        self.rank = problem.n_rows - problem.fit_intercept
+        # The rows are nearly centred by the shift, so their products can take the rest.
+        self._squares, along = self.gram.diagonal().copy(), self.gram @ ones
+        along -= ones * (ones @ along) / 2
+        self.gram -= np.outer(ones, along) + np.outer(along, ones)
 
     def solve(self, alphas: Floats) -> Fit | None:
-        """Return the fit, or None if the rows are too near to dependent for this route."""
+        """Return None if the rows are too nearly dependent."""
         # Centring leaves one direction empty. The targets have no part in it, so it can be filled.
-        gram = self._gram + np.outer(self._ones, self._ones * self._gram.diagonal().mean())
-        if (shares := _solve_penalised(gram, gram.diagonal(), self._y, alphas)) is None:
+        ones, problem = self._ones, self._problem
+        filling = np.outer(ones, ones * self._squares.mean())
+        squares = self._squares + filling.diagonal()
+        if (shares := _solve_penalised(self.gram + filling, squares, self._y, alphas)) is None:
             return None
-        coef, (x_mean, y_mean) = self._X.T @ shares, self._means
-        return Fit(coef, y_mean - x_mean @ coef)
+        coef = self._X.T @ (shares - np.outer(ones, ones @ shares))
+        x_mean = problem.shift[problem.features] + self._shares @ self._X
+        return Fit(coef, self._y_mean - x_mean @ coef)
 
-    def singular_values(self) -> Floats:
-        """Return those that are not zero, if `solve` succeeds without a penalty."""
-        squares: Floats = np.linalg.eigvalsh(self._gram)[::-1][: self._rank].clip(min=0)
-        return np.sqrt(squares)
+
+def roots_of_eigenvalues(gram: Floats, rank: int) -> Floats:
+    """Return the singular values of a `RowSpace`, if it can be solved without a penalty."""
+    squares: Floats = np.linalg.eigvalsh(gram)[::-1][:rank].clip(min=0)
+    return np.sqrt(squares)
 
 
 def _solve_penalised(gram: Floats, squares: Floats, right: Floats, alphas: Floats) -> Floats | None:
@@ -226,7 +232,7 @@ def _solve_penalised(gram: Floats, squares: Floats, right: Floats, alphas: Float
     for alpha, which in by_penalty(alphas):
         scales = np.sqrt(squares + alpha)[:, None]
         unit = (gram + alpha * np.eye(len(gram))) / scales / scales.T
-        if scales.min() ** 2 < _TINY_SQUARES or (upper := cholesky(unit)) is None:
+        if scales.min() ** 2 < TINY_SQUARES or (upper := cholesky(unit)) is None:
             return None
         solution[:, which] = lapack.dpotrs(upper, right[:, which] / scales)[0] / scales
     return solution if np.isfinite(solution).all() else None

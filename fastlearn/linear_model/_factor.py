@@ -4,9 +4,9 @@ import functools
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 from scipy.linalg import lapack
 
+from fastlearn.linear_model._panels import qr
 from fastlearn.linear_model._problem import Fit
 from fastlearn_kernels.arrays import Floats, Ints
 
@@ -34,23 +34,31 @@ class Columns:
 
     @functools.cached_property
     def _shortest(self) -> tuple[Floats, Floats]:
-        identity = np.eye(self.rank)
-        if not self.dependence.any():
-            return identity, np.zeros(self.dependence.shape[::-1])
-        basis, triangle = np.linalg.qr(np.concatenate([identity, self.dependence.T]))
+        basis, triangle = np.linalg.qr(np.concatenate([np.eye(self.rank), self.dependence.T]))
         lengths = lapack.dtrtri(triangle)[0].T
         return lengths, basis[self.rank :] @ lengths
 
-    @property
+    @functools.cached_property
     def lengths(self) -> Floats:
         """A matrix for which `lengths @ basic` is as long as `spread(basic)`."""
-        return self._shortest[0]
+        return self._shortest[0] if self.dependence.any() else np.eye(self.rank)
+
+    @functools.cached_property
+    def _shares(self) -> Floats:
+        """The matrix that gives the dependent columns' part of `spread(basic)`, from the smaller QR."""
+        n_dependent = len(self.dependent)
+        if not self.dependence.any():
+            return np.zeros((n_dependent, self.rank))
+        if n_dependent >= self.rank:
+            return self._shortest[1]
+        basis, triangle = np.linalg.qr(np.concatenate([self.dependence, np.eye(n_dependent)]))
+        return np.asarray(lapack.dtrtrs(triangle, basis[: self.rank].T)[0])
 
     def spread(self, basic: Floats) -> Floats:
         """Return the shortest coefficients that predict what these, of the independent columns, do."""
         coef = np.empty((self.n_features, basic.shape[1]))
         if self.rank < self.n_features:
-            coef[self.dependent] = shares = self._shortest[1] @ basic
+            coef[self.dependent] = shares = self._shares @ basic
             basic = basic - self.dependence @ shares
         coef[self.independent] = basic
         return coef
@@ -105,8 +113,7 @@ class Factor(NamedTuple):
             rows = np.concatenate([triangle, np.sqrt(alpha) * self.columns.lengths])
             padded = np.concatenate([targets, np.zeros_like(targets)])
             order = np.argsort(-np.abs(rows).max(axis=1), kind="stable")
-            reduced, triangle = linalg.qr_multiply(rows[order], padded[order].T)
-            targets = reduced.T
+            triangle, targets, _ = qr(rows[order], padded[order])
         return self.columns.spread(lapack.dtrtrs(triangle, targets)[0])
 
     def _non_negative(self, alpha: float, targets: Floats) -> Floats:

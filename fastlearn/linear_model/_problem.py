@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 from fastlearn._data.validation import require_some_weight
 from fastlearn._parallel.blas import one_blas_thread
 from fastlearn._parallel.threads import Workers, blocks
+from fastlearn.linear_model._panels import PANEL, gram
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.distances.tiles import allocate_groups
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, Probes, add_moments
@@ -25,8 +26,10 @@ _SHIFT_ROWS = 33
 _SUSPECT_ROWS = 256
 # In a unit Gram matrix, a column with less than this left over may be dependent.
 SUSPECT_PIVOT = 1e-11
-# A sparse matrix is solved directly, a dense block at a time, if it is narrow or small.
-_DIRECT_SPARSE_FEATURES = 128
+# Sums of squares under this may have lost terms to underflow.
+TINY_SQUARES = 1e-200
+# A sparse matrix is solved exactly, if need be a dense block at a time, if it is narrow or small.
+NARROW_FEATURES = 128
 _DIRECT_SPARSE_VALUES = 2**20
 # With less than this share of it filled, its moments are quicker as a sparse product.
 _THIN_SHARE = 0.05
@@ -79,7 +82,7 @@ def is_direct(X: Any, growth: float = 1) -> bool:
     """Say whether X is worth factorising, or would be with `growth` times its rows."""
     n_rows, n_features = X.shape
     is_small = growth * n_rows * n_features <= _DIRECT_SPARSE_VALUES
-    return not sparse.issparse(X) or is_small or n_features <= _DIRECT_SPARSE_FEATURES
+    return not sparse.issparse(X) or is_small or n_features <= NARROW_FEATURES
 
 
 class Problem:
@@ -134,7 +137,9 @@ class Problem:
 
         _ = self.shift  # found once, before the threads ask for it
         size = max(n_values // self.width, min(4 * self.n_features, 2**13))
-        return self.workers.stream(quietly, blocks(self.n_rows, size))
+        # Threads share the panels of a wide block, and hold fewer of its large results that way.
+        workers = self.workers if self.n_features < PANEL else Workers(1)
+        return workers.stream(quietly, blocks(self.n_rows, size))
 
     def shifted(self, rows: slice, order: Any = "C") -> Floats:
         """Return `[1, X, y] - shift`, each row multiplied by the root of its weight."""
@@ -233,4 +238,4 @@ class Problem:
 def products(block: Floats, n_features: int) -> Floats:
     """Return the products of `[1, X, y]` with `[1, X]`. Only the lower triangle is ever read."""
     inputs, targets = block[:, : 1 + n_features], block[:, 1 + n_features :]
-    return np.concatenate([inputs.T @ inputs, targets.T @ inputs])
+    return np.concatenate([gram(inputs), targets.T @ inputs])

@@ -12,7 +12,7 @@ from fastlearn._compat.scikit_learn import Interval, StrOptions
 from fastlearn.linear_model._base import LinearModel, is_vector
 from fastlearn.linear_model._direct import solve_ridge
 from fastlearn.linear_model._factor import Factor
-from fastlearn.linear_model._iterative import solve_iteratively
+from fastlearn.linear_model._iterative import solve_iteratively, try_exactly
 from fastlearn.linear_model._pool import CAPABILITIES
 from fastlearn.linear_model._problem import Fit, Problem
 from fastlearn.replicates._capacity import Capacity, of_penalty
@@ -168,7 +168,9 @@ class Ridge(LinearModel):
         return alphas.repeat(n_targets // len(alphas))
 
     def _solve(self, problem: Problem) -> Fit:
-        return solve_ridge(problem, self._alphas(problem.y.shape[1]), self.positive)
+        alphas = self._alphas(problem.y.shape[1])
+        fit = None if self.positive else try_exactly(problem, alphas)
+        return solve_ridge(problem, alphas, self.positive) if fit is None else fit
 
     def _solve_factor(self, factor: Factor) -> Fit:
         return factor.solve(self._alphas(len(factor.y_mean)), self.positive)

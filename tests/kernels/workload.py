@@ -126,6 +126,9 @@ def naive_bayes_models():
 def linear_models():
     yield fitted(linear_model.Ridge(), NUMBERS, VALUES, sample_weight=WEIGHTS)
     yield studied(linear_model.LinearRegression(), NUMBERS, VALUES)
+    thin = sparse.random_array((N_ROWS, 150), density=0.05, format="csr", rng=0)
+    yield fitted(linear_model.Ridge(), thin, VALUES, sample_weight=WEIGHTS)
+    yield fitted(linear_model.LogisticRegression(), np.tile(NUMBERS, 300), LABELS)
     yield fitted(linear_model.LogisticRegression(), NUMBERS, LABELS, sample_weight=WEIGHTS)
     for X in (NUMBERS, SPARSE):
         yield fitted(linear_model.LogisticRegression(), X, LABELS[0] == LABELS)

@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.sparse.linalg import lsqr
 
 from fastlearn._parallel.threads import Workers
+from fastlearn.linear_model._iterative import _CentredMatrix, _sparse_lsqr
 from fastlearn.linear_model._problem import Problem, aligned_empty, empty_chunk
 from fastlearn_kernels.arrays import readonly
+from fastlearn_kernels.linear.logistic import add_column_moments
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, add_replicate_moments
 
 ROWS = st.sampled_from([1, 5, CHUNK_ROWS, CHUNK_ROWS + 1, 700])
@@ -45,3 +48,32 @@ def test_replicate_moments(dtype, n_rows, n_columns):
     add_replicate_moments(table, readonly(weights), *scratch, moments)
     expected = np.einsum("br,ri,rj->bij", weights, table, table)
     np.testing.assert_allclose(np.tril(moments), np.tril(expected), atol=1e-10)
+
+
+@given(st.integers(1, 60), st.integers(1, 40), st.sampled_from([0, 0.3]), st.integers(0, 2**32))
+def test_lsqr_takes_scipys_steps(n_rows, n_features, alpha, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows + 5, n_features + 4))
+    X[:, 1:] *= rng.random(X[:, 1:].shape) < 0.5
+    y, weights = rng.normal(size=(len(X), 1)), rng.random(len(X)) + 0.1
+    design = _CentredMatrix(Problem(sparse.csr_array(X), y, weights, True, Workers(1)))
+    centred = (X - np.average(X, 0, weights)) * np.sqrt(weights)[:, None]
+    target = design.targets[:, 0]
+    expected = lsqr(centred, target, np.sqrt(alpha), 0, 0, 0, iter_lim=2)
+    coef, _, _, condition = _sparse_lsqr(design, target, alpha, 0, 2)
+    np.testing.assert_allclose(coef, expected[0], atol=1e-9)
+    assert condition == pytest.approx(expected[6])
+    has_zeros = ~X.all(axis=0)
+    np.testing.assert_allclose(design.column_squares[has_zeros], weights @ X[:, has_zeros] ** 2)
+
+
+@given(ROWS, st.integers(1, 40))
+def test_column_moments(n_rows, n_columns):
+    rng = np.random.default_rng(n_rows * n_columns)
+    X, weights, found = (
+        rng.normal(size=(n_rows, n_columns)),
+        rng.random(n_rows),
+        np.ones((2, n_columns)),
+    )
+    add_column_moments(readonly(X), weights, *found)
+    np.testing.assert_allclose(found - 1, [weights @ X, weights @ X**2], atol=1e-10)

@@ -12,7 +12,8 @@ from scipy.linalg import lapack
 
 from fastlearn._parallel.threads import blocks
 from fastlearn.linear_model.logistic._loss import Loss, add_up, probabilities_of, rows_of, scores_of
-from fastlearn_kernels.arrays import Array, Floats
+from fastlearn_kernels.arrays import Array, Floats, readonly
+from fastlearn_kernels.linear.logistic import add_column_moments
 
 # A spread below the root of this, relative to a column's mean, is rounding.
 _LEAST_VARIANCE = 1e-14
@@ -79,9 +80,13 @@ class Diagonal(Curvature):
         def moments(rows: slice) -> tuple[Floats, Floats]:
             X = rows_of(loss.X, rows).astype(np.float64, copy=False)
             weights = _mean_curvatures(X, coef) * loss.shares[rows]
-            is_sparse = sparse.issparse(X)
-            squares = weights @ X.power(2) if is_sparse else np.einsum("i,ij,ij->j", weights, X, X)
-            return np.append(weights @ X, 0), np.append(squares, weights.sum())
+            sums, squares = np.zeros((2, len(coef)))
+            if sparse.issparse(X):
+                sums[:-1], squares[:-1] = weights @ X, weights @ X.power(2)
+            else:
+                add_column_moments(readonly(X), weights, sums, squares)
+            squares[-1] = weights.sum()
+            return sums, squares
 
         sums, squares = (each[:, None] for each in add_up(moments, loss.blocks))
         is_centred = penalty.frees_intercept and squares[-1, 0] > 0

@@ -25,6 +25,7 @@ from fastlearn_kernels.linear.logistic import (
 
 BLOCK_COST = 30_000_000  # about a millisecond
 _CHUNK_VALUES = 2560
+_PRODUCT_VALUES, _LEAST_PRODUCT_ROWS = 2**16, 128
 
 
 class Loss:
@@ -48,12 +49,12 @@ class Loss:
         block_cost = max(BLOCK_COST, 1000 * n_features * n_scores)
         self.blocks = blocks(n_rows, max(n_rows * block_cost // self.cost, 16))
         self._parts = [rows_of(X, rows) for rows in self.blocks]
-        self._transposes = [_transposed(each) for each in self._parts]
+        self._transposes = [_transposed(each) for each in self._parts if sparse.issparse(each)]
 
     def at(self, coef: Floats) -> tuple[float, Floats]:
         """Return the loss and its gradient."""
-        is_fused = self.shape[1] == 1 and not sparse.issparse(self.X)
-        of_part = self._of_dense_binary if is_fused else self._of_any
+        of_dense = self._of_dense_binary if self.shape[1] == 1 else self._of_dense
+        of_part = self._of_sparse if sparse.issparse(self.X) else of_dense
         loss, gradient = add_up(functools.partial(of_part, coef), range(len(self.blocks)))
         return loss, gradient
 
@@ -76,18 +77,32 @@ class Loss:
         )
         return loss, gradient
 
-    def _of_any(self, coef: Floats, block: int) -> tuple[float, Floats]:
-        rows, X, transpose = self.blocks[block], self._parts[block], self._transposes[block]
-        if X.dtype != np.float64 and not sparse.issparse(X):
-            X = X.astype(np.float64)
-            transpose = X.T
-        residuals = scores_of(X, coef)
+    def _of_dense(self, coef: Floats, block: int) -> tuple[float, Floats]:
+        """Both products of a chunk of rows are made while it is in the cache."""
+        loss, gradient, rows = 0.0, np.zeros(self.shape[::-1]), self.blocks[block]
+        n_rows = max(_PRODUCT_VALUES // self.X.shape[1], _LEAST_PRODUCT_ROWS)
+        for chunk in blocks(rows.stop, n_rows, rows.start):
+            X = self.X[chunk].astype(np.float64, copy=False)
+            residuals = scores_of(X, coef)
+            loss += self._to_residuals(residuals, chunk)
+            gradient[:, :-1] += residuals.T @ X
+            gradient[:, -1] += np.ones(len(residuals)) @ residuals
+        return loss, gradient.T.copy()
+
+    def _of_sparse(self, coef: Floats, block: int) -> tuple[float, Floats]:
+        residuals = scores_of(self._parts[block], coef)
+        loss, totals = self._to_residuals(residuals, self.blocks[block]), np.ones(len(residuals))
+        return loss, np.vstack([self._transposes[block] @ residuals, totals @ residuals])
+
+    def _to_residuals(self, scores: Floats, rows: slice) -> float:
+        """Replace some rows' scores by the derivatives of the loss, and return that loss."""
         if self.shape[1] == 1:
-            loss = binary_residuals(residuals.ravel(), self._signed_shares[rows])
-        else:
-            loss = weighted_softmax(residuals, self.codes[rows], self.shares[rows])
-            residuals[np.arange(len(residuals)), self.codes[rows]] -= self.shares[rows]
-        return loss, np.vstack([transpose @ residuals, np.ones(len(residuals)) @ residuals])
+            return binary_residuals(scores.ravel(), self._signed_shares[rows])
+        loss = weighted_softmax(scores, self.codes[rows], self.shares[rows])
+        scores.ravel()[np.arange(0, scores.size, self.shape[1]) + self.codes[rows]] -= self.shares[
+            rows
+        ]
+        return loss
 
 
 def add_up(task: Callable[[Any], Sequence[Any]], items: Sequence[Any]) -> list[Any]:
@@ -119,8 +134,6 @@ def rows_of(X: Any, rows: slice) -> Any:
 
 def _transposed(X: Any) -> Any:
     """SciPy's own transpose would copy a view."""
-    if not sparse.issparse(X):
-        return X.T
     view = sparse.csc_array(X.shape[::-1])
     view.data, view.indices, view.indptr = X.data, X.indices, X.indptr
     return view

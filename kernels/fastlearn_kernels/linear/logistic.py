@@ -67,6 +67,17 @@ def add_binary_gradient(
 
 
 @kernel
+def add_column_moments(X: Floats, weights: Floats, sums: Floats, squares: Floats) -> None:
+    """Add each column's weighted values, and their squares."""
+    for row in range(len(X)):
+        weight = weights[row]
+        for column in range(X.shape[1]):
+            weighted = weight * X[row, column]
+            sums[column] += weighted
+            squares[column] += weighted * X[row, column]
+
+
+@kernel
 def binary_residuals(scores: Floats, signed_weights: Floats) -> float:
     """Replace the scores by their residuals, and return the loss."""
     return _to_residuals(scores, signed_weights, len(scores))
