@@ -64,7 +64,7 @@ RACES = [
                 "intelex loop": refit_loop(intel, 40),
             }
         ),
-        {("mlxtend",): "20×", ("weighted loop", "intelex loop"): "10×"},
+        {("mlxtend",): "60×", ("weighted loop", "intelex loop"): "10×"},
     ),
     single_fit(
         "LinearRegression",

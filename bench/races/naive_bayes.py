@@ -51,7 +51,7 @@ RACES = [
             "mlxtend": mlxtend_study(theirs, 20),
             "weighted loop": weighted_loop(theirs, 20),
         },
-        {("mlxtend",): "30×", ("weighted loop",): "10×"},
+        {("mlxtend",): "60×", ("weighted loop",): "10×"},
     ),
     Race(
         "GaussianNB fit + predict",

@@ -44,7 +44,7 @@ from fastlearn_kernels.linear.moments import CHUNK_ROWS, add_replicate_moments
 
 # How much less variance than the pool a replicate may have in some direction.
 _MAX_CONDITION = 1e4
-_BLOCK_REPLICATES = 10
+_BLOCK_REPLICATES = 20
 # The weights that a block of replicates holds at once, and the values that one call multiplies.
 _BLOCK_WEIGHTS = 2**23
 _CALL_VALUES = 2**22
@@ -130,10 +130,12 @@ class _Whitened:
         table, rank = self._table, len(self._triangle)
         if self._width > KERNEL_WIDTH:
             return [self._wide_moments(each) for each in weights]
-        packed, width = empty_chunk(self._width), table.shape[1]
-        moments = np.zeros((len(weights), width, width))
+        packed = empty_chunk(self._width)
+        width = packed.shape[1]
+        moments = aligned_empty(len(weights) * width, width).reshape(-1, width, width)
+        moments.fill(0)
         scratch = np.empty(CHUNK_ROWS, np.uint32), np.empty(CHUNK_ROWS), packed
-        for rows in blocks(len(table), _CALL_VALUES // width):
+        for rows in blocks(len(table), _CALL_VALUES // table.shape[1]):
             stop_if_abandoned()
             add_replicate_moments(table[rows], readonly(weights[:, rows]), *scratch, moments)
         return list(moments[:, : self._width, : 1 + rank])

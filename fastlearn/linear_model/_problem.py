@@ -14,7 +14,7 @@ from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.linear_model._panels import PANEL, gram
 from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.distances.tiles import allocate_groups
-from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, Probes, add_moments
+from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, LINE_LANES, Probes, add_moments
 
 Result = TypeVar("Result")
 
@@ -60,16 +60,16 @@ def null_directions(order: Array, dependence: Floats) -> Floats:
     return directions
 
 
-def aligned_empty(n_rows: int, n_columns: int) -> Floats:
+def aligned_empty(n_rows: int, n_columns: int, lanes: int = LANES) -> Floats:
     """Return a matrix whose rows are whole vectors, none of which straddles two cache lines."""
-    width = -(-n_columns // LANES) * LANES
+    width = -(-n_columns // lanes) * lanes
     matrix: Floats = allocate_groups(width, n_rows, width, np.float64)[0]
     return matrix
 
 
 def empty_chunk(n_columns: int) -> Floats:
     """Return the kernels' `packed`, whose padding must be 0."""
-    packed = aligned_empty(CHUNK_ROWS, n_columns)
+    packed = aligned_empty(CHUNK_ROWS, n_columns, LINE_LANES)
     packed.fill(0)
     return packed
 
@@ -221,7 +221,7 @@ class Problem:
     def _probes(self, directions: Floats, x_offset: Floats) -> Floats:
         """Lay directions out for the kernel. The column of ones takes the centring."""
         count = len(directions)
-        probes = np.zeros((count + count % 2, -(-self.width // LANES) * LANES))
+        probes = np.zeros((count + count % 2, -(-self.width // LINE_LANES) * LINE_LANES))
         probes[:count, 0], probes[:count, self.features] = -directions @ x_offset, directions
         return probes
 

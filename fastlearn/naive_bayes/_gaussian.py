@@ -59,7 +59,7 @@ class GaussianNB(NaiveBayes):
         "var_smoothing": [Interval(numbers.Real, 0, None, closed="left")],
     }
     _SMOOTHING = ("priors", "var_smoothing")
-    _WEIGHINGS_PER_PASS = 8
+    _WEIGHINGS_PER_PASS = 20
 
     _moments: Floats  # `Moments`, stacked
     theta_: Array

@@ -1,6 +1,7 @@
 """Means and variances by class, and the normal densities that they define."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -151,16 +152,19 @@ class Normals:
 
     def __init__(self, means: Array, variances: Array, is_seen: Array, *, relative: bool) -> None:
         """`relative` leaves out what all classes share, which could drown their differences."""
-        normals = np.array([means, variances], np.float64)[:, is_seen]
-        is_shared = (normals == normals[:, :1]).all(axis=(0, 1))
+        seen = slice(None) if is_seen.all() else is_seen
+        means, variances = (np.asarray(each, np.float64)[seen] for each in (means, variances))
+        is_shared = ((means == means[0]) & (variances == variances[0])).all(axis=0)
         # A constant has no density, and says nothing about the class.
-        is_skipped = is_shared if relative else is_shared & (normals[1, 0] == 0)
-        self._columns = np.flatnonzero(~is_skipped & ~np.isnan(normals[0, 0])).astype(np.uint32)
-        means, variances = normals[:, :, self._columns]
+        is_skipped = is_shared if relative else is_shared & (variances[0] == 0)
+        self._columns = np.flatnonzero(~(is_skipped | np.isnan(means[0]))).astype(np.uint32)
+        if len(self._columns) < means.shape[1]:
+            means, variances = (each.take(self._columns, axis=1) for each in (means, variances))
         deviations = np.sqrt(np.maximum(variances, LEAST_VARIANCE))
-        constants = np.log(np.sqrt(2 * np.pi) * deviations)
+        constants = np.log(math.sqrt(2 * math.pi) * deviations)
         self._normals = np.zeros((len(is_seen), len(self._columns), 3))
-        self._normals[is_seen] = np.stack([means, np.sqrt(0.5) / deviations, constants], axis=-1)
+        for at, numbers in enumerate((means, math.sqrt(0.5) / deviations, constants)):
+            self._normals[seen, :, at] = numbers
         self.cost = len(self._columns)
         self.slack = self.cost + float(np.abs(constants).sum(axis=1).max())
 

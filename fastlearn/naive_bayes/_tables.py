@@ -4,6 +4,7 @@ A *table* is [class, cell], with the levels of all columns side by side. `sizes`
 levels each column has, and is 0 for a column that is not counted.
 """
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ _PART_CELLS = 2**17
 _MOST_LEVELS = 2**32 - 2
 # Counts, smoothed counts and their logarithms, with the copies made on the way.
 _BYTES_PER_COUNT = 6 * 8
+_LARGE_COLUMN = 500  # in classes × levels
 NO_BINS = Bins.of([])
 
 
@@ -110,13 +112,26 @@ class Tables:
     """The `Likelihood` of levels, from each column's log probabilities as [class, level]."""
 
     def __init__(self, logs: Sequence[Floats], bins: Bins = NO_BINS) -> None:
-        table, sizes = side_by_side(logs)
-        self._levels, self._bins = _levels(sizes), bins
-        self._logs = np.zeros((table.shape[1] + 1, padded(len(table), LANES)))
-        self._logs[:-1, : len(table)] = table.T
+        self._by_column, self._levels, self._bins = logs, _levels(widths(logs)), bins
         self.cost = len(self._levels.columns)
         self.slack = float(self.cost)
 
+    @functools.cached_property
+    def _logs(self) -> Floats:
+        tables = [self._by_column[at] for at in self._levels.columns.tolist()]
+        table = np.concatenate(tables, axis=1)
+        logs = np.zeros((table.shape[1] + 1, padded(len(table), LANES)))
+        logs[:-1, : len(table)] = table.T
+        return logs
+
     def add(self, X: Array, scores: Floats) -> None:
-        cells = np.empty(len(self._levels.columns), np.uint32)
-        add_levels(self._bins.assign(X), self._levels, self._logs, scores, cells)
+        X, levels, cells = self._bins.assign(X), self._levels, np.empty(self.cost, np.uint32)
+        if len(X) != 1 or len(scores) * levels.sizes.sum() < _LARGE_COLUMN * self.cost:
+            add_levels(X, levels, self._logs, scores, cells)
+            return
+        # Laying out large tables would take far longer than looking up a single row.
+        total = np.zeros(len(scores))
+        for at, size in zip(levels.columns.tolist(), levels.sizes.tolist(), strict=True):
+            if 0 <= X[0, at] < size:
+                total += self._by_column[at][:, int(X[0, at])]
+        scores[:, 0] += total

@@ -47,11 +47,20 @@ def fill_stream(key: np.uint64, numbers: Array) -> None:
         numbers[position] = draw(key, position)
 
 
-@kernel
 def count_draws(key: np.uint64, n_draws: int, counts: Indices) -> None:
     """Draw `n_draws` positions of `counts` with replacement, and add one to each."""
-    for position in range(n_draws):
-        counts[below(draw(key, position), len(counts))] += 1
+    _count_draws(key, n_draws, counts, np.empty(512, np.uint32))
+
+
+@kernel
+def _count_draws(key: np.uint64, n_draws: int, counts: Indices, drawn: Indices) -> None:
+    """Drawing has a loop of its own, which can then run on vectors."""
+    for start in range(0, n_draws, len(drawn)):
+        size = min(len(drawn), n_draws - start)
+        for at in range(size):
+            drawn[at] = below(draw(key, start + at), len(counts))
+        for at in range(size):
+            counts[drawn[at]] += 1
 
 
 @kernel

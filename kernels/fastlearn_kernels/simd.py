@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
@@ -17,7 +17,17 @@ from fastlearn_kernels.compiler import mark_access
 
 Vector: TypeAlias = Any
 
+
+def _processor_features() -> str:
+    try:
+        return str(binding.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot tell on every system
+        return ""
+
+
 LINE_BYTES = 64
+# How many float64 fill a register. Only what changes no bit of a result may depend on it.
+REGISTER_LANES = 8 if "+avx512f" in _processor_features() else 4
 
 _INT32 = ir.IntType(32)
 

@@ -19,7 +19,7 @@ def test_a_stream_is_splitmix64(key, size):
     assert numbers.tolist() == splitmix64(key, size)
 
 
-@given(keys, st.integers(1, 300), st.integers(0, 300))
+@given(keys, st.integers(1, 300), st.integers(0, 1200))
 def test_counts_tally_the_stream(key, n_rows, n_draws):
     counts = np.zeros(n_rows, np.uint32)
     count_draws(np.uint64(key), n_draws, counts)

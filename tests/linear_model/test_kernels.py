@@ -13,6 +13,7 @@ from fastlearn.linear_model._problem import Problem, aligned_empty, empty_chunk
 from fastlearn_kernels.arrays import readonly
 from fastlearn_kernels.linear.logistic import add_column_moments
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, add_replicate_moments
+from tests.processes import run_python
 
 ROWS = st.sampled_from([1, 5, CHUNK_ROWS, CHUNK_ROWS + 1, 700])
 
@@ -43,11 +44,12 @@ def test_replicate_moments(dtype, n_rows, n_columns):
     table = aligned_empty(n_rows, n_columns)
     table[:] = rng.normal(size=table.shape)
     weights = (rng.poisson(1, (3, n_rows)) * [[1], [0], [1.5]]).astype(dtype)
-    moments = np.zeros((3, table.shape[1], table.shape[1]))
-    scratch = np.empty(CHUNK_ROWS, np.uint32), np.empty(CHUNK_ROWS), empty_chunk(n_columns)
+    packed, width = empty_chunk(n_columns), table.shape[1]
+    moments = np.zeros((3, packed.shape[1], packed.shape[1]))
+    scratch = np.empty(CHUNK_ROWS, np.uint32), np.empty(CHUNK_ROWS), packed
     add_replicate_moments(table, readonly(weights), *scratch, moments)
     expected = np.einsum("br,ri,rj->bij", weights, table, table)
-    np.testing.assert_allclose(np.tril(moments), np.tril(expected), atol=1e-10)
+    np.testing.assert_allclose(np.tril(moments[:, :width, :width]), np.tril(expected), atol=1e-10)
 
 
 @given(st.integers(1, 60), st.integers(1, 40), st.sampled_from([0, 0.3]), st.integers(0, 2**32))
@@ -77,3 +79,19 @@ def test_column_moments(n_rows, n_columns):
     )
     add_column_moments(readonly(X), weights, *found)
     np.testing.assert_allclose(found - 1, [weights @ X, weights @ X**2], atol=1e-10)
+
+
+def test_the_width_of_the_registers_changes_no_bit(tmp_path):
+    code = """
+        import numpy as np
+        from fastlearn_kernels import simd
+        simd.REGISTER_LANES = {}
+        from fastlearn import bias_variance
+        from fastlearn.linear_model import Ridge
+        X = np.random.default_rng(0).normal(size=(400, 34))
+        for each in (X[:, :2], X[:, :18], X):
+            result = bias_variance(Ridge(), each, X[:, -1], n_replicates=30, random_state=0)
+            print(result.variance.hex(), Ridge().fit(each, X[:, -1]).coef_.tobytes().hex())
+    """
+    outputs = [run_python(code.format(n), NUMBA_CACHE_DIR=tmp_path / str(n)) for n in (4, 8)]
+    assert outputs[0] == outputs[1]

@@ -232,3 +232,12 @@ def test_many_blocks_on_any_number_of_threads(learner):
     np.testing.assert_array_equal(one, two)
     expected = namesake(learner)().fit(X, y, weights).predict_proba(X)
     np.testing.assert_allclose(one, expected, atol=1e-9)
+
+
+def test_one_row_among_many_classes_gets_the_bits_that_it_gets_in_a_batch():
+    rng = np.random.default_rng(0)
+    codes, labels = rng.integers(4, size=(900, 6)), np.arange(900) % 300
+    model = CategoricalNB(handle_unknown="ignore").fit(codes, labels)
+    codes[0, 2] = 4
+    alone = [model.predict_joint_log_proba(row[None])[0] for row in codes[:5]]
+    np.testing.assert_array_equal(alone, model.predict_joint_log_proba(codes[:5]))

@@ -2,7 +2,7 @@
 
 Rows are multiplied by the roots of their weights, and packed into a chunk that stays in the
 first-level cache. Register tiles then add the lower triangle of the chunk's Gram matrix to
-`moments`. Both `packed` and `moments` are as wide as a whole number of vectors.
+`moments`. Both `packed` and `moments` are as wide as a whole number of cache lines.
 """
 
 import math
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from fastlearn_kernels.arrays import Array, Floats, Indices
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.simd import (
+    REGISTER_LANES,
     Vector,
     converted,
     load,
@@ -23,7 +24,9 @@ from fastlearn_kernels.simd import (
 
 LANES = 4
 CHUNK_ROWS = 128
-_ONE, _TWO, _THREE = (0,), (0, LANES), (0, LANES, 2 * LANES)
+LINE_LANES = 8
+_WIDE = REGISTER_LANES
+_ONE, _TWO, _THREE = (0,), (0, _WIDE), (0, _WIDE, 2 * _WIDE)
 
 
 class Probes(NamedTuple):
@@ -59,7 +62,8 @@ def add_moments(
         _pack(y, start, n_packed, shift, roots, packed, 1 + n_features)
         _add_squares(packed, n_packed, probes)
         if len(moments):
-            _add_products(packed, n_packed, moments, X, (start + CHUNK_ROWS) * n_features)
+            ahead = (start + CHUNK_ROWS) * n_features
+            _add_products(packed, n_packed, 1 + n_features + y.shape[1], moments, X, ahead)
 
 
 @helper
@@ -90,9 +94,10 @@ def add_replicate_moments(
 ) -> None:
     """Add the moments of `table` under each of `weights`, [replicate, row], in one pass over it.
 
-    `rows` and `roots` have room for a chunk.
+    The table's width is a multiple of `LANES`. `rows` and `roots` have room for a chunk.
     """
     n_rows, width = table.shape
+    n_whole, stride = width - width % _WIDE, packed.shape[1]
     for start in range(0, n_rows, CHUNK_ROWS):
         for replicate in range(len(weights)):
             chunk = weights[replicate, start : start + CHUNK_ROWS]
@@ -104,13 +109,16 @@ def add_replicate_moments(
                 roots[place] = chunk[rows[place]]
             for place in range(n_packed):
                 roots[place] = math.sqrt(roots[place])
-            for column in range(0, width, LANES):
+            for column in range(0, n_whole, _WIDE):
                 for place in range(n_packed):
-                    values = (
-                        load(table, (start + rows[place]) * width + column, LANES) * roots[place]
-                    )
-                    store(packed, place * width + column, values)
-            _add_products(packed, n_packed, moments[replicate], table, (start + CHUNK_ROWS) * width)
+                    wide = load(table, (start + rows[place]) * width + column, _WIDE)
+                    store(packed, place * stride + column, wide * roots[place])
+            for column in range(n_whole, width, LANES):
+                for place in range(n_packed):
+                    values = load(table, (start + rows[place]) * width + column, LANES)
+                    store(packed, place * stride + column, values * roots[place])
+            ahead = (start + CHUNK_ROWS) * width
+            _add_products(packed, n_packed, width, moments[replicate], table, ahead)
 
 
 @helper
@@ -168,20 +176,23 @@ def _pairs(like: Floats, one: Vector, other: Vector) -> Vector:
 
 
 @helper
-def _add_products(packed: Floats, n_rows: int, moments: Floats, source: Array, ahead: int) -> None:
+def _add_products(
+    packed: Floats, n_rows: int, n_columns: int, moments: Floats, source: Array, ahead: int
+) -> None:
     """The next chunk, at `ahead` in `source`, is fetched from memory while the tiles compute."""
-    for top in range(0, packed.shape[1], LANES):
-        left, end = 0, top + LANES
-        while left < end:
+    for top in range(0, n_columns, LANES):
+        left, n_left = 0, top // _WIDE + 1
+        while n_left:
             # A tile one vector wide waits for its own sums, so four vectors go as two and two.
-            n_vectors = 2 if end - left == 4 * LANES else min((end - left) // LANES, 3)
+            n_vectors = 2 if n_left == 4 else min(n_left, 3)
             if n_vectors == 3:
                 _add_tile(packed, n_rows, top, left, moments, source, ahead, _THREE)
             elif n_vectors == 2:
                 _add_tile(packed, n_rows, top, left, moments, source, ahead, _TWO)
             else:
                 _add_tile(packed, n_rows, top, left, moments, source, ahead, _ONE)
-            left, ahead = left + n_vectors * LANES, ahead + n_rows * LANES
+            left, n_left = left + n_vectors * _WIDE, n_left - n_vectors
+            ahead += n_rows * LANES
 
 
 @helper
@@ -199,15 +210,15 @@ def _add_tile(
 
     The tuple's length is known at compile time, and sums that are never stored are never computed.
     """
-    width, zero = packed.shape[1], splat(0.0, LANES)
+    width, zero = packed.shape[1], splat(0.0, _WIDE)
     first = second = third = fourth = (zero, zero, zero)
     for row in range(n_rows):
         prefetch(source, ahead + row * LANES)
         start = row * width
         values = (
-            load(packed, start + left, LANES),
-            load(packed, start + left + LANES * (len(offsets) > 1), LANES),
-            load(packed, start + left + 2 * LANES * (len(offsets) > 2), LANES),
+            load(packed, start + left, _WIDE),
+            load(packed, start + left + _WIDE * (len(offsets) > 1), _WIDE),
+            load(packed, start + left + 2 * _WIDE * (len(offsets) > 2), _WIDE),
         )
         first = _accumulate(first, values, load(packed, start + top, 1)[0])
         second = _accumulate(second, values, load(packed, start + top + 1, 1)[0])
@@ -217,7 +228,7 @@ def _add_tile(
     for line in range(LANES):
         for vector in range(len(offsets)):
             at, sums = (top + line) * width + left + offsets[vector], tile[line]
-            store(moments, at, load(moments, at, LANES) + sums[vector])
+            store(moments, at, load(moments, at, _WIDE) + sums[vector])
 
 
 @helper

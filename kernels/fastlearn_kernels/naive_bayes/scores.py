@@ -7,7 +7,16 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.exponential import exp64
-from fastlearn_kernels.simd import Vector, absolute, load, multiply_add, splat, store, where
+from fastlearn_kernels.simd import (
+    Vector,
+    absolute,
+    load,
+    multiply_add,
+    splat,
+    store,
+    vector_of,
+    where,
+)
 
 LANES = 16
 # Scores this close, relative to the size of their terms, are tied: some hundreds of roundings.
@@ -30,15 +39,25 @@ def add_normals(X: Array, columns: Indices, normals: Floats, scores: Floats, til
                     single = _add_normal(single, value, normals, label, i)
                 scores[label, start] -= single[0]
             break
-        for i in range(len(columns)):
-            column = columns[i]
-            for lane in range(LANES):
-                tile[i, lane] = rows[min(lane, len(rows) - 1), column]
+        _transpose(rows, columns, tile)
         for label in range(len(scores)):
             total = splat(0.0, LANES)
             for i in range(len(columns)):
                 total = _add_normal(total, load(tile, i * LANES, LANES), normals, label, i)
             store(scores[label], start, load(scores[label], start, LANES) - total)
+
+
+@helper
+def _transpose(rows: Array, columns: Indices, tile: Floats) -> None:
+    """Write the listed columns as [i, lane]. Lanes beyond the rows repeat the last."""
+    last = len(rows) - 1
+    for lane in range(0, LANES, 4):
+        first, second = rows[min(lane, last)], rows[min(lane + 1, last)]
+        third, fourth = rows[min(lane + 2, last)], rows[min(lane + 3, last)]
+        for i in range(len(columns)):
+            at = columns[i]
+            values = first[at], second[at], third[at], fourth[at]
+            store(tile, i * LANES + lane, vector_of(tile, values))
 
 
 @helper
