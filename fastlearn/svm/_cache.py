@@ -26,6 +26,8 @@ _TASK_WORK = 2**28
 # cached, and this much more for every feature. Rows that are this short are not worth narrowing.
 _COMPUTING_COST, _FEATURE_COST = 1.6, 0.01
 _SHORT_ROWS = 1024
+# Multiplying this many features takes as long as one use of a cached entry.
+_FEATURES_PER_USE = 7
 
 
 class RowCache:
@@ -74,10 +76,22 @@ class RowCache:
         (kept,) = is_wanted.nonzero()
         if len(kept) * (_COMPUTING_COST + _FEATURE_COST * self._X.shape[1]) >= self.size:
             return self
+        return self.among(kept, n_bytes, least_rows, vars(scratch))
+
+    @property
+    def entry_cost(self) -> float:
+        """The time that `among` takes for an entry, in uses of a cached one. Infinite if it cannot."""
+        if self._products is None or sparse.issparse(self._X):
+            return math.inf
+        return float(1 + self._X.shape[1] / _FEATURES_PER_USE)
+
+    def among(self, kept: Ints, n_bytes: float, least_rows: int, memory: dict[str, Array]) -> Self:
+        """Return a new cache of some dense rows. Its entries have the same bits."""
+        assert self._products is not None
         narrow = copy.copy(self)
         narrow._X = self._X[kept]
         narrow._products = self._products.among(narrow._X)
-        narrow._allocate(self.rows[kept], n_bytes, least_rows, vars(scratch))
+        narrow._allocate(self.rows[kept], n_bytes, least_rows, memory)
         return narrow
 
     def adapt(self, function: Any) -> Any:

@@ -2,9 +2,9 @@
 
 import copy
 import functools
+import math
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,10 @@ from fastlearn_kernels.arrays import Array, Floats
 
 # The rest of the memory is for replicates of few rows, which are solved on caches of their own.
 _SHARED_PART = 0.75
+# A replicate of this share of the pool's rows, and this many, starts from the pool's solution.
+_LEAST_SHARE, _LEAST_ROWS = 0.4, 2 * WORKING_SET
+# The start leaves a trace of about `tol`, so that must be at most this share of the targets' spread.
+_LOOSEST_TOL = 0.002
 
 
 def prepare_machines(settings: Sequence[Any], pool: Pool) -> list[SharedFit | Declined]:
@@ -92,17 +96,34 @@ class _Shared:
         return cache.narrowed(boxes[cache.rows] > 0, n_bytes, WORKING_SET, self._scratch)
 
 
-@dataclass(frozen=True)
 class _Machines:
     """The `SharedFit` of one setting."""
 
-    shared: _Shared
-    setting: Any
-    positions: list[int]
     block_size = 1
 
+    def __init__(self, shared: _Shared, setting: Any, positions: list[int]) -> None:
+        self.shared, self.setting, self.positions = shared, setting, positions
+        self._pool_shares: Floats | None = None
+
     def fit(self, replicates: Sequence[Replicate]) -> list["_Solved"]:
-        return [_Solved(self.shared, self.setting, each) for each in replicates]
+        return [_Solved(self.shared, self.setting, each, self._start(each)) for each in replicates]
+
+    def _start(self, replicate: Replicate) -> Floats | None:
+        """Return the pool's solution, if it is a good start. Threads that race here find the same."""
+        shared, setting, training = self.shared, self.setting, self.shared.training
+        n_rows = len(training.targets)
+        if (
+            np.count_nonzero(replicate.counts) < max(_LEAST_SHARE * n_rows, _LEAST_ROWS)
+            or replicate.bag is not None
+            or replicate.weights is not None
+            or math.isinf(setting.C)
+            or setting.tol > _LOOSEST_TOL * (1 if training.n_classes else training.targets.std())
+        ):
+            return None
+        if self._pool_shares is None:
+            whole = _Solved(shared, setting, Replicate(np.ones(n_rows, np.uint32), 0), None)
+            self._pool_shares = whole.trained.box_shares()
+        return self._pool_shares
 
     def estimator(self, model: "_Solved") -> Any:
         fitted = copy.copy(self.shared.checker).set_params(**self.setting.get_params())
@@ -111,7 +132,9 @@ class _Machines:
 
 
 class _Solved:
-    def __init__(self, shared: _Shared, setting: Any, replicate: Replicate) -> None:
+    def __init__(
+        self, shared: _Shared, setting: Any, replicate: Replicate, start: Floats | None
+    ) -> None:
         self._shared, self._setting = shared, setting
         self._counts, weights = replicate.counts, replicate.weights
         if replicate.bag is not None:
@@ -120,7 +143,7 @@ class _Solved:
         self.training = shared.training.reweighted(weights)
         class_weight = setting._class_weight_of(shared.classes)
         self.trained: Trained = self.training.train(
-            setting, self._counts, class_weight, shared.cache_for, current_workers()
+            setting, self._counts, class_weight, shared.cache_for, current_workers(), start=start
         )
 
     def sizes(self) -> list[float]:

@@ -37,6 +37,14 @@ class Trained(NamedTuple):
     n_steps: Ints
     converged: bool
     sigmoids: Floats  # [pair, 2], or no rows without probabilities
+    boxes: Floats  # [row]
+
+    def box_shares(self) -> Floats:
+        """Return every row's coefficients as signed shares of its box, in `Machine`'s layout."""
+        support, _, coefficients, _ = self.machine
+        shares = np.zeros((len(coefficients), len(self.boxes)))
+        shares[:, support] = coefficients / self.boxes[support]
+        return shares
 
 
 class Training:
@@ -92,8 +100,12 @@ class Training:
         cache_for: CacheSource,
         workers: Workers,
         seed: int | None = None,
+        start: Floats | None = None,
     ) -> Trained:
-        """With a `seed` for their folds, Platt's sigmoids are fitted too."""
+        """With a `seed` for their folds, Platt's sigmoids are fitted too.
+
+        `start` is the `box_shares` of a fit that had these classes, and maybe more.
+        """
         shares = counts * self.weights
         if self.n_classes and shares.any():
             shares *= self.class_weights(class_weight, counts)[self.targets]
@@ -110,14 +122,18 @@ class Training:
         )
         if self.n_classes:
             classes = np.flatnonzero(np.bincount(self.targets, shares))
-            solved, sigmoids = self._solve_pairs(solver, classes, boxes, cache_for, workers, seed)
+            start = start if start is not None and len(start) == len(classes) - 1 else None
+            solved, sigmoids = self._solve_pairs(
+                solver, classes, boxes, cache_for, workers, seed, start
+            )
             coefficients = solved.coefficients
             support = self._by_class[np.take(coefficients.any(axis=0), self._by_class)]
             group_sizes = np.bincount(self.targets[support], minlength=self.n_classes)[classes]
         else:
             cache = cache_for(NO_CLASSES, boxes)
             box = boxes[cache.rows]
-            solved = solver.solve(cache, self.targets[cache.rows], -box, box, workers)
+            guess = None if start is None else start[0, cache.rows] * box
+            solved = solver.solve(cache, self.targets[cache.rows], -box, box, workers, guess)
             classes, sigmoids = np.empty(0, np.int64), np.empty((0, 2))
             coefficients = np.zeros((1, len(boxes)))
             coefficients[0, cache.rows] = solved.coefficients
@@ -127,7 +143,9 @@ class Training:
         if not (converged := bool(solved.converged.all())):
             _warn_of_early_end(setting.max_iter, solved)
         machine = Machine(support, group_sizes, coefficients[:, support], solved.intercepts)
-        return Trained(machine, classes, gamma, function, solved.n_steps, converged, sigmoids)
+        return Trained(
+            machine, classes, gamma, function, solved.n_steps, converged, sigmoids, boxes
+        )
 
     def _solve_pairs(
         self,
@@ -137,6 +155,7 @@ class Training:
         cache_for: CacheSource,
         workers: Workers,
         seed: int | None,
+        start: Floats | None,
     ) -> tuple[Solutions, Floats]:
         """Return the solutions, with every row's coefficients in `Machine`'s layout, and the sigmoids."""
         if len(classes) < 2:
@@ -161,10 +180,11 @@ class Training:
             cache = cache_for(batch, boxes)
             pairs, problems = batch.problems(self.targets[cache.rows], boxes[cache.rows])
             solve = functools.partial(solver.solve_pairs, cache, workers=within)
-            solved = solve(problems)
             rows, sizes = cache.rows[problems.members], np.diff(problems.starts)
             first, second = classes.searchsorted(pairs.T)
             places = np.where(problems.signs > 0, (second - 1).repeat(sizes), first.repeat(sizes))
+            guess = None if start is None else start[places, rows] * problems.boxes
+            solved = solve(problems, guess=guess)
             coefficients[places, rows] = solved.coefficients
             positions = position_of(first, second, len(classes))
             for by_pair, own in zip(whole[2:], solved[2:], strict=True):

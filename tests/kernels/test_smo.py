@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from fastlearn import svm
+from fastlearn.svm._cache import RowCache
+from fastlearn_kernels.svm import smo
 
 
 @given(st.integers(0, 2**32))
@@ -51,3 +53,28 @@ def test_the_solution_is_optimal(seed):
     assert objective == pytest.approx(their_objective, rel=1e-5, abs=1e-5)
     method = "decision_function" if name == "SVC" else "predict"
     np.testing.assert_allclose(getattr(model, method)(X), getattr(theirs, method)(X), atol=0.03)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0.0, 0.3]))
+def test_violations(seed, epsilon):
+    rng = np.random.default_rng(seed)
+    beta, residuals = np.append(0.5, rng.choice([-1, -0.5, 0, 0.5, 1], 20)), rng.normal(size=21)
+    dual, found = smo.Dual(beta, residuals, -np.ones(21), np.ones(21), epsilon), np.empty(21)
+    smo.measure_violations(dual, np.arange(21), found)
+    errors = residuals - (residuals - epsilon * np.sign(beta))[np.abs(beta) == 0.5].mean()
+    gains = np.where(beta < 1, errors - np.where(beta < 0, -epsilon, epsilon), -np.inf)
+    costs = np.where(beta > -1, errors + np.where(beta > 0, -epsilon, epsilon), np.inf)
+    np.testing.assert_allclose(found, np.maximum(gains, -costs), atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["SVC", "SVR"])
+def test_shrinking_finds_the_same_optimum(name, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 4))
+    y = (np.sin(2 * X[:, 0]) + X[:, 1] + rng.normal(size=len(X)) > 0) * 1.0
+    narrowings, among = [], RowCache.among
+    monkeypatch.setattr(RowCache, "among", lambda *args: narrowings.append(1) or among(*args))
+    models = [getattr(each, name)(tol=1e-6).fit(X, y) for each in (svm, sklearn.svm)]
+    assert narrowings
+    method = "decision_function" if name == "SVC" else "predict"
+    np.testing.assert_allclose(*(getattr(each, method)(X[:300]) for each in models), atol=1e-4)

@@ -112,6 +112,8 @@ def support_vector_machines():
     yield fitted(calibrated := svm.SVC(probability=True), NUMBERS, np.arange(N_ROWS) % 9)
     yield "one row", [calibrated.decision_function(NUMBERS[:1])]
     yield "one sparse row", [svm.SVR().fit(SPARSE, VALUES).predict(SPARSE[:1])]
+    many = np.random.default_rng(0).normal(size=(3000, 4))
+    yield "shrinking", [svm.SVC().fit(many[:, 1:], many.sum(axis=1) > 0).dual_coef_]
     yield fitted(svm.SVR(kernel="poly"), NUMBERS, VALUES)
     yield studied(svm.SVC(), NUMBERS, LABELS)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from fastlearn import bias_variance
+from fastlearn import bias_variance, clone
 from fastlearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from fastlearn.replicates import Pool, Query, Replicate, prepare_pool
 from fastlearn.svm import SVC, SVR
@@ -165,6 +165,36 @@ def test_support_vector_machines(seed):
     result = bias_variance(estimator, X, y, **options)
     assert result.path == "shared"
     assert_law(result, X, y, weights, tolerance=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "edges"),
+    [
+        (SVC(), [0]),
+        (SVC(kernel="linear", C=0.1), [-0.5, 0.5]),
+        (SVC(C=1e-4, class_weight="balanced"), [0.7]),  # every coefficient is at a bound
+        (SVR(epsilon=0.4), None),
+    ],
+    ids=str,
+)
+def test_an_svm_that_starts_from_the_pools_solution(estimator, edges):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 3))
+    y = X[:, 0] + np.sin(2 * X[:, 1]) + 0.3 * rng.normal(size=len(X))
+    y, classes = (y, None) if edges is None else (np.digitize(y, edges), np.arange(len(edges) + 1))
+    estimator.set_params(tol=1e-6)
+    (shared_fit,) = prepare_pool([estimator], Pool(X, y, None, {"test": X}, classes))
+    (whole,) = shared_fit.fit([Replicate(np.ones(len(X), np.uint32), 0)])
+    assert whole.trained.n_steps.sum() < 100
+    for _ in range(3):
+        rows = rng.integers(len(X), size=len(X))
+        counts = np.bincount(rows, minlength=len(X)).astype(np.uint32)
+        shared = shared_fit.estimator(*shared_fit.fit([Replicate(counts, 0)]))
+        plain = clone(estimator).fit(X[rows], y[rows])
+        method = "predict" if edges is None else "decision_function"
+        np.testing.assert_allclose(
+            getattr(shared, method)(X[:200]), getattr(plain, method)(X[:200]), atol=1e-4
+        )
 
 
 @pytest.mark.parametrize("memory_limit", [1, 12_000_000])

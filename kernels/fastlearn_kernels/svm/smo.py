@@ -203,6 +203,16 @@ def find_intercept(dual: Dual, variables: Ints) -> float:
     return _intercept_and_gap(dual, variables)[0]
 
 
+@kernel
+def measure_violations(dual: Dual, variables: Ints, violations: Floats) -> None:
+    """Write how far each variable is from its optimality condition. It is negative if there is slack."""
+    intercept, _ = _intercept_and_gap(dual, variables)
+    for at in range(len(variables)):
+        gain, cost = _offsets(dual, variables[at])
+        error = dual.residuals[variables[at]] - intercept
+        violations[at] = max(error + gain, -(error + cost))
+
+
 @helper
 def _intercept_and_gap(dual: Dual, variables: Ints) -> tuple[float, float]:
     """Free support vectors lie on the margin. Without any, the intercept is only bounded."""
