@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fastlearn._parallel.threads import Workers, blocks
+from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
 from fastlearn.metrics._products import Products
-from fastlearn_kernels.arrays import Array, Ints
+from fastlearn_kernels.arrays import Array, Floats, Ints
 from fastlearn_kernels.distances.functions import Gaussian, Gaussian32, Scaled
 from fastlearn_kernels.distances.tiles import TILE_ROWS
-from fastlearn_kernels.svm.smo import STRIDE
+from fastlearn_kernels.svm.smo import STRIDE, update_residuals
 
 # The variables that are optimised together. A cache of no more rows computes all of them at once.
 WORKING_SET = 512
@@ -28,6 +28,8 @@ _COMPUTING_COST, _FEATURE_COST = 1.6, 0.01
 _SHORT_ROWS = 1024
 # Multiplying this many features takes as long as one use of a cached entry.
 _FEATURES_PER_USE = 7
+# Kernel values in one subtraction, below which a second thread costs more than it saves.
+_THREADED_VALUES = 2**19
 
 
 class RowCache:
@@ -38,19 +40,33 @@ class RowCache:
     """
 
     def __init__(
-        self, kernel: str, X: Any, rows: Ints, unit: float, n_bytes: float, least_rows: int
+        self,
+        kernel: str,
+        X: Any,
+        rows: Ints,
+        unit: float,
+        n_bytes: float,
+        least_rows: int,
+        columns: Any = None,
     ) -> None:
-        """Cache the kernel among `X[rows]`, whose squared distances are of about the size `unit`."""
+        """Cache the kernel among `X[rows]`, whose squared distances are of about the size `unit`.
+
+        Given other rows as `columns`, it holds the kernel with those, and serves no solve.
+        """
         self._scale = Scaled(2.0 ** -math.frexp(unit)[1] if kernel == "rbf" else 1.0)
         self._dtype = np.dtype(np.float32 if kernel == "rbf" else np.float64)
         self._X = X if kernel == "precomputed" or len(rows) == X.shape[0] else X[rows]
-        self._products = None if kernel == "precomputed" else Products.for_kernel(kernel, self._X)
-        self._allocate(rows, n_bytes, least_rows, {})
+        others = self._X if columns is None else columns
+        self._products = None if kernel == "precomputed" else Products.for_kernel(kernel, others)
+        self._allocate(
+            rows, len(rows) if columns is None else columns.shape[0], n_bytes, least_rows, {}
+        )
 
     def _allocate(
-        self, rows: Ints, n_bytes: float, least_rows: int, memory: dict[str, Array]
+        self, rows: Ints, n_columns: int, n_bytes: float, least_rows: int, memory: dict[str, Array]
     ) -> None:
-        self.rows, self.size, self.width = rows, len(rows), -(-len(rows) // STRIDE) * STRIDE
+        self.rows, self.size, self._n_columns = rows, len(rows), n_columns
+        self.width = -(-n_columns // STRIDE) * STRIDE
         n_fitting = n_bytes / (self.width * self._dtype.itemsize)
         n_slots = int(min(max(n_fitting, least_rows), self.size))
         if len(memory.get("values", ())) < n_slots * self.width:
@@ -91,7 +107,7 @@ class RowCache:
         narrow = copy.copy(self)
         narrow._X = self._X[kept]
         narrow._products = self._products.among(narrow._X)
-        narrow._allocate(self.rows[kept], n_bytes, least_rows, memory)
+        narrow._allocate(self.rows[kept], len(kept), n_bytes, least_rows, memory)
         return narrow
 
     def adapt(self, function: Any) -> Any:
@@ -125,6 +141,27 @@ class RowCache:
             with self._lock:
                 self._pins[slots] -= 1
 
+    def subtract(
+        self, function: Any, rows: Ints, factors: Floats, totals: Floats, workers: Workers
+    ) -> None:
+        """Take multiples of some rows of an adapted `function` from `totals`, which is `width` long."""
+        for part in blocks(len(rows), WORKING_SET):
+            stop_if_abandoned()
+            with self.holding(rows[part], workers) as slots:
+                self.subtract_held(function, slots, factors[part], totals, workers)
+
+    def subtract_held(
+        self, function: Any, slots: Ints, factors: Floats, totals: Floats, workers: Workers
+    ) -> None:
+        def subtract(part: slice) -> None:
+            update_residuals(function, self.values, slots, factors, totals, part.start, part.stop)
+
+        if len(slots) * self.width < _THREADED_VALUES:
+            subtract(slice(0, self.width))
+        else:
+            size = -(-self.width // (STRIDE * workers.n_threads)) * STRIDE
+            workers.map(subtract, blocks(self.width, size))
+
     def _pin(self, rows: Ints) -> Ints:
         """Give each row a slot. Unused slots go first, and then those unused for longest."""
         slots = self._slot_of[rows]
@@ -157,7 +194,7 @@ class RowCache:
                 if in_place
                 else np.empty((n_rows, self.width), self._dtype)
             )
-            out[:, self.size :] = 0
+            out[:, self._n_columns :] = 0
             if self._products is None:
                 out[:, : self.size] = self._X[np.ix_(self.rows[rows[part]], self.rows)]
             else:

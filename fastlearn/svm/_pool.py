@@ -4,7 +4,7 @@ import copy
 import functools
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,21 @@ from sklearn.base import clone
 
 from fastlearn._parallel.memory import cache_budget
 from fastlearn._parallel.threads import Workers, current_workers
+from fastlearn.metrics._rows import densified
 from fastlearn.replicates import Capabilities, Declined, Pool, Query, Replicate, SharedFit
 from fastlearn.replicates._capacity import of_penalty
 from fastlearn.svm._batches import Batch
 from fastlearn.svm._cache import WORKING_SET, RowCache
 from fastlearn.svm._decisions import decide
-from fastlearn.svm._training import Trained
+from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats
 
 # The rest of the memory is for replicates of few rows, which are solved on caches of their own.
 _SHARED_PART = 0.75
-# A replicate of this share of the pool's rows, and this many, starts from the pool's solution.
-_LEAST_SHARE, _LEAST_ROWS = 0.4, 2 * WORKING_SET
+# A smaller pool shares only its solver's caches.
+_LEAST_ROWS = 4 * WORKING_SET
+# A replicate of this share of the pool's rows starts from the pool's solution.
+_LEAST_SHARE = 0.4
 # The start leaves a trace of about `tol`, so that must be at most this share of the targets' spread.
 _LOOSEST_TOL = 0.002
 
@@ -68,27 +71,56 @@ class _Shared:
     def __init__(self, setting: Any, pool: Pool, budget: float, workers: Workers) -> None:
         checker = clone(setting)
         self.X, training, self.classes = checker._start_training(pool.X, pool.y, pool.sample_weight)
-        self.training, self.checker = training, checker
+        self.training: Training = training
+        self.checker = checker
         self.queries = pool.read_queries(lambda each: checker._check_rows(each, reset=False))
         self.outcomes = pool.encode(self.classes) if len(self.classes) else None
 
+        n_rows, tested = len(training.targets), self.queries.get("test")
+        self.is_large = n_rows >= _LEAST_ROWS and not pool.serves_once
+        # One machine's decisions are a sum of rows, so the kernel with the test rows is cached too.
+        self._tested = None
+        if self.is_large and setting.kernel == "rbf" and len(self.classes) <= 2:
+            is_few = tested is not None and 0 < tested.shape[0] <= n_rows
+            self._tested = densified(tested) if is_few else None
+        n_tested = 0 if self._tested is None else self._tested.shape[0]
+
         # Each batch of pairs has its own cache, with a packed copy of its rows. If those alone would
         # outgrow the budget, every solve starts a cache of its own.
-        n_cached = sum(len(training.rows_of(batch)) for batch in training.batches)
-        packed = 16 * n_cached * training.X.size / len(training.targets)
+        n_cached = n_tested + sum(len(training.rows_of(batch)) for batch in training.batches)
+        packed = 16 * n_cached * training.X.size / n_rows
         least = 8 * n_cached * WORKING_SET * workers.n_threads
         self._caches: dict[Batch, RowCache] = {}
+        self._test_cache: RowCache | None = None
         if packed + least <= budget:
-            rows = {batch: training.rows_of(batch) for batch in training.batches}
-            shared_bytes = (budget - packed) * _SHARED_PART
-            self._caches = {
-                batch: training.new_cache(
-                    each, shared_bytes * len(each) / n_cached, workers.n_threads
-                )
-                for batch, each in rows.items()
-            }
-            budget -= packed + shared_bytes
+            per_column, n_users = (budget - packed) * _SHARED_PART / n_cached, workers.n_threads
+            for batch in training.batches:
+                rows = training.rows_of(batch)
+                self._caches[batch] = training.new_cache(rows, per_column * len(rows), n_users)
+            if n_tested:
+                self._test_cache = self._new_test_cache(per_column * n_tested, n_users)
+            budget -= packed + per_column * n_cached
         self._private_bytes, self._scratch = budget / workers.n_threads, threading.local()
+
+    def _new_test_cache(self, n_bytes: float, n_users: int) -> RowCache:
+        rows = np.arange(len(self.training.targets))
+        return self.training.new_cache(rows, n_bytes, n_users, self._tested)
+
+    def decide(self, trained: Trained, query: Query, finish: Callable[[Floats], Array]) -> Array:
+        """Return what `finish` makes of a replicate's decision values, as [row, machine]."""
+        machine, workers = trained.machine, current_workers()
+        if self._tested is None or query.name != "test":
+            model = (
+                machine,
+                self.training.kernel,
+                trained.function,
+                self.training.X[machine.support],
+            )
+            return decide(*model, query.of(self.queries), workers.n_threads, finish)
+        cache = self._test_cache or self._new_test_cache(0, 1)
+        function, totals = cache.adapt(trained.function), np.full(cache.width, machine.intercepts)
+        cache.subtract(function, machine.support, -machine.coefficients[0], totals, workers)
+        return finish(query.of({"test": totals[: self._tested.shape[0], None]}))
 
     def cache_for(self, batch: Batch, boxes: Floats) -> RowCache:
         training, n_bytes = self.training, self._private_bytes
@@ -113,7 +145,8 @@ class _Machines:
         shared, setting, training = self.shared, self.setting, self.shared.training
         n_rows = len(training.targets)
         if (
-            np.count_nonzero(replicate.counts) < max(_LEAST_SHARE * n_rows, _LEAST_ROWS)
+            not shared.is_large
+            or np.count_nonzero(replicate.counts) < _LEAST_SHARE * n_rows
             or replicate.bag is not None
             or replicate.weights is not None
             or math.isinf(setting.C)
@@ -151,13 +184,10 @@ class _Solved:
 
     def predict(self, query: Query) -> list[Array]:
         shared, trained = self._shared, self.trained
-        vectors = shared.training.X[trained.machine.support]
-        parts = trained.machine, shared.training.kernel, trained.function, vectors
-        X, n_threads = query.of(shared.queries), current_workers().n_threads
         if shared.outcomes is None:
-            return [decide(*parts, X, n_threads, np.ravel)]
+            return [shared.decide(trained, query, np.ravel)]
         elect = functools.partial(self._setting._elect, n_classes=len(trained.classes))
-        return [shared.outcomes[trained.classes][decide(*parts, X, n_threads, elect)]]
+        return [shared.outcomes[trained.classes][shared.decide(trained, query, elect)]]
 
     def predict_proba(self, query: Query) -> list[Floats]:
         raise AttributeError("An SVM that gives probabilities is refitted.")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn._parallel.threads import Workers, blocks, stop_if_abandoned
+from fastlearn._parallel.threads import Workers, stop_if_abandoned
 from fastlearn.svm._cache import WORKING_SET, RowCache
 from fastlearn_kernels.arrays import Array, Floats, Ints
 from fastlearn_kernels.neighbors.heaps import Heaps
@@ -20,8 +20,6 @@ _STALLED_SETS = 30
 _MOST_STEPS = 10**8
 # Small problems share this much work in one kernel call. A step costs its members, and this many more.
 _SMALL_WORK, _STEP_OVERHEAD = 2**28, 64
-# Kernel values in one update, below which a second thread costs more than it saves.
-_THREADED_VALUES = 2**19
 # Shrinking waits until the gap is this share of the targets' spread, and then cuts it by that much.
 _SHRINKING_GAP, _SHRUNK_GAP = 0.5, 0.002
 # It keeps this many variables for each that is free or violates its condition, and at least so many.
@@ -114,8 +112,8 @@ class _Descent:
     def __init__(self, function: Any, cache: RowCache, dual: smo.Dual, workers: Workers) -> None:
         self._function, self._cache, self._dual, self._workers = function, cache, dual, workers
         (self.present,) = (dual.lower < dual.upper).nonzero()
-        self.n_steps = self.n_stalled = 0
-        self.fall = self._budget = 0.0
+        self.n_steps = self.n_stalled = self._n_updates = 0
+        self.fall = self._shrinking_cost = 0.0
         self._memory: dict[str, Array] = {}
 
     def run(self, tol: float, most_steps: int, shrinking_gap: float = 0) -> float:
@@ -147,10 +145,10 @@ class _Descent:
         changes = coefficients - self._dual.coefficients[variables]
         self._dual.coefficients[variables] = coefficients
         (moved,) = changes.nonzero()
-        for part in blocks(len(moved), WORKING_SET):
-            stop_if_abandoned()
-            with self._cache.holding(variables[moved[part]], self._workers) as slots:
-                self._update(slots, changes[moved[part]])
+        self._cache.subtract(
+            self._function, variables[moved], changes[moved], self._dual.residuals, self._workers
+        )
+        self._n_updates += len(moved)
 
     def _optimise(
         self, work: smo.WorkingSet, n_members: int, tol: float, steps_left: int
@@ -158,7 +156,9 @@ class _Descent:
         cache, limit = self._cache, min(_STEPS_PER_SET, steps_left)
         with cache.holding(work.members[:n_members], self._workers) as slots:
             done = smo.optimise(self._function, cache.values, slots, self._dual, work, tol, limit)
-            self._update(slots, work.changes[:n_members])
+            changes = work.changes[:n_members]
+            cache.subtract_held(self._function, slots, changes, self._dual.residuals, self._workers)
+        self._n_updates += int(np.count_nonzero(changes))
         require_finite(work.diagonal)
         return done
 
@@ -167,10 +167,11 @@ class _Descent:
         violations = np.empty(len(self.present))
         smo.measure_violations(self._dual, self.present, violations)
         n_kept = max(int(_KEPT_PER_VIOLATOR * np.count_nonzero(violations >= 0)), _FEWEST_KEPT)
-        cost = n_kept**2 * self._cache.entry_cost
-        if 2 * n_kept > len(self.present) or cost > self._budget:
+        cost = self._shrinking_cost + n_kept**2 * self._cache.entry_cost
+        budget = _SHRINKING_BUDGET * self._n_updates * len(self.present)
+        if 2 * n_kept > len(self.present) or cost > budget:
             return None
-        self._budget -= cost
+        self._shrinking_cost = cost
         # Ties are all kept, so that the choice is the same with any NumPy.
         kept: Ints = self.present[violations >= np.partition(violations, -n_kept)[-n_kept]]
         return kept
@@ -185,21 +186,6 @@ class _Descent:
         shrunk.run(tol, steps_left)
         self.move_to(kept, dual.coefficients)
         return shrunk.n_steps, shrunk.fall
-
-    def _update(self, slots: Ints, changes: Floats) -> None:
-        cache, residuals, n_threads = self._cache, self._dual.residuals, self._workers.n_threads
-        self._budget += _SHRINKING_BUDGET * np.count_nonzero(changes) * len(self.present)
-
-        def update(part: slice) -> None:
-            smo.update_residuals(
-                self._function, cache.values, slots, changes, residuals, part.start, part.stop
-            )
-
-        if len(slots) * cache.width < _THREADED_VALUES:
-            update(slice(0, cache.width))
-        else:
-            size = -(-cache.width // (smo.STRIDE * n_threads)) * smo.STRIDE
-            self._workers.map(update, blocks(cache.width, size))
 
 
 def _new_dual(

@@ -82,9 +82,11 @@ class Training:
         parts = [self._by_class[starts[each.start] : starts[each.stop]] for each in set(batch)]
         return np.sort(np.concatenate(parts))
 
-    def new_cache(self, rows: Ints, n_bytes: float, n_users: int = 1) -> RowCache:
+    def new_cache(
+        self, rows: Ints, n_bytes: float, n_users: int = 1, columns: Any = None
+    ) -> RowCache:
         unit = 1.0 if self._variances is None else self._variances.typical
-        return RowCache(self.kernel, self.X, rows, unit, n_bytes, n_users * WORKING_SET)
+        return RowCache(self.kernel, self.X, rows, unit, n_bytes, n_users * WORKING_SET, columns)
 
     def class_weights(self, class_weight: Floats | None, counts: Array) -> Floats:
         """Return the weight of each class: as given, or for None, balanced among the rows present."""

@@ -183,13 +183,19 @@ def test_an_svm_that_starts_from_the_pools_solution(estimator, edges):
     y = X[:, 0] + np.sin(2 * X[:, 1]) + 0.3 * rng.normal(size=len(X))
     y, classes = (y, None) if edges is None else (np.digitize(y, edges), np.arange(len(edges) + 1))
     estimator.set_params(tol=1e-6)
-    (shared_fit,) = prepare_pool([estimator], Pool(X, y, None, {"test": X}, classes))
+    queries = {"test": rng.normal(size=(333, 3))}
+    (shared_fit,) = prepare_pool([estimator], Pool(X, y, None, queries, classes))
     (whole,) = shared_fit.fit([Replicate(np.ones(len(X), np.uint32), 0)])
     assert whole.trained.n_steps.sum() < 100
     for _ in range(3):
         rows = rng.integers(len(X), size=len(X))
         counts = np.bincount(rows, minlength=len(X)).astype(np.uint32)
-        shared = shared_fit.estimator(*shared_fit.fit([Replicate(counts, 0)]))
+        (model,) = shared_fit.fit([Replicate(counts, 0)])
+        shared = shared_fit.estimator(model)
+        for positions in (None, np.arange(5, 90, 3)):
+            query = Query("test", positions)
+            expected = shared.predict(query.of(queries))
+            np.testing.assert_allclose(model.predict(query)[0], expected, atol=1e-5)
         plain = clone(estimator).fit(X[rows], y[rows])
         method = "predict" if edges is None else "decision_function"
         np.testing.assert_allclose(
