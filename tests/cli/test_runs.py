@@ -35,6 +35,7 @@ def test_every_model_shares_work_on_categories_and_gaps(run, task):
     found = results(run(MIXED, "--json", "--task", task, *flags))
     # These three do not follow each replicate's own scales, or its own values in the gaps.
     paths = dict.fromkeys(("svm", "linear", "ridge"), "partly shared") | {"baseline": "refit"}
+    paths["logistic"] = "partly shared"  # A tiny part may lack a class or be separable.
     assert [(row["model"], row["path"]) for row in found] == [
         (name, paths.get(name, "shared")) for name in models_for(task)
     ]
