@@ -193,6 +193,23 @@ def large_svc_fit():
     return dict(zip(["s", "GB"], map(float, run_python(code).split()), strict=True))
 
 
+def test_ctrl_c_in_least_squares(benchmark):
+    """Python handles a signal where it would notice Ctrl-C, so the longest gap between two tells."""
+    code = """
+        import signal, time
+        import numpy as np
+        from fastlearn.linear_model import LinearRegression
+        X, times = np.random.default_rng(0).normal(size=(6000, 5000)), []
+        signal.signal(signal.SIGALRM, lambda *_: times.append(time.perf_counter()))
+        signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+        LinearRegression(n_jobs=1).fit(X, X[:, 0])
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(np.diff(times).max())
+    """
+    cost = "Longest wait for Ctrl-C, LinearRegression, 6,000 × 5,000"
+    record(benchmark, cost, "s", 2, lambda: float(run_python(code)))
+
+
 def test_knn_share_of_sgemm(benchmark):
     data, square = synth(), np.ones((4000, 4000), np.float32)
     model = NearestNeighbors(algorithm="brute").fit(data.X)

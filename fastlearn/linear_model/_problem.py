@@ -19,7 +19,7 @@ from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, LINE_LANES, Prob
 Result = TypeVar("Result")
 
 # Beyond this many columns, BLAS multiplies them faster than the kernels do.
-KERNEL_WIDTH = 96
+KERNEL_WIDTH = 128
 _KERNEL_DIRECTIONS = 12
 _BLOCK_VALUES = 2**19
 _SHIFT_ROWS = 33

@@ -18,7 +18,7 @@ from tests.processes import run_python
 ROWS = st.sampled_from([1, 5, CHUNK_ROWS, CHUNK_ROWS + 1, 700])
 
 
-@given(ROWS, st.integers(1, 110), st.integers(1, 5), st.integers(0, 2**32))
+@given(ROWS, st.integers(1, 150), st.integers(1, 5), st.integers(0, 2**32))
 def test_moments_and_squares(n_rows, n_features, n_targets, seed):
     rng = np.random.default_rng(seed)
     X, y = rng.normal(size=(n_rows, n_features)), rng.normal(size=(n_rows, n_targets))
