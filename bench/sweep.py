@@ -113,16 +113,20 @@ def seconds(call: Callable[[], object], clock: Callable[[], float]) -> float:
     return min(times)
 
 
-def measure(model, data: Workload, clock: Callable[[], float]) -> tuple[list[float], np.ndarray]:
-    """Return the time of each of `WORKS`, and the predictions."""
+def calls_of(model, data: Workload) -> tuple[Callable[[], object], ...]:
+    """Return a call for each of `WORKS`."""
     row = data.X_test[:1]
     predict = "predict_proba" if getattr(model, "probability", None) is True else "predict"
-    calls = (
+    return (
         lambda: model.fit(data.X, data.y),
         lambda: getattr(model, predict)(data.X_test),
         lambda: getattr(model, predict)(row),
     )
-    return [seconds(call, clock) for call in calls], model.predict(data.X_test)
+
+
+def measure(model, data: Workload, clock: Callable[[], float]) -> tuple[list[float], np.ndarray]:
+    """Return the time of each of `WORKS`, and the predictions."""
+    return [seconds(call, clock) for call in calls_of(model, data)], model.predict(data.X_test)
 
 
 def compare(data: Workload, ours: np.ndarray, theirs: np.ndarray) -> tuple[bool, str]:
@@ -146,8 +150,8 @@ def sweep(learners: list[Learner], kinds: list[str], clock: Callable[[], float])
             if (data := prepared(learner, load(kind))) is None:
                 continue
             model, case = learner.make("fastlearn"), f"{learner.label} on {kind}"
-            model.fit(data.X, data.y).predict(data.X_test)  # compiles
-            model.predict(data.X_test[:1])
+            for call in calls_of(model, data):
+                call()  # compiles
             ours, our_answers = measure(model, data, clock)
             theirs, their_answers = measure(learner.make("sklearn"), data, clock)
             agree, answers = compare(data, our_answers, their_answers)

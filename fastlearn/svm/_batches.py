@@ -1,13 +1,12 @@
 """Pairs of classes in batches, so that many small classes share a cache and a call of the solver."""
 
-import functools
 import itertools
 from typing import NamedTuple
 
 import numpy as np
 
-from fastlearn.svm._cache import WORKING_SET
-from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
+from fastlearn.svm._cache import BATCH_ROWS, WORKING_SET
+from fastlearn_kernels.arrays import Array, Floats, Ints
 from fastlearn_kernels.svm.smo import Problems
 
 
@@ -41,35 +40,35 @@ NO_CLASSES = Batch(range(0), range(0))
 
 
 def plan_batches(class_sizes: list[int]) -> list[Batch]:
-    """Return batches that hold each pair once. A batch fits in a working set, or is a single pair."""
-    most = WORKING_SET if sum(class_sizes) <= WORKING_SET else WORKING_SET // 2
-    starts, totals = list[int](), list[int]()
+    """Return batches that hold each pair once. Each is a single pair, or has only small ones."""
+
+    def is_small(classes: set[int]) -> bool:
+        sizes = sorted(class_sizes[each] for each in classes)
+        return sum(sizes) <= BATCH_ROWS and sum(sizes[-2:]) <= WORKING_SET
+
+    classes = range(len(class_sizes))
+    if is_small(set(classes)):
+        return [Batch(classes, classes)]
+    # A group has half a batch's rows, and a large class stands alone.
+    starts, total = list[int](), BATCH_ROWS
     for code, size in enumerate(class_sizes):
-        if not totals or totals[-1] + size > most:
+        room = size if 2 * size <= WORKING_SET else BATCH_ROWS
+        if 2 * (total + room) > BATCH_ROWS:
             starts.append(code)
-            totals.append(0)
-        totals[-1] += size
+            total = 0
+        total += room
     groups = itertools.starmap(range, itertools.pairwise([*starts, len(class_sizes)]))
     batches = []
-    for (one, n_one), (other, n_other) in itertools.combinations_with_replacement(
-        zip(groups, totals, strict=True), 2
-    ):
+    for one, other in itertools.combinations_with_replacement(groups, 2):
         if one == other:
             batches += [Batch(one, one)] * (len(one) > 1)
-        elif n_one + n_other <= WORKING_SET:
+        elif is_small({*one, *other}):
             batches.append(Batch(one, other))
         else:
             batches += [Batch(range(i, i + 1), range(j, j + 1)) for i in one for j in other]
     return batches
 
 
-@functools.lru_cache(maxsize=8)
-def pairs_of(n_classes: int) -> tuple[Array, Array]:
-    """Return the first and the second class of each one-against-one machine."""
-    first, second = np.triu_indices(n_classes, 1)
-    return readonly(first), readonly(second)
-
-
 def position_of(first: Ints, second: Ints, n_classes: int) -> Ints:
-    """Return where some pairs stand among `pairs_of`."""
+    """Return where some pairs stand among all, which are in lexical order."""
     return first * (2 * n_classes - first - 3) // 2 + second - 1

@@ -19,6 +19,8 @@ from fastlearn_kernels.svm.smo import STRIDE, update_residuals
 
 # The variables that are optimised together. A cache of no more rows computes all of them at once.
 WORKING_SET = 512
+# The most rows of a batch of small problems. A cache of no more always has room for all.
+BATCH_ROWS = 2 * WORKING_SET
 _PINNED = 2**62
 # Entries times features that one task computes: a few hundredths of a second at most.
 _TASK_WORK = 2**28
@@ -69,6 +71,7 @@ class RowCache:
         self.width = -(-n_columns // STRIDE) * STRIDE
         n_fitting = n_bytes / (self.width * self._dtype.itemsize)
         n_slots = int(min(max(n_fitting, least_rows), self.size))
+        n_slots = self.size if max(self.size, n_columns) <= BATCH_ROWS else n_slots
         if len(memory.get("values", ())) < n_slots * self.width:
             memory["values"] = np.zeros(n_slots * self.width, self._dtype)
         self.values = memory["values"][: n_slots * self.width].reshape(n_slots, self.width)

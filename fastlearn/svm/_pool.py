@@ -16,7 +16,7 @@ from fastlearn.metrics._rows import densified
 from fastlearn.replicates import Capabilities, Declined, Pool, Query, Replicate, SharedFit
 from fastlearn.replicates._capacity import of_penalty
 from fastlearn.svm._batches import Batch
-from fastlearn.svm._cache import WORKING_SET, RowCache
+from fastlearn.svm._cache import BATCH_ROWS, WORKING_SET, RowCache
 from fastlearn.svm._decisions import decide
 from fastlearn.svm._training import Trained, Training
 from fastlearn_kernels.arrays import Array, Floats
@@ -89,7 +89,7 @@ class _Shared:
         # outgrow the budget, every solve starts a cache of its own.
         n_cached = n_tested + sum(len(training.rows_of(batch)) for batch in training.batches)
         packed = 16 * n_cached * training.X.size / n_rows
-        least = 8 * n_cached * WORKING_SET * workers.n_threads
+        least = 8 * n_cached * max(WORKING_SET * workers.n_threads, BATCH_ROWS)
         self._caches: dict[Batch, RowCache] = {}
         self._test_cache: RowCache | None = None
         if packed + least <= budget:

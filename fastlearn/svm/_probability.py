@@ -7,9 +7,8 @@ from scipy.special import expit
 
 from fastlearn._data.seeds import numbers_of, stream_key
 from fastlearn._parallel.threads import blocks
-from fastlearn.svm._batches import pairs_of
-from fastlearn_kernels.arrays import Floats, Ints
-from fastlearn_kernels.svm.sigmoids import fit_sigmoids
+from fastlearn_kernels.arrays import Floats, Ints, readonly
+from fastlearn_kernels.svm.sigmoids import fill_couplings, fit_sigmoids
 from fastlearn_kernels.svm.smo import Problems, Solutions
 
 _FOLDS = 5
@@ -48,17 +47,13 @@ def fit_platt(solve: Callable[[Problems], Solutions], problems: Problems, folds:
 
 def couple(decisions: Floats, slopes: Floats, offsets: Floats, n_classes: int) -> Floats:
     """Return the class probabilities that best agree with the pairs' (Wu, Lin and Weng, method 2)."""
-    first, second = pairs_of(n_classes)
     pairwise = expit(-(decisions * slopes + offsets)).clip(
         _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY
     )
-    probabilities, classes = np.empty((len(decisions), n_classes)), np.arange(n_classes)
-    for part in blocks(len(decisions), 2**20 // n_classes**2):
-        beats = np.zeros((part.stop - part.start, n_classes, n_classes))
-        beats[:, first, second], beats[:, second, first] = pairwise[part], 1 - pairwise[part]
-        # Minimise pᵀQp subject to Σp = 1. Adding 1 to Q makes it regular and keeps the minimiser.
-        system = 1 - beats * beats.transpose(0, 2, 1)
-        system[:, classes, classes] += (beats**2).sum(axis=1)
+    probabilities = np.empty((len(decisions), n_classes))
+    for part in blocks(len(decisions), max(2**17 // n_classes**2, 1)):
+        system = np.empty((part.stop - part.start, n_classes, n_classes))
+        fill_couplings(readonly(pairwise[part]), system)
         solved = np.linalg.solve(system, np.ones((len(system), n_classes, 1)))[:, :, 0].clip(min=0)
         probabilities[part] = solved / solved.sum(axis=1, keepdims=True)
     return probabilities

@@ -47,7 +47,8 @@ class Solver(NamedTuple):
         solutions = allocate_solutions(len(members), len(starts) - 1)
         is_member = np.zeros(cache.size, bool)
         is_member[members] = True
-        if len(rows := np.flatnonzero(is_member)) <= WORKING_SET:
+        rows = np.flatnonzero(is_member)
+        if np.diff(starts).max() <= WORKING_SET:
             limit = _SMALL_WORK // (len(members) + _STEP_OVERHEAD * len(starts))
             limit = min(limit, self.max_iter if self.max_iter >= 0 else _MOST_STEPS)
             a, b, c, d = np.empty((4, cache.size))
@@ -156,9 +157,10 @@ class _Descent:
         cache, limit = self._cache, min(_STEPS_PER_SET, steps_left)
         with cache.holding(work.members[:n_members], self._workers) as slots:
             done = smo.optimise(self._function, cache.values, slots, self._dual, work, tol, limit)
-            changes = work.changes[:n_members]
+            (moved,) = work.changes[:n_members].nonzero()
+            slots, changes = slots[moved], work.changes[moved]
             cache.subtract_held(self._function, slots, changes, self._dual.residuals, self._workers)
-        self._n_updates += int(np.count_nonzero(changes))
+        self._n_updates += len(moved)
         require_finite(work.diagonal)
         return done
 

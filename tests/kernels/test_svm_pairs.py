@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from fastlearn.svm._batches import plan_batches
-from fastlearn.svm._cache import WORKING_SET
+from fastlearn.svm._cache import BATCH_ROWS, WORKING_SET
+from fastlearn.svm._probability import couple
 from fastlearn_kernels.arrays import readonly
 from fastlearn_kernels.svm.decisions import Expansion, add_decisions, tally_pairs
 from fastlearn_kernels.svm.sigmoids import fit_sigmoids
@@ -21,7 +22,9 @@ def test_batches_hold_each_pair_once(sizes):
     found = []
     for firsts, seconds in plan_batches(sizes):
         pairs = [(i, j) for i in firsts for j in seconds if i < j]
-        assert len(pairs) == 1 or sum(sizes[i] for i in {*firsts, *seconds}) <= WORKING_SET
+        if len(pairs) > 1:
+            assert sum(sizes[i] for i in {*firsts, *seconds}) <= BATCH_ROWS
+            assert max(sizes[i] + sizes[j] for i, j in pairs) <= WORKING_SET
         found += pairs
     assert sorted(found) == list(itertools.combinations(range(len(sizes)), 2))
 
@@ -72,3 +75,12 @@ def test_sigmoids_minimise_platts_loss(seed, separation, scale):
     for line, (start, stop) in zip(sigmoids, itertools.pairwise(starts), strict=True):
         data = decisions[start:stop] * (scale > 0), signs[start:stop] > 0
         assert loss(line * [scale, 1], *data) < optimize.minimize(loss, [0, 0], data).fun + 1e-6
+
+
+@given(seeds, st.integers(2, 30))
+def test_coupling_recovers_the_probabilities_behind_the_pairs(seed, n_classes):
+    shares = np.random.default_rng(seed).dirichlet(np.full(n_classes, 2), 3)
+    first, second = np.triu_indices(n_classes, 1)
+    odds = np.log(shares[:, first] / shares[:, second])
+    found = couple(odds, -np.ones(len(first)), np.zeros(len(first)), n_classes)
+    np.testing.assert_allclose(found, shares, atol=1e-9)

@@ -116,13 +116,13 @@ def test_several_classes(params):
 
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 @pytest.mark.parametrize(
-    "sizes", [[3] * 40, [20] * 35, [300, 4, 4, 280, 1, 250, 9]], ids=["tiny", "batches", "uneven"]
+    "sizes", [[3] * 40, [40] * 28, [300, 4, 4, 280, 1, 250, 9]], ids=["tiny", "batches", "uneven"]
 )
 def test_many_classes(sizes, kernel):
     rng = np.random.default_rng(0)
     labels = rng.permutation(np.arange(len(sizes)).repeat(sizes))
     rows = rng.normal(rng.normal(size=(len(sizes), 19))[labels], 2)
-    ours, theirs = fit_both(SVC, rows, labels, kernel=kernel, C=0.3)
+    ours, theirs = fit_both(SVC, rows, labels, kernel=kernel, C=0.3, cache_size=0.1)
     np.testing.assert_array_equal(ours.predict(rows), theirs.predict(rows))
     for shape, n_queries in itertools.product(("ovr", "ovo"), (1, 30, 200)):
         ours.decision_function_shape = theirs.decision_function_shape = shape

@@ -1,4 +1,4 @@
-"""Platt's sigmoid, by Newton's method with a line search (Lin, Lin and Weng, 2007)."""
+"""Platt's sigmoids, by Newton's method with a line search (Lin, Lin and Weng, 2007), and their coupling."""
 
 import math
 
@@ -62,3 +62,22 @@ def _fit(decisions: Floats, signs: Floats) -> tuple[float, float]:
         offset_step = (by_ab * by_a - by_aa * by_b) / determinant
         fall = -(by_a * slope_step + by_b * offset_step)
     return slope / unit, offset
+
+
+@kernel
+def fill_couplings(pairwise: Floats, systems: Floats) -> None:
+    """Write Q + 1 by [query, class, class], from each pair's probability of its first class.
+
+    The class probabilities minimise pᵀQp subject to Σp = 1. Adding 1 makes Q regular, and keeps that p.
+    """
+    n_classes = systems.shape[1]
+    for query in range(len(systems)):
+        system, pair = systems[query], 0
+        for first in range(n_classes):
+            system[first, first] = 1.0
+        for first in range(n_classes):
+            for second in range(first + 1, n_classes):
+                wins, pair = pairwise[query, pair], pair + 1
+                system[first, second] = system[second, first] = 1 - wins * (1 - wins)
+                system[first, first] += (1 - wins) ** 2
+                system[second, second] += wins**2

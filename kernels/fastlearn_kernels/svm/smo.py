@@ -41,7 +41,8 @@ _ALL = 1 - 1e-12
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 # Residuals that stay in the second-level cache while every changed row passes them.
 _CHUNK = 2**14
-_AHEAD = 16 * STRIDE
+_AHEAD = 8 * STRIDE
+_ABREAST = 8
 
 
 class Dual(NamedTuple):
@@ -389,14 +390,19 @@ def update_residuals(
     start: int,
     stop: int,
 ) -> None:
-    """Apply the members' changes to the residuals from `start` to `stop`."""
+    """Apply the members' changes to the residuals from `start` to `stop`.
+
+    Memory is the limit, and it delivers several rows at once sooner than one after another.
+    """
     width = cache.shape[1]
     for first in range(start, stop, _CHUNK):
-        for place in range(len(slots)):
-            change, row = -changes[place], slots[place] * width
-            if change != 0.0:
-                for at in range(first, min(first + _CHUNK, stop), STRIDE):
-                    prefetch(cache, row + at + _AHEAD)
-                    prefetch(cache, row + at + _AHEAD + STRIDE // 2)
-                    entries = converted(apply(function, load(cache, row + at, STRIDE)), residuals)
-                    store(residuals, at, multiply_add(entries, change, load(residuals, at, STRIDE)))
+        for group in range(0, len(slots), _ABREAST):
+            for at in range(first, min(first + _CHUNK, stop), STRIDE):
+                totals = load(residuals, at, STRIDE)
+                for place in range(group, min(group + _ABREAST, len(slots))):
+                    cell = slots[place] * width + at
+                    prefetch(cache, cell + _AHEAD)
+                    prefetch(cache, cell + _AHEAD + STRIDE // 2)
+                    entries = converted(apply(function, load(cache, cell, STRIDE)), residuals)
+                    totals = multiply_add(entries, -changes[place], totals)
+                store(residuals, at, totals)
