@@ -14,7 +14,7 @@ from pathlib import Path
 from bench.chart import draw_ratios
 from bench.contenders import ONE_FIT, OURS, PRICES, RELEASE
 from bench.races import RACES
-from bench.workloads import FLOAT32
+from bench.workloads import FLOAT32, REAL
 
 HEADING = "## Results\n"
 CHART = "figures/performance.png"
@@ -100,12 +100,15 @@ def race_groups(infos, earlier):
 
 
 def with_target(rows, target):
-    """Return the rows, with their mean if there are several. The last one shows the target."""
-    ratios = [ratio_of(row) for row in rows]
+    """Return the rows, with the means of the real sets and of all. The last one shows the target."""
+    groups = {"mean": rows}
+    if len(real := [row for row in rows if row[1] in REAL]) < len(rows):
+        groups = {"real sets": real} | groups
     rows = [[*row[:-2], "", row[-1]] for row in rows]
-    if len(ratios) > 1:
-        mean = times(statistics.geometric_mean(ratios))
-        rows.append([rows[0][0], "**mean**", "", "", "", f"**{mean}**", "", ""])
+    for name, group in groups.items():
+        if len(group) > 1:
+            mean = times(statistics.geometric_mean(map(ratio_of, group)))
+            rows.append([rows[0][0], f"**{name}**", "", "", "", f"**{mean}**", "", ""])
     rows[-1][-2] = target
     return rows
 

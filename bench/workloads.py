@@ -14,7 +14,8 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-THE_SIX = ("synth", "adult", "letter", "magic", "casp", "fashion_mnist_20k")
+REAL = ("adult", "letter", "magic", "casp", "fashion_mnist_20k")
+THE_SIX = ("synth", *REAL)
 FLOAT32 = "synth32"
 RAW_ADULT = "raw_adult"  # a frame of numbers and text, with gaps
 

@@ -53,6 +53,12 @@ def test_a_partial_run_replaces_only_its_rows(page):
     assert list(ratios(page).values()) == ["18.0×", "2.0×", "**6.0×**"]
 
 
+def test_the_real_sets_have_a_mean_of_their_own(page):
+    update(page, run_of(tree_fit("letter", 1, 8)))
+    assert ratios(page)["Tree fit", "**real sets**"] == "**2.0×**"
+    assert ratios(page)["Tree fit", "**mean**"] == "**4.2×**"
+
+
 def test_rows_of_another_machine_are_dropped(page):
     update(page, run_of(tree_fit("adult", 1, 2), flags=("avx2", "avx512f")))
     assert ratios(page) == {("Tree fit", "adult"): "2.0×"}

@@ -69,7 +69,7 @@ RACES = [
     single_fit(
         "LinearRegression",
         (*THE_SIX, FLOAT32),
-        "1.5× on synth",
+        "1.5× on synth, 1× on fashion_mnist_20k and on float32",
         sklearnex="intelex",
         sklearn="scikit-learn",
     ),

@@ -4,9 +4,9 @@ from bench.contenders import ONE_FIT, OURS, PRICES, Race, fit_and_predict, study
 from bench.races.neighbors import our_knn, their_knn
 from bench.races.svm import on_first, our_svm, their_svm
 from bench.races.trees import our_tree, their_tree
-from bench.workloads import THE_SIX
+from bench.workloads import REAL
 
-SYNTH, REAL = THE_SIX[:1], THE_SIX[1:]
+SYNTH = ("synth",)
 NO_ADVICE = "without advice"
 
 

@@ -50,7 +50,7 @@ RACES = [
             "mlxtend": on_first(20_000, mlxtend_study(their_svm, 2)),
             "intelex loop": on_first(20_000, refit_loop(intel_svm, 4)),
         },
-        {("mlxtend",): "50×", ("intelex loop",): "10×"},
+        {("mlxtend",): "80×", ("intelex loop",): "10×"},
     ),
     Race(
         "SVM fit + predict",
