@@ -193,20 +193,28 @@ def large_svc_fit():
     return dict(zip(["s", "GB"], map(float, run_python(code).split()), strict=True))
 
 
-def test_ctrl_c_in_least_squares(benchmark):
+@pytest.mark.parametrize(
+    ("module", "learner", "shape"),
+    [
+        ("linear_model", "LinearRegression(n_jobs=1)", (6000, 5000)),
+        ("tree", "DecisionTreeRegressor(criterion='absolute_error', max_depth=2)", (400_000, 20)),
+    ],
+)
+def test_ctrl_c(benchmark, module, learner, shape):
     """Python handles a signal where it would notice Ctrl-C, so the longest gap between two tells."""
-    code = """
+    code = f"""
         import signal, time
         import numpy as np
-        from fastlearn.linear_model import LinearRegression
-        X, times = np.random.default_rng(0).normal(size=(6000, 5000)), []
+        from fastlearn.{module} import *
+        X, times = np.random.default_rng(0).normal(size={shape}), []
+        {learner}.fit(X[:500], X[:500, 0])
         signal.signal(signal.SIGALRM, lambda *_: times.append(time.perf_counter()))
         signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
-        LinearRegression(n_jobs=1).fit(X, X[:, 0])
+        {learner}.fit(X, X[:, 0])
         signal.setitimer(signal.ITIMER_REAL, 0)
         print(np.diff(times).max())
     """
-    cost = "Longest wait for Ctrl-C, LinearRegression, 6,000 × 5,000"
+    cost = f"Longest wait for Ctrl-C, {learner}, {shape[0]:,} × {shape[1]:,}"
     record(benchmark, cost, "s", 2, lambda: float(run_python(code)))
 
 

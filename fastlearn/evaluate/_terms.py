@@ -1,5 +1,6 @@
 """Collectors of mlxtend's three terms. They add up in its order, and so give its bits."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from fastlearn._data.targets import as_numbers
+from fastlearn.study.decomposition._losses import ZeroOne
+from fastlearn.study.decomposition._tally import LossSums, Tally
+from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
-from fastlearn_kernels.arrays import Array, readonly
-from fastlearn_kernels.tallies import tally_votes
+from fastlearn_kernels.arrays import Array
 
 # Squared errors are summed over this many predictions at a time, which bounds the memory.
 _BLOCK_PREDICTIONS = 2**22
-_ALL_CASES = readonly([], np.int64)
 
 
 @dataclass(frozen=True)
@@ -23,22 +25,29 @@ class VoteTerms:
     n_rounds: int
     name = "terms"
 
+    @functools.cached_property
+    def _votes(self) -> LossSums:
+        return LossSums(ZeroOne(), Truth(self.truth, self.classes))
+
     def start(self) -> Sums:
-        votes = np.zeros((len(self.classes), len(self.truth)), np.uint32)
-        return {"votes": votes, "losses": np.zeros(self.n_rounds)}
+        return self._votes.start() | {"losses": np.zeros(self.n_rounds)}
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
-        labels = readonly(fitted.on_test_rows("labels")[0].ravel(), np.int64)
+        labels = fitted.on_test_rows("labels")[0].ravel()
         return [(labels, np.count_nonzero(labels != self.truth) / len(labels))]
 
     def merge(self, sums: Sums, number: int, part: Any) -> None:
         labels, sums["losses"][number] = part
-        tally_votes(labels, _ALL_CASES, sums["votes"])
+        self._votes.merge(sums, number, (None, labels))
 
     def finalise(self, sums: Sums) -> tuple[float, float, float]:
-        dissent = (self.n_rounds - sums["votes"].max(axis=0)) / self.n_rounds
-        bias = np.mean(sums["votes"].argmax(axis=0) != self.truth)
-        return float(sums["losses"].mean()), float(bias), float(dissent.mean())
+        tally = Tally(ZeroOne(), self._votes.truth, self.n_rounds, sums["sums"], sums["notes"])
+        terms = tally.split()[2]
+        return (
+            float(sums["losses"].mean()),
+            float(terms["bias"].mean()),
+            float(terms["variance"].mean()),
+        )
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,22 @@ def tally_votes(codes: Ints, cases: Ints, votes: Array) -> None:
 
 
 @kernel
+def find_slots(codes: Ints, cases: Ints, labels: Array, slots: Ints) -> bool:
+    """Find each code in `labels[slot, case]`, or put it in the case's first free slot, which is -1.
+
+    Return False if a case has no slot left. Empty `cases` means all, in order.
+    """
+    for at in range(len(codes)):
+        case, slot = cases[at] if len(cases) else at, 0
+        while slot < len(labels) and labels[slot, case] >= 0 and labels[slot, case] != codes[at]:
+            slot += 1
+        if slot == len(labels):
+            return False
+        labels[slot, case], slots[at] = codes[at], slot
+    return True
+
+
+@kernel
 def tally_offsets(values: Floats, cases: Ints, origins: Floats, sums: Floats) -> None:
     """Add the powers 0, 1 and 2 of each value's offset from its case's origin to `sums[power, case]`.
 

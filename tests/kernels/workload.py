@@ -105,6 +105,7 @@ def nearest_neighbors():
         yield fitted(neighbors.KNeighborsClassifier(**settings), NUMBERS.round(1), LABELS)
     yield fitted(neighbors.KNeighborsRegressor(weights="distance"), SPARSE, VALUES)
     yield studied(neighbors.KNeighborsClassifier(), NUMBERS, LABELS)
+    yield studied(neighbors.KNeighborsClassifier(3), NUMBERS, np.arange(N_ROWS) % 140)
 
 
 def support_vector_machines():

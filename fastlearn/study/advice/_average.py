@@ -56,8 +56,9 @@ def slope_of_bootstraps(result: Result, rows: ScoredRows, fits: Sequence[Array])
     """`fits` has the predictions of the pool's own model, and then those of some bootstraps."""
     halves = mean_prediction(result._basis, rows.cases)
     assert halves is not None
-    own, *bootstraps = (_averageable(result, each) for each in fits)
-    line, moved = halves[0] - own, np.mean(bootstraps, axis=0) - own
+    own = _averageable(result, fits[0])
+    moved = sum(_averageable(result, each) for each in fits[1:]) / (len(fits) - 1) - own
+    line = halves[0] - own
     return min(max(share((line * moved).sum(), (line**2).sum()), 0), _MOST_SLOPE)
 
 

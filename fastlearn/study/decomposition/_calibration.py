@@ -21,6 +21,7 @@ from fastlearn.study.decomposition._losses import (
     ZeroOne,
 )
 from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
+from fastlearn.study.decomposition._sparse_votes import are_sparse
 from fastlearn.study.decomposition._trend import Estimate, Scores, Trend, share
 from fastlearn.study.decomposition._votes import Votes
 from fastlearn.study.design._truth import Truth
@@ -238,7 +239,8 @@ class Calibration:
         votes = self._stages[0].sums.astype(np.uint32)
         for each in self._stages[1:]:
             votes += each.sums * (each.size >= least)
-        return Votes(votes, self._stages[0].sums, self._truth.observed.ravel(), self._weights)
+        first, right = self._stages[0], self._truth.observed.ravel()
+        return Votes(votes, first.sums, right, self._weights, are_sparse(first.notes))
 
     def _by_case(self, estimate: Estimate, may_flatten: bool = False) -> tuple[Array, Terms]:
         """Flattened votes are near ties, which the least tilt decides; so the 0/1 terms avoid them."""
@@ -246,9 +248,12 @@ class Calibration:
             votes = self._votes
             # The spread needs no correction for the number of replicates.
             loss = KohaviWolpert() if isinstance(self._loss, KohaviWolpert) else self._loss
-            truth = Truth(votes.right, self._truth.classes)
             shares = votes.adjusted(*estimate[:2], may_flatten or isinstance(loss, KohaviWolpert))
-            main, terms = loss._split(shares, np.empty(0), truth)
+            if are_sparse(
+                notes := self._stages[0].notes
+            ):  # a pattern's cases differ in their classes
+                return loss._split(shares[:, votes.pattern], notes, self._truth)
+            main, terms = loss._split(shares, notes, Truth(votes.right, self._truth.classes))
             return main[votes.pattern], {name: each[votes.pattern] for name, each in terms.items()}
         n_used = 1 if self._is_direct else 2
         splits = [self._split(each) for each in self._stages[:n_used]]

@@ -12,8 +12,10 @@ import numpy as np
 from scipy.special import kl_div, logsumexp, xlogy
 
 from fastlearn._data.spelling import option
+from fastlearn.study.decomposition import _sparse_votes
 from fastlearn.study.design._description import describe
 from fastlearn.study.design._truth import Truth
+from fastlearn.study.engine._collectors import Sums
 from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
 from fastlearn_kernels.tallies import tally_offsets, tally_votes
 
@@ -62,6 +64,15 @@ class Loss:
     ) -> None:
         raise NotImplementedError
 
+    def _start_growing(self, n_groups: int, truth: Truth) -> Sums:
+        """As `_start`, for sums that `_make_room` may replace by larger ones."""
+        sums, notes = self._start(n_groups, truth)
+        return {"sums": sums, "notes": notes}
+
+    def _make_room(self, collected: Sums, cases: Cases, predicted: Array, truth: Truth) -> Array:
+        """Let growing sums take these predictions, and return them as `_add` then needs them."""
+        return predicted
+
     def _absorb(self, sums: Array, notes: Floats, more: Array, more_notes: Floats) -> None:
         """Add the sums and the notes of other replicates."""
         sums += more
@@ -103,9 +114,31 @@ class _OfVotes(Loss):
     ) -> None:
         tally_votes(readonly(predicted.ravel(), np.int64), _listed(cases), sums)
 
+    def _start_growing(self, n_groups: int, truth: Truth) -> Sums:
+        assert truth.classes is not None
+        if _sparse_votes.suit(len(truth.classes), truth.probabilities):
+            return _sparse_votes.start(n_groups, truth.observed.size)
+        return super()._start_growing(n_groups, truth)
+
+    def _make_room(self, collected: Sums, cases: Cases, predicted: Array, truth: Truth) -> Array:
+        if not _sparse_votes.are_sparse(collected["notes"]):
+            return predicted
+        return _sparse_votes.slots_for(collected, _listed(cases), predicted, truth)
+
     def _count(self, sums: Array) -> Array:
         counts: Array = sums.sum(axis=0)
         return counts
+
+    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+        if not _sparse_votes.are_sparse(notes):
+            return self._split_votes(sums, truth)
+        votes, labels, in_slots = _sparse_votes.in_class_order(sums, notes)
+        main, terms = self._split_votes(votes, in_slots)
+        return labels[main, np.arange(len(main))].clip(0).astype(np.int64), terms
+
+    def _split_votes(self, sums: Array, truth: Truth) -> tuple[Array, Terms]:
+        """As `_split`, for votes by [class, case]."""
+        raise NotImplementedError
 
     def _of(self, predicted: Array, observed: Array) -> Array:
         wrong: Array = predicted != observed
@@ -118,7 +151,7 @@ class ZeroOne(_OfVotes):
 
     name = "zero_one"
 
-    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+    def _split_votes(self, sums: Array, truth: Truth) -> tuple[Array, Terms]:
         cases, total, main = np.arange(sums.shape[1]), self._count(sums), sums.argmax(axis=0)
         q = truth.probabilities
         optimal = truth.observed.ravel()
@@ -190,7 +223,7 @@ class KohaviWolpert(_OfVotes):
         if self.correction not in (True, False):
             raise ValueError(f"correction must be True or False, got {self.correction!r}.")
 
-    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
+    def _split_votes(self, sums: Array, truth: Truth) -> tuple[Array, Terms]:
         total, q = self._count(sums), truth.distribution()
         p = sums / total
         bias, variance = ((q - p) ** 2).sum(axis=0) / 2, (p * (1 - p)).sum(axis=0) / 2

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastlearn.study.decomposition._calibration import Measurement, spread_of
+from fastlearn.study.decomposition._sparse_votes import are_sparse
 from fastlearn.study.decomposition._tally import LossSums
 from fastlearn.study.design._rounds import Rounds
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
@@ -18,14 +19,14 @@ class StageSums(LossSums):
     """Its groups of replicates are the stages."""
 
     def start(self) -> Sums:
-        sums, notes = self.loss._start(MOST_STAGES, self.truth)
+        sums, notes = self.loss._start_growing(MOST_STAGES, self.truth).values()
         kind, classes = self.loss._takes, self.truth.classes
         dtype = (
             np.min_scalar_type(len(classes)) if kind == "labels" and classes is not None else float
         )
         return {
             "sums": sums,
-            "notes": np.tile(notes, (MOST_STAGES, 1)),
+            "notes": notes if are_sparse(notes) else np.tile(notes, (MOST_STAGES, 1)),
             "spreads": np.zeros((MOST_STAGES, self.truth.observed.size)),
             # By replicate: its mean loss and, if it ends a round, that round's mean spread; or NaN.
             "scores": np.empty((0, 2)),
@@ -44,9 +45,8 @@ class StageSums(LossSums):
         (stage, _, at), n_parts, predictions, loss = part
         if number >= 2**16 - 1 and sums["sums"].dtype == np.uint16:
             sums["sums"] = sums["sums"].astype(np.uint32)
-        self.loss._add(
-            sums["sums"][stage], sums["notes"][stage], slice(None), predictions, self.truth
-        )
+        added = self.loss._make_room(sums, slice(None), predictions, self.truth)
+        self.loss._add(sums["sums"][stage], notes_of(sums, stage), slice(None), added, self.truth)
         if number >= len(sums["scores"]):
             sums["scores"] = np.vstack([sums["scores"], np.full((number + 64, 2), np.nan)])
         scores, fits = sums["scores"], sums["round"]
@@ -69,6 +69,11 @@ class StageSums(LossSums):
         return float(np.average(by_row, weights=self.truth.weights))
 
 
+def notes_of(sums: Sums, stage: int) -> Array:
+    """Return a stage's notes. All stages share those of sparse votes, so that they can be added."""
+    return sums["notes"] if are_sparse(sums["notes"]) else sums["notes"][stage]
+
+
 def replicates_by_stage(rounds: Rounds, n_replicates: int) -> list[Ints]:
     stages = np.array([rounds.place(number).stage for number in range(n_replicates)])
     return [np.flatnonzero(stages == at) for at in range(len(rounds.stages))]
@@ -89,6 +94,6 @@ def measurements_of(sums: Sums, rounds: Rounds, n_replicates: int) -> dict[int, 
                 whole[:, -1, 1],
                 sums["spreads"][at],
                 sums["sums"][at],
-                sums["notes"][at],
+                notes_of(sums, at),
             )
     return measurements

@@ -88,8 +88,11 @@ class StudyState:
         truth, n_bytes = self.truth, 0
         one_row = truth._replace(observed=truth.observed[:1])
         for loss in self.losses:
-            of_sums = len(truth.observed) * self._loss_sums(loss, one_row).start()["sums"].nbytes
-            n_bytes += of_sums * (3 if self.settings["diversity"] else 1)
+            of_row = self._loss_sums(loss, one_row).start()["sums"]
+            of_members = 2 * loss._start(len(of_row), one_row)[0].nbytes
+            n_bytes += len(truth.observed) * (
+                of_row.nbytes + of_members * bool(self.settings["diversity"])
+            )
             n_numbers = len(TERMS) + (1 if loss._takes == "labels" else N_PAIRS + 6)
             n_bytes += truth.observed.size * 8 * n_numbers
             if self.settings["keep_predictions"]:

@@ -28,8 +28,7 @@ class LossSums:
         return self.loss.name
 
     def start(self) -> Sums:
-        sums, notes = self.loss._start(N_GROUPS, self.truth)
-        return {"sums": sums, "notes": notes}
+        return self.loss._start_growing(N_GROUPS, self.truth)
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
         return [(fitted.draw.tested, each) for each in fitted.on_test_rows(self.loss._takes)]
@@ -38,8 +37,10 @@ class LossSums:
         tested, predictions = part
         if number >= N_GROUPS * (2**16 - 1) and sums["sums"].dtype == np.uint16:
             sums["sums"] = sums["sums"].astype(np.uint32)
+        cases = self.truth.cases_of(tested)
+        predictions = self.loss._make_room(sums, cases, predictions, self.truth)
         if len(predictions):
-            cases, group = self.truth.cases_of(tested), sums["sums"][number % N_GROUPS]
+            group = sums["sums"][number % N_GROUPS]
             self.loss._add(group, sums["notes"], cases, predictions, self.truth)
 
 

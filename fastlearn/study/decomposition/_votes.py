@@ -23,7 +23,8 @@ class Votes:
     """The votes of many fits, and of the `largest` among them, both as [class, case].
 
     `right` is each case's observed class, and `weights` sum to 1. Cases with the same class and the
-    same votes are one *pattern*, and are worked on once.
+    same votes are one *pattern*, and are worked on once. Sparse votes are by [slot, case], with the
+    observed class in slot 0, and so are the shares made from them.
 
     Attributes
     ----------
@@ -33,23 +34,26 @@ class Votes:
         The observed class of each pattern.
     """
 
-    def __init__(self, votes: Array, largest: Array, right: Ints, weights: Floats) -> None:
+    def __init__(
+        self, votes: Array, largest: Array, right: Ints, weights: Floats, are_sparse: bool = False
+    ) -> None:
         multipliers = numbers_of(stream_key(0, "patterns"), 1 + len(votes))
         keys = sum(
             a * b.astype(np.uint64) for a, b in zip(multipliers, [right, *votes], strict=True)
         )
         _, firsts, self.pattern = np.unique(keys, return_index=True, return_inverse=True)
         self.right, self._weights = right[firsts], np.bincount(self.pattern, weights)
-        wrong, own = votes[:, firsts], (self.right, np.arange(len(firsts)))
-        hits = wrong[own].astype(np.float64)
-        wrong[own] = 0
+        right_rows = np.zeros_like(right) if are_sparse else right
+        wrong, self._own = votes[:, firsts], (right_rows[firsts], np.arange(len(firsts)))
+        hits = wrong[self._own].astype(np.float64)
+        wrong[self._own] = 0
         rival = wrong.max(axis=0).astype(np.float64)
         # Most classes have no vote on most cases, so only the wrong votes that were cast are kept.
         self._n_classes, self._cast = len(votes), np.nonzero(wrong)
         self._behind = np.log(wrong[self._cast] / rival[self._cast[1]])
         with np.errstate(divide="ignore"):
             self._lead = np.log(hits) - np.log(rival)
-        missed = 1 - largest[right, np.arange(len(right))] / largest.sum(axis=0)
+        missed = 1 - largest[right_rows, np.arange(len(right))] / largest.sum(axis=0)
         class_losses = np.bincount(right, weights * missed)
         self._lead += self._class_favours(class_losses, np.bincount(right))[self.right]
 
@@ -76,7 +80,7 @@ class Votes:
         is_left = not may_flatten and lack_of_spread(0) >= 0
         log_power = 0 if is_left else _root(lack_of_spread, np.log(_MOST_POWER), 1e-4)
         shares = np.zeros((self._n_classes, len(weights)))
-        shares[self.right, np.arange(len(weights))], shares[self._cast] = shares_at(log_power)
+        shares[self._own], shares[self._cast] = shares_at(log_power)
         return shares
 
     def _sharpened(self, power: float) -> tuple[Floats, Floats]:

@@ -44,7 +44,9 @@ def baseline_of(result: Result, confidence: float) -> Baseline:
             words += f", “{result.classes[typical[0]]}”"
     truth = basis.truth
     predicted = np.broadcast_to(typical, (len(truth.observed), *typical.shape))
-    sums, notes = loss._start(1, truth)
+    collected = loss._start_growing(1, truth)
+    predicted = loss._make_room(collected, slice(None), predicted, truth)
+    sums, notes = collected["sums"], collected["notes"]
     loss._add(sums[0], notes, slice(None), predicted, truth)
     by_row = basis.by_row(loss._split(sums[0], notes, truth)[1]["loss"])
     margin = math.inf

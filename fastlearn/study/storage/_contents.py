@@ -129,7 +129,7 @@ def _sums_of(collector: Collector, arrays: Mapping[str, Array], folder: str) -> 
     for name, empty in collector.start().items():
         # An array that may grow need not be there, if it has not.
         saved = arrays[f"{folder}/{name}"] if len(empty) else arrays.get(f"{folder}/{name}", empty)
-        shape = (len(empty) or len(saved), *empty.shape[1:])
+        shape = tuple(fixed or grown for fixed, grown in zip(empty.shape, saved.shape, strict=True))
         if saved.shape != shape or saved.dtype.kind != empty.dtype.kind:
             raise ValueError(f"{folder}/{name} does not fit its test rows")
         sums[name] = np.require(saved, saved.dtype.newbyteorder("="), ["C", "W"])

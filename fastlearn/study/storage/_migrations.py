@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from fastlearn.study.decomposition import _sparse_votes
 from fastlearn.study.decomposition._losses import LOSSES
 from fastlearn.study.decomposition._state import StudyState, settings_of
 from fastlearn.study.design._configurations import GIVEN_PREDICTIONS
 from fastlearn.study.design._description import Unsaved, public_name
+from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Costs, Sums
 from fastlearn.study.engine._merging import Totals
 from fastlearn.study.storage._contents import Header
@@ -23,13 +25,14 @@ def upgraded(header: Header, arrays: dict[str, Array]) -> tuple[Header, dict[str
         return header, arrays
     header = _with_public_names(header)
     header["settings"] = settings = _settings_of(header["settings"])
+    truth = Truth(arrays["test/observed"], None, probabilities=arrays.get("test/probabilities"))
     for at, saved in enumerate(header["configurations"]):
         # JSON has no NaN, which was written as {"float": "nan"}.
         figures = {k: v["float"] if isinstance(v, dict) else v for k, v in saved["totals"].items()}
         parts = (arrays.get(f"{at}/{name}") for name in ("sums", "notes", "predictions"))
         figures["n_fits"] = saved["n_replicates"]
         saved |= {"n_failed": 0, "first_error": "", "path_reason": ""}
-        for collector, sums in _by_collector(settings["loss"], figures, *parts).items():
+        for collector, sums in _by_collector(settings["loss"], truth, figures, *parts).items():
             arrays |= {f"{at}/{collector}/{name}": each for name, each in sums.items()}
     return header, arrays
 
@@ -52,11 +55,16 @@ def _settings_of(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _by_collector(
-    loss: str, figures: dict[str, Any], sums: Any, notes: Any, kept: Any
+    loss: str, truth: Truth, figures: dict[str, Any], sums: Any, notes: Any, kept: Any
 ) -> dict[str, Sums]:
     """Sort a configuration's totals under the collectors that make them now."""
+    is_sparse = LOSSES[loss]._takes == "labels" and _sparse_votes.suit(
+        sums.shape[1], truth.probabilities
+    )
     by_collector = {
-        loss: {"sums": sums, "notes": notes},
+        loss: _sparse_votes.from_dense(sums, truth.observed)
+        if is_sparse
+        else {"sums": sums, "notes": notes},
         f"train_{loss}": {"total": np.array([float(figures["train_loss"])])},
         Costs.name: {"totals": np.array([[float(figures[name]) for name in Costs.FIELDS]])},
     }
@@ -103,7 +111,7 @@ def state_of_release_pickle(pickled: dict[str, Any]) -> StudyState:
     state.notes = notes
     for tally in tallies:
         figures = dict(zip(_FIGURES, tally.totals.fields, strict=True), n_fits=tally.n_replicates)
-        sums = _by_collector(loss.name, figures, tally.sums, tally.notes, tally.kept)
+        sums = _by_collector(loss.name, truth, figures, tally.sums, tally.notes, tally.kept)
         used = {each.name: sums.get(each.name) or each.start() for each in state.collectors()}
         state.totals.append(Totals(used, tally.n_replicates, tally.path))
     return state

@@ -5,6 +5,7 @@ a release are never written again. Only public names are used here, so that any 
 """
 
 import json
+import lzma
 import pickle
 import sys
 import warnings
@@ -101,8 +102,23 @@ def interrupted_after(n_fits):
     return mock.patch("tqdm.tqdm.update", update)
 
 
+def study_of_many_classes():
+    rng, y = np.random.default_rng(0), np.arange(520) % 130
+    X = rng.normal(rng.normal(size=(130, 3))[y], 0.2)
+    options = {"sampler": "bootstrap", "n_replicates": 12, "random_state": 0}
+    return run_study(
+        KNeighborsClassifier(1), X[:390], y[:390], X_test=X[390:], y_test=y[390:], **options
+    )
+
+
+def write_many_classes(folder):
+    (study := study_of_many_classes()).save(folder / "many_classes.zip")
+    (folder / "many_classes.pickle.xz").write_bytes(lzma.compress(pickle.dumps(study, protocol=5)))
+
+
 def write(folder):
     (folder / "expected.json").touch(exist_ok=False)
+    write_many_classes(folder)
     results = results_to_pickle(folder)
     results["saved"] = library_study(sampler="stratified", train_sizes=[30, 1.0], random_state=1)
     results["saved"].notes = ["a note"]

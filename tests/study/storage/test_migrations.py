@@ -1,6 +1,7 @@
 """What each release stored opens whole, and its checkpoints resume."""
 
 import json
+import lzma
 import pickle
 import pickletools
 import shutil
@@ -64,6 +65,15 @@ def test_a_saved_study_opens_with_its_estimators(release):
     study.save(folder / "again.zip")
     assert_facts(load_study(folder / "again.zip"), expected["saved"])
     assert b"._" not in zipfile.ZipFile(folder / "again.zip").read("study.json")
+
+
+def test_the_votes_for_many_classes_open_and_are_saved_again(release):
+    folder, expected = release[0], stored.study_of_many_classes()[0].per_example()
+    pickled = lzma.decompress((folder / "many_classes.pickle.xz").read_bytes())
+    for study in (load_study(folder / "many_classes.zip"), pickle.loads(pickled)):
+        study.save(folder / "again.zip")
+        assert study[0].per_example().equals(expected)
+        assert load_study(folder / "again.zip")[0].per_example().equals(expected)
 
 
 def test_the_librarys_checkpoint_resumes(release):

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastlearn.study.decomposition._losses import Brier, Loss, SquaredError
+from fastlearn.study.decomposition._sparse_votes import are_sparse, to_dense
+from fastlearn.study.decomposition._stages import notes_of
 from fastlearn.study.decomposition.questions._basis import Basis
 from fastlearn.study.decomposition.questions._sums import opened
 from fastlearn.study.design._truth import Truth
@@ -77,9 +79,12 @@ def mean_prediction(basis: Basis, cases: Ints | slice) -> tuple[Floats, Array] |
         if basis.rounds is None:
             sums, notes = own["sums"][:, :, cases].sum(axis=0), own["notes"]
         else:
-            sums, notes = own["sums"][HALVES][:, cases], own["notes"][HALVES]
+            sums, notes = own["sums"][HALVES][:, cases], notes_of(own, HALVES)
         counts, totals = loss._count(sums), sums
-        if isinstance(loss, Brier):
+        if are_sparse(notes):
+            assert basis.truth.classes is not None
+            totals = to_dense(sums, notes[:, cases], len(basis.truth.classes))
+        elif isinstance(loss, Brier):
             totals = sums[2:]
         elif isinstance(loss, SquaredError):
             totals, offset = sums[1:2], notes[cases]

@@ -22,7 +22,7 @@ from fastlearn.study.decomposition._calibration import Calibration
 from fastlearn.study.decomposition._intervals import TalliedTerms
 from fastlearn.study.decomposition._losses import MUCH_CLIPPED, LogLoss, Loss, Poisson, clipped_loss
 from fastlearn.study.decomposition._stages import StageSums, measurements_of
-from fastlearn.study.decomposition._tally import N_GROUPS, LossSums, Tally
+from fastlearn.study.decomposition._tally import N_GROUPS, Tally
 from fastlearn.study.decomposition._trend import share
 from fastlearn.study.decomposition.questions._basis import Basis, Estimated, estimated
 from fastlearn.study.decomposition.questions._sums import (
@@ -65,8 +65,8 @@ class Members:
     def _loss_sums(self) -> Sums:
         if self.is_calibrated:
             return StageSums(self.loss, self.truth).start()
-        sums = LossSums(self.loss, self.truth).start()
-        return sums | {"sums": sums["sums"].astype(np.promote_types(sums["sums"].dtype, np.uint32))}
+        sums, notes = self.loss._start(N_GROUPS, self.truth)
+        return {"sums": sums.astype(np.promote_types(sums.dtype, np.uint32)), "notes": notes}
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
         if parts := fitted.parts():

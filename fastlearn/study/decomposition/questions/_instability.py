@@ -18,6 +18,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtri, stdtrit
 
 from fastlearn.replicates import Query
+from fastlearn.study.decomposition._sparse_votes import are_sparse
 from fastlearn.study.decomposition._trend import share
 from fastlearn.study.decomposition.questions._basis import Basis
 from fastlearn.study.decomposition.questions._sums import (
@@ -147,13 +148,14 @@ def instability_of(basis: Basis, is_replicate: bool, confidence: float) -> dict[
 
 def _counted_votes(basis: Basis, is_replicate: bool) -> list[Array]:
     """Return what `Distances` would have summed, from the votes."""
-    votes = basis.sums[basis.loss.name]["sums"]
+    votes, notes = (basis.sums[basis.loss.name][name] for name in ("sums", "notes"))
     stage = None if basis.rounds is None else basis.parted_stages[0]
     votes = votes.sum(axis=0) if stage is None else votes[stage]
     reference = reference_of(basis)
     assert reference is not None
     counts = votes.sum(axis=0)
-    others = counts - votes[reference.ravel(), np.arange(len(counts))]
+    labels = notes if are_sparse(notes) else np.arange(len(votes))[:, None]
+    others = votes.sum(axis=0, where=labels != reference.ravel())
     return [counts - (is_replicate and not stage), others, others]
 
 
