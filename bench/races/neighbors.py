@@ -72,6 +72,18 @@ RACES = [
         {("mlxtend",): "300×", ("intelex loop",): "10×"},
     ),
     Race(
+        "3-NN study, 5,000 classes",
+        "loss",
+        ("classes_5k",),
+        {
+            OURS: study(learner("fastlearn.neighbors", "KNeighbors", n_neighbors=3)),
+            "mlxtend": mlxtend_study(
+                learner("sklearn.neighbors", "KNeighbors", n_neighbors=3, n_jobs=-1), 2
+            ),
+        },
+        {("mlxtend",): "1×"},
+    ),
+    Race(
         "5-NN fit + predict",
         "loss",
         (*THE_SIX, FLOAT32),

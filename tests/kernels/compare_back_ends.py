@@ -69,5 +69,6 @@ def test_the_workload_reaches_every_variant_of_a_helper(runs):
     registries = (getattr(each, "registry", ()) for each in definitions().values())
     classes = {each.__name__ for registry in registries for each in registry} - {"object"}
     assert "Medians" in classes
+    classes.remove("BitCuts")  # a kernel makes these itself, from the two-valued columns
     for run in runs:
         assert {name for name in classes if f"{name}(" not in str(run.signatures)} == set()

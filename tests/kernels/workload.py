@@ -59,6 +59,7 @@ def classification_trees():
     yield fitted(Tree(splitter="random", max_leaf_nodes=20, max_features=3), NUMBERS, LABELS)
     yield fitted(Tree(**CATEGORICAL), MIXED, LABELS)
     yield fitted(Tree(), sparse.csr_array(np.hstack([NUMBERS, NUMBERS > 0])), LABELS)
+    yield fitted(Tree(), np.hstack([NUMBERS, NUMBERS > 0]), LABELS)
     yield fitted(pruned := Tree(ccp_alpha=0.004), NUMBERS, LABELS)
     yield "paths", [pruned.decision_path(NUMBERS).toarray()]
     yield fitted(ensemble.RandomForestClassifier(5), NUMBERS, LABELS, sample_weight=WEIGHTS)
