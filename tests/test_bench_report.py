@@ -54,9 +54,9 @@ def test_a_partial_run_replaces_only_its_rows(page):
 
 
 def test_the_real_sets_have_a_mean_of_their_own(page):
-    update(page, run_of(tree_fit("letter", 1, 8)))
-    assert ratios(page)["Tree fit", "**real sets**"] == "**2.0×**"
-    assert ratios(page)["Tree fit", "**mean**"] == "**4.2×**"
+    update(page, run_of(tree_fit("letter", 1, 32)))
+    assert ratios(page)["Tree fit", "**real sets**"] == "**4.0×**"
+    assert ratios(page)["Tree fit", "**mean**"] == "**6.6×**"
 
 
 def test_rows_of_another_machine_are_dropped(page):

@@ -201,5 +201,6 @@ def _without_hints(description: Any) -> Any:
         return [_without_hints(each) for each in description]
     if not isinstance(description, dict):
         return description
-    hints = ("n_jobs", "verbose", *(("repr",) if "class" in description else ()))
+    # A Pipeline's `transform_input` acts only on routed metadata, and its default differs by release.
+    hints = ("n_jobs", "verbose", "transform_input", *(("repr",) if "class" in description else ()))
     return {name: _without_hints(each) for name, each in description.items() if name not in hints}

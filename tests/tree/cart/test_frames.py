@@ -69,8 +69,9 @@ def test_partial_dependence_on_text_names_the_method_that_works(learner):
     asked = {"X": frame, "features": ["word"], "categorical_features": ["word"]}
     for targets in (NUMBERS > 0, y):  # whether or not a tree splits on it
         model = clone(learner).fit(frame, targets)
-        with pytest.raises(ValueError, match="method='brute'"):
-            partial_dependence(model, **asked)
+        # scikit-learn 1.10 refuses it first.
+        with pytest.raises((ValueError, NotImplementedError), match="method='brute'"):
+            partial_dependence(model, **asked, method="recursion")
     found = partial_dependence(model, **asked, method="brute")
     assert np.ptp(found["average"]) > 0
 
