@@ -7,6 +7,7 @@ and are -1 until then.
 
 import numpy as np
 
+from fastlearn._parallel.memory import require_memory
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Sums
 from fastlearn_kernels.arrays import Array, Ints, readonly
@@ -38,10 +39,28 @@ def slots_for(collected: Sums, cases: Ints, predicted: Array, truth: Truth) -> I
     if not len(collected["notes"]):
         collected["notes"] = truth.observed.reshape(1, -1).astype(np.int32)
     while not find_slots(codes, cases, labels := collected["notes"], slots):
-        collected["notes"] = np.pad(labels, [(0, len(labels) // 2 + 1), (0, 0)], constant_values=-1)
+        assert truth.classes is not None
+        n_slots, votes = min(len(labels) * 3 // 2 + 1, len(truth.classes)), collected["sums"]
+        if n_slots <= len(labels):
+            raise ValueError("The stored votes name classes that the study does not have.")
+        require_memory(
+            n_slots * labels.shape[1] * (labels.itemsize + len(votes) * votes.itemsize),
+            f"Counting the votes for up to {n_slots:,} classes of each test row",
+        )
+        collected["notes"] = np.pad(
+            labels, [(0, n_slots - len(labels)), (0, 0)], constant_values=-1
+        )
     if n_missing := len(labels) - collected["sums"].shape[1]:
         collected["sums"] = np.pad(collected["sums"], [(0, 0), (0, n_missing), (0, 0)])
     return slots
+
+
+def absorb(collected: Sums, group: int, votes: Array, labels: Array, truth: Truth) -> None:
+    """Add to a group some votes that have slots of their own."""
+    for counts, classes in zip(votes, labels, strict=True):
+        cases = readonly(np.flatnonzero(counts), np.int64)
+        slots = slots_for(collected, cases, classes[cases], truth)
+        collected["sums"][group, slots, cases] += counts[cases]
 
 
 def in_class_order(votes: Array, labels: Array) -> tuple[Array, Array, Truth]:

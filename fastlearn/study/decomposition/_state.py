@@ -84,15 +84,12 @@ class StudyState:
         return sum(self.settings["n_replicates"] - each.n_replicates for each in self.totals)
 
     def count_bytes(self) -> int:
-        """Return the memory that the totals and their results will take."""
+        """Return the memory that the totals and their results will take. Sparse votes check their own."""
         truth, n_bytes = self.truth, 0
         one_row = truth._replace(observed=truth.observed[:1])
         for loss in self.losses:
-            of_row = self._loss_sums(loss, one_row).start()["sums"]
-            of_members = 2 * loss._start(len(of_row), one_row)[0].nbytes
-            n_bytes += len(truth.observed) * (
-                of_row.nbytes + of_members * bool(self.settings["diversity"])
-            )
+            of_sums = len(truth.observed) * self._loss_sums(loss, one_row).start()["sums"].nbytes
+            n_bytes += of_sums * (3 if self.settings["diversity"] else 1)
             n_numbers = len(TERMS) + (1 if loss._takes == "labels" else N_PAIRS + 6)
             n_bytes += truth.observed.size * 8 * n_numbers
             if self.settings["keep_predictions"]:

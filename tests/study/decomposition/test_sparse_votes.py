@@ -8,10 +8,13 @@ import pandas as pd
 import pytest
 
 from fastlearn import bias_variance, load_study, run_study
+from fastlearn._parallel import memory
 from fastlearn.ensemble import RandomForestClassifier
 from fastlearn.evaluate import bias_variance_decomp
 from fastlearn.neighbors import KNeighborsClassifier
 from fastlearn.study.decomposition import _sparse_votes
+from fastlearn.study.decomposition._losses import ZeroOne
+from fastlearn.study.design._truth import Truth
 from fastlearn.tree import DecisionTreeClassifier
 
 
@@ -47,7 +50,7 @@ def test_a_study_is_that_of_dense_votes(monkeypatch, sampler, loss):
         pd.testing.assert_frame_equal(ours, theirs)
 
 
-@pytest.mark.parametrize("sampler", ["auto", "bootstrap"])
+@pytest.mark.parametrize("sampler", ["auto", "bootstrap", "out_of_bag"])
 def test_an_ensembles_members_and_seeds_are_those_of_dense_votes(monkeypatch, tmp_path, sampler):
     def study():
         options = {"sampler": sampler, "n_replicates": 30, "n_seeds": 2, "random_state": 0}
@@ -80,6 +83,14 @@ def test_a_checkpoint_goes_on_growing_and_a_pickle_is_whole(tmp_path, sampler):
     study(30, checkpoint=tmp_path / "study")
     extended = pickle.loads(pickle.dumps(study(90, checkpoint=tmp_path / "study")))
     pd.testing.assert_frame_equal(extended.per_example(), study(90).per_example(), check_exact=True)
+
+
+def test_votes_that_would_outgrow_the_memory_are_refused(monkeypatch):
+    truth = Truth(np.zeros(4 * 10**6, np.int64), np.arange(200))
+    collected = _sparse_votes.start(8, truth.observed.size)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**7)
+    with pytest.raises(MemoryError, match="votes for up to 2 classes"):
+        ZeroOne()._make_room(collected, slice(None), truth.observed + 1, truth)
 
 
 def test_dense_votes_of_an_older_file_are_converted_whole():

@@ -21,6 +21,7 @@ from fastlearn.replicates._members import count_members
 from fastlearn.study.decomposition._calibration import Calibration
 from fastlearn.study.decomposition._intervals import TalliedTerms
 from fastlearn.study.decomposition._losses import MUCH_CLIPPED, LogLoss, Loss, Poisson, clipped_loss
+from fastlearn.study.decomposition._sparse_votes import absorb, are_sparse
 from fastlearn.study.decomposition._stages import StageSums, measurements_of
 from fastlearn.study.decomposition._tally import N_GROUPS, Tally
 from fastlearn.study.decomposition._trend import share
@@ -32,6 +33,7 @@ from fastlearn.study.decomposition.questions._sums import (
     part_of_means,
     running_tally,
     start_means,
+    start_wide,
 )
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
@@ -65,8 +67,7 @@ class Members:
     def _loss_sums(self) -> Sums:
         if self.is_calibrated:
             return StageSums(self.loss, self.truth).start()
-        sums, notes = self.loss._start(N_GROUPS, self.truth)
-        return {"sums": sums.astype(np.promote_types(sums.dtype, np.uint32)), "notes": notes}
+        return start_wide(self.loss, N_GROUPS, self.truth)
 
     def collect(self, fitted: FittedReplicate) -> Sequence[Any]:
         if parts := fitted.parts():
@@ -121,7 +122,10 @@ class Members:
                 sums.update(self._loss_sums())
         sums["n_fits"] += 1
         if not self.is_calibrated:
-            self.loss._absorb(sums["sums"][number % N_GROUPS], sums["notes"], *part)
+            if are_sparse(sums["notes"]):
+                absorb(sums, number % N_GROUPS, part.sums, part.notes, self.truth)
+            else:
+                self.loss._absorb(sums["sums"][number % N_GROUPS], sums["notes"], *part)
             return
         of_first, gain = part
         if of_first is not None:

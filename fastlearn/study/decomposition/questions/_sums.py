@@ -57,15 +57,22 @@ class Tallied(NamedTuple):
         return np.where(loss._count(self.sums) > 0, values, np.nan)
 
 
+def start_wide(loss: Loss, n_groups: int, truth: Truth) -> Sums:
+    """Return a loss's empty sums, with room for the votes of many members."""
+    sums, notes = loss._start_growing(n_groups, truth).values()
+    return {"sums": sums.astype(np.promote_types(sums.dtype, np.uint32)), "notes": notes}
+
+
 def running_tally(
     loss: Loss, truth: Truth, cases: Cases, predictions: Iterable[Array]
 ) -> Iterator[Tallied]:
-    """Yield the same arrays after each model has been added to them."""
-    (sums,), notes = loss._start(1, truth)
-    tallied = Tallied(sums.astype(np.promote_types(sums.dtype, np.uint32)), notes)
+    """Yield the tally after each model has been added to it. The next model may change its arrays."""
+    collected = start_wide(loss, 1, truth)
     for each in predictions:
-        if len(each):
-            loss._add(*tallied, cases, each, truth)
+        added = loss._make_room(collected, cases, each, truth)
+        tallied = Tallied(collected["sums"][0], collected["notes"])
+        if len(added):
+            loss._add(*tallied, cases, added, truth)
         yield tallied
 
 
