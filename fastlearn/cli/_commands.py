@@ -182,7 +182,7 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
     study_flags = StudyFlags(*(flags[name] for name in StudyFlags._fields))._replace(loss=loss)
     _refuse_conflicts(test, layout, study_flags)
 
-    from fastlearn.cli._defaults import default_models
+    from fastlearn.cli._defaults import default_models, with_default_precision
     from fastlearn.cli._folder import FILES, check_checkpoint, check_folder
     from fastlearn.cli._questions import files_of, roles_keeping_groups, take_groups
     from fastlearn.cli._scheduler import connect
@@ -197,7 +197,9 @@ def study(file: Path, test: Path | None, out: Path | None, json: bool, **flags: 
     with connect(study_flags.scheduler) as executor:
         data = read_dataset([file, test] if test else [file], layout, roles)
         data, groups = take_groups(data, study_flags.group_by, only_groups)
-        models = models or default_models(data, study_flags)
+        if not models:
+            models = default_models(data, study_flags)
+            study_flags = with_default_precision(data, models, study_flags)
         _study(data, models, study_flags, executor, json, out, groups)
 
 

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
-from fastlearn.cli import _defaults
+from fastlearn.cli import _defaults, main
 from tests.cli.test_runs import MIXED, results
 
 WORDS = MIXED.replace(",0\n", ",ash\n").replace(",1\n", ",elm\n").replace(",2\n", ",oak\n")
@@ -38,6 +39,28 @@ def test_boosting_is_left_out_where_it_would_take_long(run, monkeypatch):
     outcome = run(WORDS, "--json", model=None)
     assert "boosting" not in names(outcome)
     assert "--model boosting runs it" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "may_stop"),
+    [
+        ([], True),
+        (["--ordered"], True),
+        (["--replicates", "30"], False),
+        (["--sampler", "disjoint"], False),
+        (["--model", "boosting:n_estimators=2"], False),
+    ],
+)
+def test_a_long_default_comparison_stops_once_it_has_settled(
+    monkeypatch, tmp_path, flags, may_stop
+):
+    monkeypatch.setattr(_defaults, "_MANY_BOOSTED_CELLS", 500)
+    monkeypatch.setattr(_defaults, "_PRECISION", 0.9)
+    (path := tmp_path / "table.csv").write_text(WORDS)
+    outcome = CliRunner().invoke(main, ["study", str(path), "--json", "--seed", "0", *flags])
+    assert ("settled to 90%" in outcome.stderr) == may_stop
+    assert not may_stop or results(outcome)[0]["n_replicates"] < 200
+    assert outcome.exit_code == 0
 
 
 def test_a_checkpoint_keeps_the_default_models_that_it_was_begun_with(run):
