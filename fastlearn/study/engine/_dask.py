@@ -11,7 +11,9 @@ import itertools
 import pickle
 import threading
 import time
+import uuid
 import warnings
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -40,13 +42,13 @@ class _PickledJobs:
     They travel as bytes. A worker that cannot import an estimator then fails a task, and lives on.
     """
 
-    def __init__(self, pickled: bytes) -> None:
-        self._pickled, self._lock = pickled, threading.Lock()
+    def __init__(self, name: str, pickled: bytes) -> None:
+        self._name, self._pickled, self._lock = name, pickled, threading.Lock()
         self._jobs: Sequence[Job] = ()
         self._mappers: dict[int, Sequence[Mapper]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _PickledJobs, (self._pickled,)
+        return _receive, (self._name, self._pickled)
 
     def prepared(self, index: int) -> tuple[Job, Sequence[Mapper]]:
         with self._lock:
@@ -57,6 +59,19 @@ class _PickledJobs:
                 with Workers(distributed.get_worker().state.nthreads):
                     self._mappers[index] = self._jobs[index].prepare()
             return self._jobs[index], self._mappers[index]
+
+
+_RECEIVED = weakref.WeakValueDictionary[str, _PickledJobs]()
+
+
+def _receive(name: str, pickled: bytes) -> _PickledJobs:
+    """Jobs that reach a process again are those that it has prepared, while something holds them."""
+    return _RECEIVED.setdefault(name, _PickledJobs(name, pickled))
+
+
+def _hold(pickled_jobs: _PickledJobs) -> _PickledJobs:
+    """Dask drops an idle worker's copy of a future's value, but not the result of a task of its own."""
+    return pickled_jobs
 
 
 class _Task(NamedTuple):
@@ -94,7 +109,8 @@ class DaskExecutor:
     def __init__(self, jobs: Sequence[Job], merger: Merger, client: Any, interval: float) -> None:
         """`interval` is the seconds between merges, each of which brings the totals up to date."""
         self._jobs, self._merger, self._client, self._interval = jobs, merger, client, interval
-        self._pickled_jobs = self._submit(_PickledJobs, cloudpickle.dumps(jobs))
+        self._pickled_jobs = self._submit(_receive, uuid.uuid4().hex, cloudpickle.dumps(jobs))
+        self._held: dict[str, Any] = {}  # by worker
 
     def run(self, stop: int) -> Iterator[int]:
         """Bring every configuration to `stop` replicates. Yield how many fits each task has made."""
@@ -121,7 +137,7 @@ class DaskExecutor:
     def close(self) -> None:
         """Free the data on the workers, also while a traceback keeps this object alive."""
         if self._client.status == "running":
-            self._client.cancel([self._pickled_jobs])
+            self._client.cancel([self._pickled_jobs, *self._held.values()])
 
     def _tasks(self, index: int, stop: int) -> Iterator[_Task]:
         job, n_threads = self._jobs[index], sum(self._client.nthreads().values())
@@ -135,6 +151,15 @@ class DaskExecutor:
     def _start(self, tasks: list[_Task]) -> list[Any]:
         """Dask would put few tasks all where their data are. So each thread is dealt its first two."""
         n_threads = self._client.nthreads()
+        for worker in n_threads.keys() - self._held.keys():
+            self._held[worker] = self._client.submit(
+                _hold,
+                self._pickled_jobs,
+                workers=worker,
+                allow_other_workers=True,
+                pure=False,
+                priority=1,
+            )
         turns = range(2 * max(n_threads.values(), default=0))
         first_workers = [
             worker for turn in turns for worker, n in n_threads.items() if turn < 2 * n

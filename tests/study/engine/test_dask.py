@@ -87,7 +87,10 @@ def test_a_cluster_gives_the_bits_of_a_local_run_also_if_a_worker_dies(
 
 
 def test_each_worker_prepares_once_and_only_sums_come_back(client, tmp_path, monkeypatch):
+    slow = min(client.run(os.getpid).values())
+
     def prepare(settings, pool):
+        time.sleep(3 * (os.getpid() == slow))  # the other falls idle, and later takes its tasks
         with open(tmp_path / "preparations", "a") as file:
             print(os.getpid(), file=file)
         return prepare_pool([DecisionTreeClassifier()], pool)
