@@ -152,13 +152,8 @@ class DaskExecutor:
         """Dask would put few tasks all where their data are. So each thread is dealt its first two."""
         n_threads = self._client.nthreads()
         for worker in n_threads.keys() - self._held.keys():
-            self._held[worker] = self._client.submit(
-                _hold,
-                self._pickled_jobs,
-                workers=worker,
-                allow_other_workers=True,
-                pure=False,
-                priority=1,
+            self._held[worker] = self._submit(
+                _hold, self._pickled_jobs, workers=worker, allow_other_workers=True
             )
         turns = range(2 * max(n_threads.values(), default=0))
         first_workers = [
@@ -201,8 +196,8 @@ class DaskExecutor:
         for _ in ready:
             unmerged.popleft()
 
-    def _submit(self, function: Any, *arguments: Any) -> Any:
+    def _submit(self, function: Any, *arguments: Any, **options: Any) -> Any:
         # Unlike scattered data, the arguments of a task outlive the worker that holds its result.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(function, *arguments, pure=False, priority=1)
+            return self._client.submit(function, *arguments, pure=False, priority=1, **options)
