@@ -11,7 +11,7 @@ import pandas as pd
 
 from fastlearn.cli._running import Line
 from fastlearn.cli.io import Dataset
-from fastlearn.study.decomposition._losses import TERMS
+from fastlearn.study.decomposition._loss import TERMS
 from fastlearn.study.decomposition.questions._seeds import SEED_TERMS
 from fastlearn.study.report._decision import Decision
 from fastlearn.study.report._words import writable

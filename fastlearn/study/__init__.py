@@ -7,10 +7,10 @@ from fastlearn.study._decompose import decompose
 from fastlearn.study._joining import join_studies
 from fastlearn.study._run_study import run_study
 from fastlearn.study._study import Decomposition, Study, load_study
+from fastlearn.study.decomposition._custom_loss import CustomLoss
 from fastlearn.study.decomposition._losses import (
     BalancedZeroOne,
     Brier,
-    CustomLoss,
     KohaviWolpert,
     LogLoss,
     Poisson,

@@ -13,8 +13,8 @@ from fastlearn._data.targets import (
 )
 from fastlearn.study._study import Decomposition
 from fastlearn.study._warnings import warn_of_clipping
+from fastlearn.study.decomposition._loss import Loss
 from fastlearn.study.decomposition._loss_choice import check_loss
-from fastlearn.study.decomposition._losses import Loss
 from fastlearn.study.decomposition._state import StudyState, settings_of
 from fastlearn.study.design._configurations import GIVEN_PREDICTIONS
 from fastlearn.study.design._truth import Truth, are_probabilities

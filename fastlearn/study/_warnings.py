@@ -8,7 +8,8 @@ from typing import Any
 from fastlearn._compat.accelerate import would_help
 from fastlearn._compat.warnings import warn
 from fastlearn._data.spelling import option
-from fastlearn.study.decomposition._losses import MUCH_CLIPPED, LogLoss, Poisson, clipped_loss
+from fastlearn.study.decomposition._loss import MUCH_CLIPPED
+from fastlearn.study.decomposition._losses import LogLoss, Poisson, clipped_loss
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.decomposition.questions._statistics import Statistic

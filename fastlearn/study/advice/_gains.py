@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastlearn._data.seeds import permutation, stream_key
-from fastlearn.study.decomposition._losses import Loss
+from fastlearn.study.decomposition._loss import Loss
 from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition.questions._basis import Estimated

@@ -12,14 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from fastlearn.study.decomposition._losses import (
-    CustomLoss,
-    KohaviWolpert,
-    LogLoss,
-    Loss,
-    Terms,
-    ZeroOne,
-)
+from fastlearn.study.decomposition._custom_loss import CustomLoss
+from fastlearn.study.decomposition._loss import Loss, Terms
+from fastlearn.study.decomposition._losses import KohaviWolpert, LogLoss, ZeroOne
 from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
 from fastlearn.study.decomposition._sparse_votes import are_sparse
 from fastlearn.study.decomposition._trend import Estimate, Scores, Trend, share
@@ -249,9 +244,8 @@ class Calibration:
             # The spread needs no correction for the number of replicates.
             loss = KohaviWolpert() if isinstance(self._loss, KohaviWolpert) else self._loss
             shares = votes.adjusted(*estimate[:2], may_flatten or isinstance(loss, KohaviWolpert))
-            if are_sparse(
-                notes := self._stages[0].notes
-            ):  # a pattern's cases differ in their classes
+            notes = self._stages[0].notes
+            if are_sparse(notes):  # a pattern's cases differ in their classes
                 return loss._split(shares[:, votes.pattern], notes, self._truth)
             main, terms = loss._split(shares, notes, Truth(votes.right, self._truth.classes))
             return main[votes.pattern], {name: each[votes.pattern] for name, each in terms.items()}

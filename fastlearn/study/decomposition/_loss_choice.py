@@ -6,7 +6,9 @@ from typing import Any
 from sklearn.utils import get_tags
 
 from fastlearn._data.spelling import option
-from fastlearn.study.decomposition._losses import LOSSES, CustomLoss, Loss, custom_losses
+from fastlearn.study.decomposition._custom_loss import CustomLoss
+from fastlearn.study.decomposition._loss import Loss
+from fastlearn.study.decomposition._losses import LOSSES, custom_losses
 
 _DEFAULT_LOSSES = {"classifier": "zero_one", "regressor": "squared_error"}
 # A loss's sums are stored under its name, beside these.

@@ -1,105 +1,20 @@
-"""The losses, and their decompositions.
-
-Each loss needs only *sums* over replicates, as [sum, case]. So the sums of any set of replicates give
-that set's terms, and memory does not grow with their number.
-"""
+"""The built-in losses, and their decompositions."""
 
 import numbers
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import kl_div, logsumexp, xlogy
 
 from fastlearn._data.spelling import option
 from fastlearn.study.decomposition import _sparse_votes
-from fastlearn.study.design._description import describe
+from fastlearn.study.decomposition._custom_loss import CustomLoss
+from fastlearn.study.decomposition._loss import Cases, Loss, Terms, listed_cases, summed_up
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Sums
-from fastlearn_kernels.arrays import Array, Floats, Ints, readonly
+from fastlearn_kernels.arrays import Array, Floats, readonly
 from fastlearn_kernels.tallies import tally_offsets, tally_votes
-
-# Every term that some loss reports, in the order of display.
-TERMS = (
-    "loss",
-    "bias",
-    "variance",
-    "net_variance",
-    "unbiased_variance",
-    "biased_variance",
-    "noise",
-    "bayes_error",
-)
-Cases = Ints | slice
-Terms = dict[str, Floats]
-
-# A clip matters once this share of the loss comes from clipped predictions.
-MUCH_CLIPPED = 0.01
-_ALL_CASES = readonly([], np.int64)
-
-
-class Loss:
-    name: ClassVar[str]
-    _takes: ClassVar[str]  # "labels", "probabilities" or "numbers"
-    _is_quadratic: ClassVar = False  # then an average of models has the bias of those models
-
-    def _options(self) -> dict[str, Any]:
-        """Return its parameters, as JSON."""
-        return {name: describe(each) for name, each in vars(self).items()}
-
-    def _truth(self, truth: Truth) -> Truth:
-        """Return the test rows as this loss sees them, or say why it cannot measure them."""
-        return truth
-
-    def _weights(self, observed: Array, weights: Array) -> Array:
-        """Return what some rows count in a mean of this loss."""
-        return weights
-
-    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
-        """Return empty sums for each group, and the loss's own notes by case, if it keeps any."""
-        raise NotImplementedError
-
-    def _add(
-        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
-    ) -> None:
-        raise NotImplementedError
-
-    def _start_growing(self, n_groups: int, truth: Truth) -> Sums:
-        """As `_start`, for sums that `_make_room` may replace by larger ones."""
-        sums, notes = self._start(n_groups, truth)
-        return {"sums": sums, "notes": notes}
-
-    def _make_room(self, collected: Sums, cases: Cases, predicted: Array, truth: Truth) -> Array:
-        """Let growing sums take these predictions, and return them as `_add` then needs them."""
-        return predicted
-
-    def _absorb(self, sums: Array, notes: Floats, more: Array, more_notes: Floats) -> None:
-        """Add the sums and the notes of other replicates."""
-        sums += more
-        notes += more_notes
-
-    def _count(self, sums: Array) -> Array:
-        """Return how many replicates have predicted each case."""
-        counts: Array = sums[0]
-        return counts
-
-    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
-        """Return the main prediction and the terms of each case."""
-        raise NotImplementedError
-
-    def _of(self, predicted: Array, observed: Array) -> Array:
-        """Return the loss of one replicate's predictions, in the shape of `observed`."""
-        raise NotImplementedError
-
-
-def _listed(cases: Cases) -> Ints:
-    """Return the cases as the kernels take them."""
-    return _ALL_CASES if isinstance(cases, slice) else readonly(cases, np.int64)
-
-
-def _summed_up(bias: Floats, variance: Floats, noise: Floats | None) -> Terms:
-    terms = {"loss": bias + variance, "bias": bias, "variance": variance, "net_variance": variance}
-    return terms if noise is None else terms | {"loss": bias + variance + noise, "noise": noise}
 
 
 class _OfVotes(Loss):
@@ -112,7 +27,7 @@ class _OfVotes(Loss):
     def _add(
         self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
     ) -> None:
-        tally_votes(readonly(predicted.ravel(), np.int64), _listed(cases), sums)
+        tally_votes(readonly(predicted.ravel(), np.int64), listed_cases(cases), sums)
 
     def _start_growing(self, n_groups: int, truth: Truth) -> Sums:
         assert truth.classes is not None
@@ -123,7 +38,7 @@ class _OfVotes(Loss):
     def _make_room(self, collected: Sums, cases: Cases, predicted: Array, truth: Truth) -> Array:
         if not _sparse_votes.are_sparse(collected["notes"]):
             return predicted
-        return _sparse_votes.slots_for(collected, _listed(cases), predicted, truth)
+        return _sparse_votes.slots_for(collected, listed_cases(cases), predicted, truth)
 
     def _count(self, sums: Array) -> Array:
         counts: Array = sums.sum(axis=0)
@@ -231,7 +146,7 @@ class KohaviWolpert(_OfVotes):
             excess = variance / np.maximum(total - 1.0, 1)
             bias, variance = bias - excess, variance + excess
         noise = (q * (1 - q)).sum(axis=0) / 2 if truth.is_known else None
-        return p.argmax(axis=0), _summed_up(bias, variance, noise)
+        return p.argmax(axis=0), summed_up(bias, variance, noise)
 
 
 @dataclass(frozen=True)
@@ -258,7 +173,7 @@ class Brier(Loss):
         mean, q = sums[2:] / sums[0], truth.distribution()
         variance = np.maximum(sums[1] / sums[0] - (mean**2).sum(axis=0), 0)
         noise = (q * (1 - q)).sum(axis=0) if truth.is_known else None
-        return mean.argmax(axis=0), _summed_up(((mean - q) ** 2).sum(axis=0), variance, noise)
+        return mean.argmax(axis=0), summed_up(((mean - q) ** 2).sum(axis=0), variance, noise)
 
     def _of(self, predicted: Array, observed: Array) -> Array:
         errors = predicted - (observed[..., None] == np.arange(predicted.shape[-1]))
@@ -312,7 +227,7 @@ class LogLoss(Loss):
         variance = np.maximum(-logsumexp(mean, axis=0), 0)
         entropy = -xlogy(q, q).sum(axis=0)
         bias = np.maximum(-(q * (mean + variance)).sum(axis=0) - entropy, 0)
-        return mean.argmax(axis=0), _summed_up(bias, variance, entropy if truth.is_known else None)
+        return mean.argmax(axis=0), summed_up(bias, variance, entropy if truth.is_known else None)
 
     def _of(self, predicted: Array, observed: Array) -> Array:
         return -np.take_along_axis(self._logarithms(predicted), observed[..., None], -1)[..., 0]
@@ -333,7 +248,7 @@ class SquaredError(Loss):
     def _add(
         self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
     ) -> None:
-        tally_offsets(readonly(predicted.ravel(), np.float64), _listed(cases), notes, sums)
+        tally_offsets(readonly(predicted.ravel(), np.float64), listed_cases(cases), notes, sums)
 
     def _absorb(self, sums: Array, notes: Floats, more: Array, more_notes: Floats) -> None:
         np.copyto(notes, more_notes, where=np.isnan(notes))
@@ -346,131 +261,11 @@ class SquaredError(Loss):
         offset = sums[1] / sums[0]
         bias = (notes - truth.expected() + offset) ** 2
         variance = np.maximum(sums[2] / sums[0] - offset**2, 0)
-        return notes + offset, _summed_up(bias, variance, truth.noise)
+        return notes + offset, summed_up(bias, variance, truth.noise)
 
     def _of(self, predicted: Array, observed: Array) -> Array:
         losses: Array = (predicted - observed) ** 2
         return losses
-
-
-class CustomLoss(Loss):
-    """The base of your own loss. Define `__call__`, and `link` and `inverse_link` if it needs them.
-
-    The main prediction is the replicates' mean on the scale of the link. The bias is its loss, and the
-    variance is the rest of the replicates' mean loss. For a Bregman divergence with its own link, that
-    is also their mean divergence from the main prediction. The bias includes the noise.
-
-    Attributes
-    ----------
-    name : str
-        What results call it; by default the name of the class.
-    takes : {"numbers", "probabilities"}
-        What the estimator predicts: by default numbers.
-
-    Examples
-    --------
-    >>> from fastlearn import decompose
-    >>> from fastlearn.study import CustomLoss
-    >>> class AbsoluteError(CustomLoss):
-    ...     def __call__(self, observed, predicted):
-    ...         return abs(observed - predicted)
-    >>> result = decompose([[1.0], [4.0]], [2.0], loss=AbsoluteError())
-    >>> result.loss, result.bias, result.variance
-    (1.5, 0.5, 1.0)
-    """
-
-    takes: ClassVar[str] = "numbers"
-
-    def __init_subclass__(cls) -> None:
-        cls._takes = cls.takes
-        cls.name = vars(cls).get("name", cls.__name__)
-
-    def __call__(self, observed: Array, predicted: Floats) -> Floats:
-        """Return the loss of each of n predictions.
-
-        Parameters
-        ----------
-        observed : ndarray of shape (n,)
-            Numbers, or positions among the sorted classes.
-        predicted : ndarray of shape (n,) or (n, n_classes)
-            Numbers, or probabilities.
-        """
-        raise NotImplementedError
-
-    def link(self, predicted: Floats) -> Floats:
-        """Return predictions on the scale on which they are averaged; by default their own.
-
-        Parameters
-        ----------
-        predicted : ndarray of shape (n,) or (n, n_classes)
-        """
-        return predicted
-
-    def inverse_link(self, linked: Floats) -> Floats:
-        """Undo `link`.
-
-        Parameters
-        ----------
-        linked : ndarray of shape (n,) or (n, n_classes)
-        """
-        return linked
-
-    def _truth(self, truth: Truth) -> Truth:
-        """A source knows too little of its targets' distribution to give the noise under any loss."""
-        return truth._replace(probabilities=None, mean=None, noise=None)
-
-    def _start(self, n_groups: int, truth: Truth) -> tuple[Array, Floats]:
-        """The sums are the count, the loss, and the linked predictions."""
-        width = 1 if truth.classes is None else len(truth.classes)
-        return np.zeros((n_groups, 2 + width, truth.observed.size)), np.empty(0)
-
-    def _by_case(self, predicted: Array) -> Floats:
-        return predicted.reshape(-1, *([] if self.takes == "numbers" else predicted.shape[-1:]))
-
-    def _checked(self, values: Any, shape: tuple[int, ...], what: str) -> Floats:
-        checked = np.asarray(values, np.float64)
-        if checked.shape != shape:
-            raise ValueError(f"The {what} of {self.name} has shape {checked.shape}, not {shape}.")
-        if not np.isfinite(checked).all():
-            raise ValueError(f"The {what} of {self.name} is NaN or infinite for some prediction.")
-        return checked
-
-    def _add(
-        self, sums: Array, notes: Floats, cases: Cases, predicted: Array, truth: Truth
-    ) -> None:
-        values = self._by_case(predicted)
-        losses = self._of(values, truth.observed.ravel()[cases])
-        linked = self._checked(self.link(values), values.shape, "link")
-        sums[0, cases] += 1
-        sums[1, cases] += losses
-        sums[2:, cases] += linked.T
-
-    def _split(self, sums: Array, notes: Floats, truth: Truth) -> tuple[Array, Terms]:
-        seen, takes_numbers = sums[0] > 0, self.takes == "numbers"
-        linked = sums[2:, seen] / sums[0, seen]
-        central = np.asarray(self.inverse_link(linked[0] if takes_numbers else linked.T))
-        main, bias = np.zeros(len(seen), float if takes_numbers else int), np.zeros(len(seen))
-        main[seen] = central if takes_numbers else central.argmax(axis=1)
-        bias[seen] = self._of(central, truth.observed.ravel()[seen])
-        variance = sums[1] / sums[0] - bias
-        variance[abs(variance) <= 1e-12 * abs(bias)] = 0  # rounding
-        return main, _summed_up(bias, variance, None)
-
-    def _of(self, predicted: Array, observed: Array) -> Array:
-        losses = self(observed.ravel(), self._by_case(predicted))
-        return self._checked(losses, (observed.size,), "value").reshape(observed.shape)
-
-    def _spread(self, predictions: Array, observed: Array) -> Floats:
-        """Return by case twice what a pair of fits gains by being averaged: near their variance."""
-        fits, observed = [self._by_case(each) for each in predictions], observed.ravel()
-        gains = [
-            self._of(one, observed)
-            + self._of(other, observed)
-            - 2 * self._of(self.inverse_link((self.link(one) + self.link(other)) / 2), observed)
-            for one, other in zip(fits[::2], fits[1::2], strict=False)
-        ]
-        spread: Floats = np.maximum(np.mean(gains, axis=0), 0)
-        return spread
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from fastlearn.replicates._refit import single_threaded
 from fastlearn.replicates._seeding import seeded_clone
 from fastlearn.study.decomposition._calibration import Calibration, Measurement
 from fastlearn.study.decomposition._intervals import TalliedTerms, check_confidence
-from fastlearn.study.decomposition._losses import TERMS, Loss
+from fastlearn.study.decomposition._loss import TERMS, Loss
 from fastlearn.study.decomposition._stages import measurements_of, replicates_by_stage
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.decomposition._tally import Tally, TrainLoss

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 
 from fastlearn.study.decomposition._intervals import check_confidence
-from fastlearn.study.decomposition._losses import TERMS
+from fastlearn.study.decomposition._loss import TERMS
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.decomposition.questions._seeds import SEED_TERMS

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Self
 
-from fastlearn.study.decomposition._losses import TERMS, Loss
+from fastlearn.study.decomposition._loss import TERMS, Loss
 from fastlearn.study.decomposition._stages import MOST_STAGES, StageSums
 from fastlearn.study.decomposition._tally import LossSums, TrainLoss
 from fastlearn.study.decomposition.questions._asking import (

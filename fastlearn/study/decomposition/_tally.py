@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlearn.replicates import Query
-from fastlearn.study.decomposition._losses import Loss, Terms
+from fastlearn.study.decomposition._loss import Loss, Terms
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import FittedReplicate, Sums
 from fastlearn_kernels.arrays import Array, Floats

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlearn.study.decomposition._result import Result
+from fastlearn.study.decomposition.questions._sums import running_tally
 from fastlearn.study.design._truth import Truth
 
 # A custom loss may take the logarithm of a share.
@@ -44,11 +45,8 @@ def baseline_of(result: Result, confidence: float) -> Baseline:
             words += f", “{result.classes[typical[0]]}”"
     truth = basis.truth
     predicted = np.broadcast_to(typical, (len(truth.observed), *typical.shape))
-    collected = loss._start_growing(1, truth)
-    predicted = loss._make_room(collected, slice(None), predicted, truth)
-    sums, notes = collected["sums"], collected["notes"]
-    loss._add(sums[0], notes, slice(None), predicted, truth)
-    by_row = basis.by_row(loss._split(sums[0], notes, truth)[1]["loss"])
+    (tallied,) = running_tally(loss, truth, slice(None), [predicted])
+    by_row = basis.by_row(tallied.term("loss", loss, truth))
     margin = math.inf
     if result.n_replicates > 1:
         gains = by_row - basis.by_row(basis.estimate.terms["loss"])

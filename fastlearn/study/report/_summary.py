@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from fastlearn.study.decomposition._losses import TERMS
+from fastlearn.study.decomposition._loss import TERMS
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.decomposition._results import Results, column_of
 from fastlearn.study.decomposition.questions._seeds import SEED_TERMS

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastlearn.study.decomposition._losses import TERMS
+from fastlearn.study.decomposition._loss import TERMS
 from fastlearn.study.decomposition._result import Result
 from fastlearn.study.report._decision import ACTIONS, Decision
 from fastlearn.study.report._html import Markup, join, table, tag

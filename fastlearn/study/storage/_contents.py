@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn.study.decomposition._losses import LOSSES, Loss
+from fastlearn.study.decomposition._loss import Loss
+from fastlearn.study.decomposition._losses import LOSSES
 from fastlearn.study.decomposition._state import StudyState
 from fastlearn.study.design._configurations import Configuration
 from fastlearn.study.design._description import describe, rebuild

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.metrics import get_scorer
 
 from fastlearn._data.spelling import option
-from fastlearn.study.decomposition._losses import Loss
+from fastlearn.study.decomposition._loss import Loss
 from fastlearn.study.decomposition.questions._diversity import Members, has_diversity
 from fastlearn.study.decomposition.questions._groups import PairedLosses
 from fastlearn.study.decomposition.questions._instability import Distances

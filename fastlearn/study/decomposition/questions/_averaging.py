@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn.study.decomposition._losses import Brier, Loss, SquaredError
+from fastlearn.study.decomposition._loss import Loss
+from fastlearn.study.decomposition._losses import Brier, SquaredError
 from fastlearn.study.decomposition._sparse_votes import are_sparse, to_dense
 from fastlearn.study.decomposition._stages import notes_of
 from fastlearn.study.decomposition.questions._basis import Basis

@@ -9,7 +9,8 @@ import numpy as np
 
 from fastlearn.study.decomposition._calibration import Calibration, Measurement
 from fastlearn.study.decomposition._intervals import TalliedTerms
-from fastlearn.study.decomposition._losses import KohaviWolpert, Loss
+from fastlearn.study.decomposition._loss import Loss
+from fastlearn.study.decomposition._losses import KohaviWolpert
 from fastlearn.study.decomposition._margins import RowWeights, VarianceComponent
 from fastlearn.study.decomposition._tally import Tally
 from fastlearn.study.decomposition._trend import share

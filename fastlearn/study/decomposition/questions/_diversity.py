@@ -20,7 +20,8 @@ from fastlearn._compat.warnings import warn
 from fastlearn.replicates._members import count_members
 from fastlearn.study.decomposition._calibration import Calibration
 from fastlearn.study.decomposition._intervals import TalliedTerms
-from fastlearn.study.decomposition._losses import MUCH_CLIPPED, LogLoss, Loss, Poisson, clipped_loss
+from fastlearn.study.decomposition._loss import MUCH_CLIPPED, Loss
+from fastlearn.study.decomposition._losses import LogLoss, Poisson, clipped_loss
 from fastlearn.study.decomposition._sparse_votes import absorb, are_sparse
 from fastlearn.study.decomposition._stages import StageSums, measurements_of
 from fastlearn.study.decomposition._tally import N_GROUPS, Tally

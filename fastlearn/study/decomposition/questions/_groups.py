@@ -19,7 +19,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastlearn.study.decomposition._intervals import halves_of
-from fastlearn.study.decomposition._losses import Loss, Terms
+from fastlearn.study.decomposition._loss import Loss, Terms
 from fastlearn.study.decomposition._margins import RowWeights
 from fastlearn.study.decomposition._tally import N_GROUPS, Tally
 from fastlearn.study.decomposition._trend import share

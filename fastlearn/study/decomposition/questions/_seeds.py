@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastlearn.study.decomposition._losses import KohaviWolpert, Loss, ZeroOne
+from fastlearn.study.decomposition._loss import Loss
+from fastlearn.study.decomposition._losses import KohaviWolpert, ZeroOne
 from fastlearn.study.decomposition._trend import share
 from fastlearn.study.decomposition.questions._basis import Basis, Estimated
 from fastlearn.study.decomposition.questions._sums import (

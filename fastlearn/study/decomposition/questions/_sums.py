@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn.study.decomposition._losses import Cases, Loss
+from fastlearn.study.decomposition._loss import Cases, Loss
 from fastlearn.study.design._resampling import Draw
 from fastlearn.study.design._truth import Truth
 from fastlearn.study.engine._collectors import Sums
