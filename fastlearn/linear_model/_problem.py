@@ -12,8 +12,7 @@ from fastlearn._data.validation import require_some_weight
 from fastlearn._parallel.blas import one_blas_thread
 from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.linear_model._panels import PANEL, gram
-from fastlearn_kernels.arrays import Array, Floats, readonly
-from fastlearn_kernels.distances.tiles import allocate_groups
+from fastlearn_kernels.arrays import Array, Floats, empty_lines, readonly
 from fastlearn_kernels.linear.moments import CHUNK_ROWS, LANES, LINE_LANES, Probes, add_moments
 
 Result = TypeVar("Result")
@@ -62,9 +61,7 @@ def null_directions(order: Array, dependence: Floats) -> Floats:
 
 def aligned_empty(n_rows: int, n_columns: int, lanes: int = LANES) -> Floats:
     """Return a matrix whose rows are whole vectors, none of which straddles two cache lines."""
-    width = -(-n_columns // lanes) * lanes
-    matrix: Floats = allocate_groups(width, n_rows, width, np.float64)[0]
-    return matrix
+    return empty_lines((n_rows, -(-n_columns // lanes) * lanes))
 
 
 def empty_chunk(n_columns: int) -> Floats:

@@ -1,5 +1,6 @@
 """Names for the array types that kernels take."""
 
+import math
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +12,8 @@ Ints: TypeAlias = NDArray[np.int64]
 Indices: TypeAlias = NDArray[np.uint32]
 # One element of a structured array. Kernels pass it by reference and use its fields as attributes.
 Record: TypeAlias = Any
+
+LINE_BYTES = 64
 
 
 class SparseRows(NamedTuple):
@@ -24,6 +27,15 @@ class SparseRows(NamedTuple):
 def record_dtype(**fields: Any) -> np.dtype[np.void]:
     """Return an aligned structured dtype with the given fields."""
     return np.dtype(list(fields.items()), align=True)
+
+
+def empty_lines(shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
+    """Return an uninitialised array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + LINE_BYTES, np.uint8)
+    start = -memory.ctypes.data % LINE_BYTES
+    array: Array = memory[start : start + size].view(dtype).reshape(shape)
+    return array
 
 
 def readonly(array: Any, dtype: Any = None) -> Array:

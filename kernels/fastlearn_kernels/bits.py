@@ -28,7 +28,7 @@ _leading_zeros, _trailing_zeros = _zero_counter("ctlz"), _zero_counter("cttz")
 
 @helper
 def bit_length(number: int) -> int:
-    """Return the number of bits in a non-negative integer."""
+    """Return the number of bits in a word, up to its highest set one."""
     return 64 - int(_leading_zeros(np.int64(number)))
 
 

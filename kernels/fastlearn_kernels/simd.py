@@ -13,6 +13,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from fastlearn_kernels.arrays import LINE_BYTES
 from fastlearn_kernels.compiler import mark_access
 
 Vector: TypeAlias = Any
@@ -25,7 +26,6 @@ def _processor_features() -> str:
         return ""
 
 
-LINE_BYTES = 64
 # How many float64 fill a register. Only what changes no bit of a result may depend on it.
 REGISTER_LANES = 8 if "+avx512f" in _processor_features() else 4
 
@@ -142,6 +142,22 @@ def twice(_typing: Any, vector: Any) -> Any:
         return builder.shuffle_vector(arguments[0], arguments[0], order)
 
     return VectorType(vector.scalar, 2 * vector.lanes)(vector), emit
+
+
+@intrinsic
+def greatest(_typing: Any, vector: Any) -> Any:
+    """`greatest(vector)`: return its highest lane. The number of lanes is a power of two."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        folded, is_float = arguments[0], isinstance(vector.scalar, types.Float)
+        while folded.type.count > 1:
+            half = folded.type.count // 2
+            orders = (ir.VectorType(_INT32, half)(list(range(at, at + half))) for at in (0, half))
+            halves = [builder.shuffle_vector(folded, folded, order) for order in orders]
+            folded = _extremum(">")(builder, is_float, *halves)
+        return builder.extract_element(folded, _INT32(0))
+
+    return vector.scalar(vector), emit
 
 
 @intrinsic

@@ -9,7 +9,15 @@ from fastlearn._parallel.memory import require_memory
 from fastlearn._parallel.threads import Workers, blocks
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
 from fastlearn_kernels.tree import ranking
-from fastlearn_kernels.tree.layout import COLUMN, CUTS, NO_MISSING, PACKED, SPARSE, RankedFeatures
+from fastlearn_kernels.tree.layout import (
+    COLUMN,
+    CUTS,
+    NO_MISSING,
+    PACKED,
+    SPARSE,
+    WIDE,
+    RankedFeatures,
+)
 
 # A column is stored sparsely if at most this share of its rows differs from its commonest value.
 _SPARSE_SHARE = 1 / 8
@@ -48,9 +56,8 @@ def all_ranks(features: RankedFeatures) -> Indices:
     columns, n_rows = features.columns, len(features.bits)
     places = columns["place"]
     ranks = np.empty((len(columns), n_rows), np.uint32)
-    ranks[places >= 0] = (features.narrow if len(features.narrow) else features.wide).T[
-        places[places >= 0]
-    ]
+    dense = features.narrow if len(features.narrow) else features.wide
+    ranks[places >= 0] = dense[:n_rows].T[places[places >= 0]]
     is_lower = np.unpackbits(features.bits.view(np.uint8), axis=1, bitorder="little")
     ranks[places == PACKED] = 1 - is_lower.T[columns["bit"][places == PACKED]]
     if (places == SPARSE).any():
@@ -89,7 +96,7 @@ def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> Ran
     dense_features, packed_features = np.flatnonzero(places >= 0), np.flatnonzero(places == PACKED)
 
     def transpose(rows: slice) -> None:
-        dense[rows] = ranks[dense_features, rows].T
+        dense[:n_rows][rows] = ranks[dense_features, rows].T
         packed = np.packbits(ranks[packed_features, rows] == 0, axis=0, bitorder="little")
         bits.view(np.uint8)[rows, : len(packed)] = packed.T
 
@@ -168,8 +175,8 @@ def _rank_sparse(X: Any) -> RankedFeatures:
     zeros, stored = census["common_rank"][places == PACKED], ranked[:, places == PACKED].tocoo()
     packed = np.packbits(zeros == 0, bitorder="little")
     bits.view(np.uint8)[:, : len(packed)] = packed
-    flips = (stored.data != zeros[stored.col]) << stored.col % CUTS
-    np.bitwise_xor.at(bits, (stored.row, stored.col // CUTS), flips.astype(np.uint16))
+    flips = (stored.data != zeros[stored.col]) << stored.col % 8
+    np.bitwise_xor.at(bits.view(np.uint8), (stored.row, stored.col // 8), flips.astype(np.uint8))
 
     listed = np.repeat(places == SPARSE, n_stored)
     starts = np.append(0, np.cumsum(n_stored * (places == SPARSE)))
@@ -186,7 +193,8 @@ def _allocate(census: Array, places: Ints, n_rows: int) -> tuple[Array, Array]:
     """Return the dense matrix, of bytes if its ranks fit, and the words of the packed columns."""
     n_values, n_words = census["n_values"][places >= 0], -(-np.sum(places == PACKED) // CUTS)
     dtype = np.uint8 if n_values.max(initial=0) <= 256 else np.uint32
-    return np.empty((n_rows, len(n_values)), dtype), np.zeros((n_rows, n_words), np.uint16)
+    dense = np.zeros((n_rows + WIDE // max(len(n_values), 1) + 1, len(n_values)), dtype)
+    return dense, np.zeros((n_rows, n_words), np.uint64)
 
 
 def _assemble(
@@ -195,7 +203,7 @@ def _assemble(
     columns, is_packed = np.zeros(len(census), COLUMN), places == PACKED
     columns["place"] = places
     columns["bit"] = np.where(is_packed, np.cumsum(is_packed) - 1, bits.shape[1] * CUTS)
-    columns["common_rank"] = census["common_rank"]
+    columns["common_rank"], columns["n_values"] = census["common_rank"], census["n_values"]
     columns["missing_rank"] = np.where(census["has_missing"], census["n_values"] - 1, NO_MISSING)
     columns["first_value"] = _first_values(census)
     return RankedFeatures(

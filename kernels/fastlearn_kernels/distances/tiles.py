@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Ints
+from fastlearn_kernels.arrays import Array, Floats, Ints, empty_lines
 from fastlearn_kernels.compiler import helper, kernel
-from fastlearn_kernels.simd import LINE_BYTES, Vector, load_line, multiply_add
+from fastlearn_kernels.simd import Vector, load_line, multiply_add
 
 TILE_ROWS = 6
 _PACKED_FEATURES = 128
@@ -19,12 +19,7 @@ _PACKED_FEATURES = 128
 
 def allocate_groups(n_rows: int, n_features: int, group_rows: int, dtype: Any) -> Array:
     """Return an uninitialised [group, feature, row] array that starts on a cache line."""
-    shape = (-(-n_rows // group_rows), n_features, group_rows)
-    size = shape[0] * n_features * group_rows * np.dtype(dtype).itemsize
-    memory = np.empty(size + LINE_BYTES, np.uint8)
-    start = -memory.ctypes.data % LINE_BYTES
-    groups: Array = memory[start : start + size].view(dtype).reshape(shape)
-    return groups
+    return empty_lines((-(-n_rows // group_rows), n_features, group_rows), dtype)
 
 
 @kernel

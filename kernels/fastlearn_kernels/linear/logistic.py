@@ -6,11 +6,10 @@ otherwise. Its residual is the derivative of its weighted loss by its score.
 
 import math
 
-from fastlearn_kernels.arrays import Array, Floats, Indices
+from fastlearn_kernels.arrays import LINE_BYTES, Array, Floats, Indices
 from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.exponential import exp64
 from fastlearn_kernels.simd import (
-    LINE_BYTES,
     Vector,
     absolute,
     converted,

@@ -1,22 +1,20 @@
-"""Search a panel without a histogram, where few of its cuts can be the best.
+"""Sum the cuts of a panel without a histogram, where few of them can be the best.
 
 That is so if the lanes have few keys, if the node has few rows, or if nearly all its rows are of one
 class. For the gain is convex along a run of one class, so the best cut lies beside a row of another
-(Fayyad and Irani, 1992).
+(Fayyad and Irani, 1992). A panel's *width* is its number of lanes: `LANES` or `WIDE`.
 """
-
-import numpy as np
 
 from fastlearn_kernels.arrays import Array, Ints, Record
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import load, splat, store, vector_of
-from fastlearn_kernels.tree.layout import CUTS, LANES, MAX_CUTS, PERFECT, Buckets, Workspace
+from fastlearn_kernels.simd import REGISTER_LANES, Vector, load, store
+from fastlearn_kernels.tree.layout import CUTS, LANES, MAX_CELLS, PERFECT, WIDE, Workspace
 from fastlearn_kernels.tree.sides import KeyCuts, sum_sides
 
-# Beyond this many cuts of keys, or beside rows, a histogram is quicker. Counting rows costs less
+# A histogram takes as long as this many cuts of keys, or cuts beside rows. Counting rows costs less
 # than adding up their amounts as floats.
-_MOST_COUNTED, _MOST_ADDED = (12, MAX_CUTS), (4, 12)
-_BELOW_ALL_KEYS = np.int32(-2)
+_WORTH_COUNTED = (12 * REGISTER_LANES, 16 * REGISTER_LANES)
+_WORTH_ADDED = (4 * REGISTER_LANES, 14 * REGISTER_LANES)
 
 
 @helper
@@ -36,41 +34,51 @@ def find_commonest_class(search: Record, planes: Array) -> None:
 
 
 @helper
-def list_cuts(search: Record, buckets: Buckets, keys: Array, live: int) -> int:
-    """List the cuts to try by slot, and return the number of slots. 0 means too many."""
-    lanes, cuts, span = buckets.lanes, buckets.cuts, 0
-    for index in range(LANES):
-        span = max(span, (lanes[index].high - lanes[index].low) * (live >> index & 1))
-    n_rows, n_run = search.n_rows, search.run_stop - search.run_start
-    n_beside = min(n_rows, 2 * (n_rows - n_run))
+def are_few(search: Record, span: int, width: int, n_live: int) -> bool:
+    """Say whether to list a panel's cuts. Its lanes' keys differ by at most `span`."""
     is_counted = search.repeat_units > 0.0 and search.n_tracks == 1
-    most_keys, most_beside = _MOST_COUNTED if is_counted else _MOST_ADDED
-    search.cuts_ascend = span <= min(n_beside, most_keys)
-    if search.cuts_ascend:
-        n_cuts = span
-        lows = vector_of(cuts, (lanes[0].low, lanes[1].low, lanes[2].low, lanes[3].low))
-        highs = vector_of(cuts, (lanes[0].high, lanes[1].high, lanes[2].high, lanes[3].high))
-        for at in range(n_cuts):
-            store(cuts, at * LANES, min(lows + at, highs - 1))
-    elif n_beside > most_beside:
-        return 0
-    elif n_beside == n_rows:
-        n_cuts = n_rows
-        for at in range(0, n_rows * LANES, CUTS):
-            store(cuts, at, load(keys, at, CUTS))
-    else:
-        n_cuts = n_beside
-        for at in range(n_rows - n_run):
-            own = load(keys, (at + n_run * (at >= search.run_start)) * LANES, LANES)
-            store(cuts, 2 * at * LANES, own - 1)
-            store(cuts, (2 * at + 1) * LANES, own)
-    store(cuts, n_cuts * LANES, splat(_BELOW_ALL_KEYS, CUTS))
-    return int(-(-n_cuts * LANES // CUTS) * CUTS)
+    of_keys, beside_rows = _WORTH_COUNTED if is_counted else _WORTH_ADDED
+    n_beside, n_histograms = _count_cuts_beside(search), -(-n_live // LANES)
+    is_quicker = (span * width <= of_keys * LANES * n_histograms) | (
+        n_beside * width <= beside_rows * LANES * n_histograms
+    )
+    fits = (min(span, n_beside) * width + CUTS) * search.n_planes <= MAX_CELLS * LANES
+    return bool(search.sums_sides & is_quicker & fits)
 
 
 @helper
-def sum_cuts(work: Workspace, samples: Ints, keys: Array, n_slots: int) -> None:
-    """Fill the sums of the listed cuts, as a histogram is once it has been accumulated."""
+def _count_cuts_beside(search: Record) -> int:
+    """Return the number of cuts on both sides of the rarer rows, or else after every row."""
+    return int(min(search.n_rows, 2 * (search.n_rows - (search.run_stop - search.run_start))))
+
+
+@helper
+def list_cuts(search: Record, cuts: Array, keys: Array, width: int, lows: Vector, span: int) -> int:
+    """List the cuts to try by slot, and return the number of slots.
+
+    Whatever a vector holds past a panel's width, the next cut overwrites.
+    """
+    n_beside, n_run = _count_cuts_beside(search), search.run_stop - search.run_start
+    if span < n_beside:
+        for at in range(span):
+            store(cuts, at * width, lows + at)
+        return span * width
+    if n_beside == search.n_rows:
+        for at in range(0, n_beside * width, WIDE):
+            store(cuts, at, load(keys, at, WIDE))
+        return n_beside * width
+    for at in range(search.n_rows - n_run):
+        own = load(keys, (at + n_run * (at >= search.run_start)) * width, WIDE)
+        store(cuts, 2 * at * width, own - 1)
+        store(cuts, (2 * at + 1) * width, own)
+    return n_beside * width
+
+
+@helper
+def sum_cuts(work: Workspace, samples: Ints, keys: Array, width: int, n_slots: int) -> int:
+    """Fill the sums as an accumulated histogram does. Return how far apart their planes lie."""
+    stride = -(-n_slots // CUTS) * CUTS
     for at in range(0, n_slots, CUTS):
-        cuts = KeyCuts(keys, load(work.buckets.cuts, at, CUTS))
-        sum_sides(cuts, work.search[0], work.tracks, samples, work.buckets.sums[at:], n_slots)
+        cuts = KeyCuts(keys, width, load(work.buckets.cuts, at, CUTS))
+        sum_sides(cuts, work.search[0], work.tracks, samples, work.buckets.sums[at:], stride)
+    return stride

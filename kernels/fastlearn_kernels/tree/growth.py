@@ -62,7 +62,8 @@ def grow(
     """
     progress, limits = sapling.progress[0], problem.limits[0]
     nodes, buds = sapling.nodes, sapling.buds
-    unplaced = -1  # each threshold waits for the next split, by when its two values are cached
+    work.search[0].lists_all = False
+    unplaced = -1  # each threshold waits for the next split, by when its values are cached
     while budget > 0 and progress.n_nodes + 2 <= len(nodes):
         if progress.n_pending > 0:
             index = sapling.pending[progress.n_pending - 1]

@@ -7,12 +7,12 @@ from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import Vector, converted, load, splat, store, twice, vector_of, where
 from fastlearn_kernels.tree.layout import (
-    CUTS,
     LANES,
     MAX_BUCKETS,
     MAX_CELLS,
-    MAX_CUTS,
+    MIN_BUCKETS,
     WEIGHT,
+    WIDE,
     Buckets,
     RankedFeatures,
     Tracks,
@@ -37,7 +37,7 @@ _ROWS_PER_UNCACHED_BUCKET = 48
 def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> tuple[int, bool]:
     """Set each lane's bucket width. Return the bucket count, and whether any bucket mixes keys."""
     most = min(max(n_entries // _ROWS_PER_UNCACHED_BUCKET, _CACHED_BUCKETS), MAX_BUCKETS)
-    most = min(most, max(MAX_CELLS // search.n_planes, MAX_CUTS))
+    most = min(most, max(MAX_CELLS // search.n_planes, MIN_BUCKETS))
     # A bucket per key needs no second look, so it is worth more buckets.
     most_exact = min(most, max(n_entries, 2))
     per_bucket = _LABELS_PER_BUCKET if search.n_summed > 0 else _VALUES_PER_BUCKET
@@ -73,8 +73,8 @@ def assign_by_range(buckets: Buckets, keys: Array, n_rows: int, n_buckets: int) 
 def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
     """Give each row the bucket numbered by how many rows have a smaller key, and list the cuts."""
     numbers = twice(load(_LANE_NUMBERS, 0, _PAIR))
-    for at in range(0, n_rows * LANES, CUTS):
-        own, n_smaller = load(keys, at, CUTS), splat(np.int32(0), CUTS)
+    for at in range(0, n_rows * LANES, WIDE):
+        own, n_smaller = load(keys, at, WIDE), splat(np.int32(0), WIDE)
         for other in range(0, n_rows * LANES, LANES):
             is_smaller = twice(twice(load(keys, other, LANES))) < own
             n_smaller = where(is_smaller, n_smaller + 1, n_smaller)

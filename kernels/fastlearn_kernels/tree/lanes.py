@@ -10,6 +10,13 @@ from fastlearn_kernels.tree.layout import LANES, Gathered, RankedFeatures
 
 
 @helper
+def assign(lane: Record, feature: int, directions: Array, gathered: Gathered) -> None:
+    # Odd priorities are for the same feature with its missing values on the left.
+    lane.feature, lane.priority = feature, 2 * gathered.priorities[feature]
+    lane.direction, lane.missing_left = directions[feature], False
+
+
+@helper
 def find_sparse_range(
     features: RankedFeatures, gathered: Gathered, lane: Record, n_rows: int
 ) -> None:

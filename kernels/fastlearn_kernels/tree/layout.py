@@ -18,18 +18,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, record_dtype
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, empty_lines, record_dtype
 from fastlearn_kernels.sorting import DIGITS
 
 # Features searched at once, one per vector lane. Such a group is a *panel*.
 LANES = 4
 # Panels gathered in one pass over the rows of a large node.
 BATCH = 8
-# Cuts whose sides are summed at once: four of each lane, or one of each bit of a word.
-CUTS = 16
-# The most cuts of a lane that are tried one by one. A histogram may always have as many buckets.
-MAX_CUTS = 96
-MAX_BUCKETS = 2048
+# The features of a *wide panel*, whose cuts are tried one by one. Also the cuts screened at once.
+WIDE = 16
+WIDE_NUMBERS = np.arange(WIDE, dtype=np.int32)
+# Cuts whose sides are summed at once: four of each lane of a wide panel, or a word of bits.
+CUTS = 64
+# The most rows of a wide panel, which then fits the second-level cache, and the most cuts of a lane.
+MAX_WIDE_ROWS, MAX_CUTS = 2**14, 256
+# A histogram may have from this many buckets, whatever its planes, to that many.
+MIN_BUCKETS, MAX_BUCKETS = 96, 2048
 # Buckets times planes that still fit the second-level cache.
 MAX_CELLS = 8192
 # A split's score is its gain as a fraction of the node's loss, in steps of 1 / PERFECT. Gains
@@ -51,6 +55,7 @@ COLUMN = record_dtype(
     common_rank=np.int64,  # the rank that a sparse column leaves out
     missing_rank=np.int64,  # above every other rank, or NO_MISSING
     first_value=np.int64,  # where its distinct values start in `values`
+    n_values=np.int64,
     n_categories=np.int64,  # with missing values as one; 0 for a numeric column
 )
 
@@ -60,10 +65,11 @@ class RankedFeatures(NamedTuple):
 
     columns: Array
     values: Floats  # each column's distinct values, ascending; missing is +inf
-    # Dense columns, row-major, in whichever of these two is not empty.
+    # Dense columns, row-major, in whichever of these two is not empty. Spare rows follow the last,
+    # so that `WIDE` ranks can be read from any place.
     narrow: Array
     wide: Indices
-    bits: Array  # [row, word] of uint16. A two-valued column may be packed: 1 is its lower value.
+    bits: Array  # [row, word] of uint64. A two-valued column may be packed: 1 is its lower value.
     # The uncommon entries of sparse columns, row by row. All empty if no column is sparse.
     row_starts: Ints
     entry_features: Indices
@@ -112,7 +118,6 @@ BUD = record_dtype(
     upper=np.float64,
     pivot=np.float64,  # the bound between its children
     improvement=np.float64,
-    constant=np.int64,  # a bit for each dense column that is known to be constant in the node
     below=np.int64,  # the threshold lies between these two of `RankedFeatures.values`
     above=np.int64,
 )
@@ -167,8 +172,9 @@ SEARCH = record_dtype(
     sums_sides=np.bool_,
     run_start=np.int64,  # see `few_cuts.find_commonest_class`
     run_stop=np.int64,
-    cuts_ascend=np.bool_,  # from slot to slot of a lane, so that a repeated one is easy to see
-    constant=np.int64,  # as in BUD
+    n_dense=np.int64,  # the length of `Gathered.dense`
+    lists_all=np.bool_,  # whether that and `drawn_bits` hold all features, and so serve again
+    has_unordered=np.bool_,  # whether a dense candidate has missing values or categories
     is_root=np.bool_,
     varies=np.bool_,  # whether any feature seen so far is not constant
     bar=np.float64,  # a gain below this cannot win
@@ -198,12 +204,16 @@ class Gathered(NamedTuple):
     """The candidate features of the current node, and their keys."""
 
     order: Indices  # features in the order drawn, which is their priority
-    dense: Indices  # priorities of the dense candidates
-    sparse: Indices  # and of the sparse ones that have entries in the node
+    priorities: Indices  # [feature]
+    dense: Indices  # the dense candidates
+    rest: Indices  # those of them that need a histogram
+    sparse: Indices  # the sparse candidates that have entries in the node
     drawn_bits: Ints  # [word]: the packed candidates
-    bit_priorities: Indices
+    bit_features: Indices
     keys: Array  # [panel, position * LANES + lane]
     ranges: Array  # [panel]: the lowest key of each lane, then the highest
+    wide_keys: Array  # the same two, for one wide panel
+    wide_ranges: Array
     # What `keys` holds, if it is a root's: the number of samples, the batch's features, the samples.
     held: Ints
     column: Array  # [position]: the keys of one feature
@@ -214,7 +224,10 @@ class Gathered(NamedTuple):
 
 
 class Buckets(NamedTuple):
-    """One panel's histogram. A *slot* is `bucket * LANES + lane`."""
+    """One panel's histogram, in which a *slot* is `bucket * LANES + lane`.
+
+    A wide panel has listed cuts in place of buckets, and its slot is `cut * WIDE + lane`.
+    """
 
     lanes: Array
     slots: Array  # [position * LANES + lane]
@@ -265,7 +278,7 @@ def allocate_workspace(
     n_tracks, n_planes = n_outputs + 2, n_targets + 2
     n_panels = min(BATCH, -(-n_features // LANES))
     n_words = features.bits.shape[1] + 1
-    n_cells = max(MAX_CELLS, MAX_CUTS * n_planes)
+    n_cells = max(MAX_CELLS, MIN_BUCKETS * n_planes)
     return Workspace(
         np.zeros(1, SEARCH),
         Tracks(
@@ -277,12 +290,16 @@ def allocate_workspace(
         ),
         Gathered(
             order=np.empty(n_features, np.uint32),
+            priorities=np.empty(n_features, np.uint32),
             dense=np.empty(n_features, np.uint32),
+            rest=np.empty(n_features, np.uint32),
             sparse=np.empty(n_features, np.uint32),
             drawn_bits=np.empty(n_words, np.int64),
-            bit_priorities=np.empty(n_words * CUTS, np.uint32),
+            bit_features=np.empty(n_words * CUTS, np.uint32),
             keys=np.empty((n_panels, (n_rows + 3) * LANES), np.int32),
             ranges=np.empty((n_panels, 2 * LANES), np.int32),
+            wide_keys=empty_lines(((min(n_rows, MAX_WIDE_ROWS) + 3) * WIDE,), np.int32),
+            wide_ranges=empty_lines((2 * WIDE,), np.int32),
             held=np.zeros(1 + BATCH * LANES + n_rows, np.int64),
             column=np.empty(n_rows, np.int32),
             entry_stops=np.empty(n_features, np.int64),
@@ -292,10 +309,10 @@ def allocate_workspace(
         Buckets(
             lanes=np.zeros(LANES, LANE),
             slots=np.empty((n_rows + 3) * LANES, np.uint16),
-            cuts=np.empty(MAX_CUTS * LANES + CUTS, np.int32),
-            sums=np.empty(n_cells * LANES),
+            cuts=empty_lines((MAX_CUTS * WIDE + CUTS,), np.int32),
+            sums=empty_lines((n_cells * LANES + WIDE,)),
             pairs=np.empty(2 * MAX_BUCKETS * LANES),
-            gains=np.empty(MAX_BUCKETS * LANES),
+            gains=empty_lines((MAX_BUCKETS * LANES,)),
             bounds=np.empty(MAX_BUCKETS * LANES),
             rest=np.empty((LANES, n_planes)),
             left=np.empty(n_planes),

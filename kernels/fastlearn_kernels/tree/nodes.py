@@ -72,7 +72,7 @@ def open_node(
     ):
         return False
     search.key, search.lower, search.upper = bud.key, bud.lower, bud.upper
-    search.constant, search.min_count, search.is_root = bud.constant, 0, bud.depth == 0
+    search.min_count, search.is_root = 0, bud.depth == 0
     search.is_monotonic, search.sums_sides = limits.is_monotonic, limits.sums_sides
     if limits.min_samples_leaf > 1:
         search.min_count = limits.min_samples_leaf
@@ -103,8 +103,9 @@ def split_node(problem: Problem, work: Workspace, node: Record, bud: Record) -> 
     column = problem.features.columns[search.feature]
     bud.below, bud.above = column.first_value + below, column.first_value + above
     prefetch(problem.features.values, bud.below)
+    prefetch(problem.features.values, (bud.below + bud.above) >> 1)
     prefetch(problem.features.values, bud.above)
-    node.feature, node.threshold, bud.constant = search.feature, search.threshold, search.constant
+    node.feature, node.threshold = search.feature, search.threshold
     # Where training saw no missing value, one follows the majority.
     saw_missing = search.missing_left or highest == column.missing_rank
     left_is_larger = 2 * total_size(samples[:n_left], problem.sizes) > search.size
@@ -148,7 +149,8 @@ def place_threshold(problem: Problem, node: Record, bud: Record) -> None:
     """Put a split's threshold between its two sides. The random splitter has already drawn one."""
     if node.feature == UNDEFINED or problem.features.columns[node.feature].n_categories > 0:
         return
-    below, above = problem.features.values[bud.below], problem.features.values[bud.above]
+    values = problem.features.values
+    below, above = values[bud.below], values[bud.above]
     if not problem.limits[0].random_cuts:
         middle = below / 2 + above / 2
         # Between neighbouring floats the middle rounds to one of them. Infinity stands for missing.
@@ -158,13 +160,14 @@ def place_threshold(problem: Problem, node: Record, bud: Record) -> None:
     # If X is float32 itself, the threshold needs no help. On a grid, the values of rows that are not
     # in the node often lie within rounding of it.
     node.rounds_right = rounded > node.threshold and low == below and high == above
-    first, last = bud.below, bud.above
-    if last - first <= _GRID_VALUES:
-        while last - first > 1:
-            half = (first + last) >> 1
-            is_left = problem.features.values[half] <= node.threshold
-            first, last = (half, last) if is_left else (first, half)
-        node.rounds_right |= np.float32(problem.features.values[last]) == rounded
+    if bud.above - bud.below <= _GRID_VALUES:
+        # The first value on the right lies near the middle, which is cached by now.
+        at = (bud.below + bud.above) >> 1
+        while values[at] > node.threshold:
+            at -= 1
+        while at < bud.above and values[at] <= node.threshold:
+            at += 1
+        node.rounds_right |= np.float32(values[at]) == rounded
     node.rounds_right = (node.rounds_right or high == rounded) and low < rounded < math.inf
 
 
@@ -179,7 +182,7 @@ def add_children(problem: Problem, nodes: Array, buds: Array, parent: int, first
         child.start = bud.middle if side else bud.start
         child.stop = bud.stop if side else bud.middle
         child.depth, child.key = bud.depth + 1, draw(bud.key, LEFT_CHILD + side)
-        child.lower, child.upper, child.constant = bud.lower, bud.upper, bud.constant
+        child.lower, child.upper = bud.lower, bud.upper
         if direction != 0:
             if (direction > 0) == (side == 0):
                 child.upper = bud.pivot

@@ -18,6 +18,8 @@ from fastlearn_kernels.tree.layout import (
     LANES,
     PERFECT,
     WEIGHT,
+    WIDE,
+    WIDE_NUMBERS,
     Buckets,
     RankedFeatures,
     Tracks,
@@ -25,45 +27,66 @@ from fastlearn_kernels.tree.layout import (
 )
 
 _MASK_BITS = 64
+# Turns a bit for each lane into one for each of `WIDE` slots.
+_EACH_BUCKET = 0x1111
 
 
 @helper
-def screen_cuts(search: Record, planes: Array, buckets: Buckets, n_slots: int) -> float:
-    """Fill `buckets.gains`, with -1 where a cut is repeated or not allowed. Return the highest."""
-    sums, gains, weight = buckets.sums, buckets.gains, search.weight
+def screen_cuts(
+    search: Record, planes: Array, buckets: Buckets, n_slots: int, stride: int
+) -> Vector:
+    """Fill `buckets.gains`, with -1 where a cut is not allowed. The planes lie `stride` apart.
+
+    Returns the highest gain of each slot number modulo `WIDE`.
+    """
+    sums, weight = buckets.sums, search.weight
     min_weight, min_count, count = search.min_weight, search.min_count, search.size
-    counts_start = (search.n_planes - 1) * n_slots
-    highest, previous, ascends = splat(-1.0, LANES), splat(0.0, LANES), 1.0 * search.cuts_ascend
-    for slot in range(0, n_slots, LANES):
-        left, spread = load(sums, slot, LANES), splat(0.0, LANES)
+    counts_start, highest = (search.n_planes - 1) * stride, splat(-1.0, WIDE)
+    for slot in range(0, n_slots, WIDE):
+        left, spread = load(sums, slot, WIDE), splat(0.0, WIDE)
         for plane in range(1, 1 + search.n_screened):
-            amount = load(sums, plane * n_slots + slot, LANES)
+            amount = load(sums, plane * stride + slot, WIDE)
             difference = imbalance(amount, left, planes[plane].total, weight)
             spread = spread + difference * difference * planes[plane].curvature
-        allowed = (left > previous) & (min(left, weight - left) >= min_weight)
+        allowed = load(WIDE_NUMBERS, 0, WIDE) < n_slots - slot
+        allowed = allowed & (min(left, weight - left) >= min_weight)
         if min_count > 0:
-            left_count = load(sums, counts_start + slot, LANES)
+            left_count = load(sums, counts_start + slot, WIDE)
             allowed = allowed & (min(left_count, count - left_count) >= min_count)
         gain = where(allowed, spread / (left * (weight - left)), -1.0)
-        store(gains, slot, gain)
-        highest, previous = max(highest, gain), left * ascends
-    return float(max(highest[0], highest[1], highest[2], highest[3]))
+        store(buckets.gains, slot, gain)
+        highest = max(highest, gain)
+    return highest
 
 
 @helper
-def offer_cuts(work: Workspace, live: int, n_slots: int, highest: float, are_listed: bool) -> None:
-    """Offer the screened cuts that reach the bar. The highest go first, which raises the bar."""
+def near(search: Record, gain: float) -> float:
+    """Return a gain just under the bar that a split with this one would set."""
+    return float(gain - 2 * BAR_MARGIN / PERFECT * search.loss)
+
+
+@helper
+def offer_cuts(
+    work: Workspace, live: int, shape: tuple[int, int, int], highest: float, are_listed: bool
+) -> None:
+    """Offer the screened cuts that reach the bar. The highest go first, which raises the bar.
+
+    `shape` is the number of slots, the panel's width, and the distance between planes.
+    """
     search, buckets = work.search[0], work.buckets
-    floor = highest - 2 * BAR_MARGIN / PERFECT * search.loss
+    n_slots, width, stride = shape
+    floor, live = near(search, highest), live * _EACH_BUCKET if width == LANES else live
     while True:
-        for start in range(0, n_slots, LANES):
-            reached = bitmask(load(buckets.gains, start, LANES) >= max(floor, search.bar)) & live
+        for start in range(0, n_slots, WIDE):
+            reached = bitmask(load(buckets.gains, start, WIDE) >= max(floor, search.bar)) & live
             while reached:
-                index = lowest_bit(reached)
+                slot = start + lowest_bit(reached)
                 reached &= reached - 1
-                slot, lane = start + index, buckets.lanes[index]
-                cut = lane.low + ((start // LANES + 1) << lane.shift) - 1
-                offer_slot(work, lane, buckets.cuts[slot] if are_listed else cut, slot, n_slots)
+                if slot >= width and buckets.sums[slot] == buckets.sums[slot - width]:
+                    continue  # the same rows go left as at the cut before
+                lane = buckets.lanes[slot % LANES]
+                cut = lane.low + ((slot // LANES + 1) << lane.shift) - 1
+                offer_slot(work, lane, buckets.cuts[slot] if are_listed else cut, slot, stride)
         # Unless the highest were forbidden, or their screen was only a bound, that was all.
         if search.bar >= floor:
             return

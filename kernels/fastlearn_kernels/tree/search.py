@@ -3,16 +3,25 @@
 import functools
 from typing import Any
 
-from fastlearn_kernels.arrays import Array, Ints
+from fastlearn_kernels.arrays import Array, Indices, Ints
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.tree import few_cuts, gather, histogram, lanes, scan, subsets, two_valued
-from fastlearn_kernels.tree.layout import BATCH, LANES, PERFECT, RankedFeatures, Workspace
+from fastlearn_kernels.simd import greatest, twice, vector_of
+from fastlearn_kernels.tree import (
+    drawing,
+    few_cuts,
+    gather,
+    histogram,
+    lanes,
+    scan,
+    subsets,
+    two_valued,
+)
+from fastlearn_kernels.tree.layout import BATCH, LANES, RankedFeatures, Workspace
+from fastlearn_kernels.tree.wide_panels import search_wide_panels
 
 # The rows of a node up to this size stay cached, so each panel is gathered when its turn comes.
 _CACHED_ROWS = 512
-# Up to this size a node often has a perfect split, after which no later feature can win.
-_STOPPING_ROWS = 16
 
 
 @helper
@@ -31,46 +40,22 @@ def search_node(
     whole search draws past `max_features` until it has seen a feature that is not constant.
     """
     search, gathered = work.search[0], work.gathered
-    gather.start_node(features, gathered, samples)
+    drawing.start_node(features, gathered, samples)
     few_cuts.find_commonest_class(search, work.tracks.planes)
     n_features = len(gathered.order)
-    batch = LANES * (BATCH if len(samples) > _CACHED_ROWS else 1)
     n_drawn, n_wanted = 0, min(max_features, n_features)
     while n_drawn < n_wanted:
-        # Neighbouring columns are gathered at once. A small node would rather stop early.
-        by_column = n_wanted - n_drawn == n_features and len(samples) > _STOPPING_ROWS
-        n_dense, n_sparse = gather.draw_features(
-            features, gathered, search, n_drawn, n_wanted, by_column
-        )
-        for sparse in (False, True):
-            candidates = gathered.sparse[:n_sparse] if sparse else gathered.dense[:n_dense]
-            start, stop = _part(len(candidates), share)
-            for first in range(start, stop, LANES):
-                is_settled = search.score == PERFECT and search.priority < 2 * candidates[first]
-                if is_settled and not by_column:
-                    break
-                place = (first - start) % batch
-                if place == 0 and not sparse:
-                    last = min(first + batch, stop)
-                    if not gather.holds_panels(gathered, samples, first, last, search.is_root):
-                        gather.gather_panels(features, gathered, samples, first, last)
-                keys, ranges = gathered.keys[place // LANES], gathered.ranges[place // LANES]
-                live = _open_lanes(
-                    features, directions, work, candidates[first:stop], ranges, sparse
-                )
-                live = subsets.search_subsets(work.subsets, work, keys, live)
-                # The best splitter tries missing values on the right, and then on the left.
-                while live:
-                    search.varies = True
-                    if search.random_cuts:
-                        _draw_cuts(features, work, keys, live)
-                    search_lanes(target, features, work, samples, keys, live, sparse)
-                    live = (
-                        0 if search.random_cuts else _send_missing_left(features, work, keys, live)
-                    )
+        n_sparse = drawing.draw_features(features, gathered, search, n_drawn, n_wanted)
+        start, stop = _part(search.n_dense, share)
+        dense = gathered.dense[start:stop]
+        n_rest = search_wide_panels(features, directions, work, samples, dense)
         for word in range(share[0], features.bits.shape[1], share[1]):
             if gathered.drawn_bits[word]:
                 two_valued.search_bits(features, directions, work, samples, word)
+        start, stop = _part(n_sparse, share)
+        for sparse in (False, True):
+            rest = gathered.sparse[start:stop] if sparse else gathered.rest[:n_rest]
+            _search_panels(target, features, directions, work, samples, rest, sparse)
         n_drawn = n_wanted
         n_wanted += not search.varies and share[1] == 1 and n_drawn < n_features
 
@@ -86,30 +71,57 @@ def _part(n_candidates: int, share: tuple[int, int]) -> tuple[int, int]:
 
 
 @helper
+def _search_panels(
+    target: Any,
+    features: RankedFeatures,
+    directions: Array,
+    work: Workspace,
+    samples: Ints,
+    candidates: Indices,
+    sparse: bool,
+) -> None:
+    search, gathered = work.search[0], work.gathered
+    n_together = 1 if sparse or len(samples) <= _CACHED_ROWS else BATCH
+    for first in range(0, len(candidates), LANES):
+        panel, place = candidates[first : first + LANES], (first // LANES) & (n_together - 1)
+        if n_together == 1 and drawing.cannot_win(search, gathered, panel):
+            continue
+        if place == 0 and not sparse:
+            batch = candidates[first : first + n_together * LANES]
+            if not gather.holds_panels(gathered, samples, batch, search.is_root):
+                gather.gather_panels(features, gathered, samples, batch)
+        keys = gathered.keys[place]
+        live = _open_lanes(features, directions, work, panel, gathered.ranges[place], sparse)
+        live = subsets.search_subsets(work.subsets, work, keys, live)
+        # The best splitter tries missing values on the right, and then on the left.
+        while live:
+            search.varies = True
+            if search.random_cuts:
+                _draw_cuts(features, work, keys, live)
+            search_lanes(target, features, work, samples, keys, live, sparse)
+            live = 0 if search.random_cuts else _send_missing_left(features, work, keys, live)
+
+
+@helper
 def _open_lanes(
     features: RankedFeatures,
     directions: Array,
     work: Workspace,
-    candidates: Array,
+    panel: Indices,
     ranges: Array,
     sparse: bool,
 ) -> int:
-    """Put the first candidates on the lanes, and return a bit for each that is not constant."""
-    search, live = work.search[0], 0
-    n_rows = search.n_rows
+    """Put a panel's features on the lanes, and return a bit for each that is not constant."""
+    live = 0
     for index in range(0 if sparse else LANES):
         work.buckets.lanes[index].low = ranges[index]
         work.buckets.lanes[index].high = ranges[LANES + index]
-    for index in range(min(LANES, len(candidates))):
-        lane, feature = work.buckets.lanes[index], work.gathered.order[candidates[index]]
-        lane.feature, lane.priority, lane.missing_left = feature, 2 * candidates[index], False
-        lane.direction = directions[feature]
+    for index in range(len(panel)):
+        lane = work.buckets.lanes[index]
+        lanes.assign(lane, panel[index], directions, work.gathered)
         if sparse:
-            lanes.find_sparse_range(features, work.gathered, lane, n_rows)
+            lanes.find_sparse_range(features, work.gathered, lane, work.search[0].n_rows)
         live |= (lane.low < lane.high) << index
-        search.constant |= (lane.low == lane.high) * gather.constant_bit(
-            features.columns[feature].place
-        )
     return live
 
 
@@ -158,17 +170,20 @@ def search_lanes(
 ) -> None:
     """Offer the cuts of the live lanes. This is the search for criteria that are sums over rows."""
     search, tracks, buckets = work.search[0], work.tracks, work.buckets
-    n_slots = (
-        few_cuts.list_cuts(search, buckets, keys, live) if search.sums_sides and not sparse else 0
-    )
-    are_listed, mixed = n_slots > 0, False
-    if are_listed:
-        few_cuts.sum_cuts(work, samples, keys, n_slots)
+    panel, span = buckets.lanes, 0
+    for index in range(LANES):
+        span = max(span, (panel[index].high - panel[index].low) * (live >> index & 1))
+    if not sparse and few_cuts.are_few(search, span, LANES, LANES):
+        lows = vector_of(keys, (panel[0].low, panel[1].low, panel[2].low, panel[3].low))
+        n_slots = few_cuts.list_cuts(search, buckets.cuts, keys, LANES, twice(twice(lows)), span)
+        stride = few_cuts.sum_cuts(work, samples, keys, LANES, n_slots)
+        are_listed, mixed = True, False
     else:
         n_slots, are_listed, mixed = _fill_histogram(features, work, keys, live, sparse)
-    highest = scan.screen_cuts(search, tracks.planes, buckets, n_slots)
+        stride = n_slots
+    highest = greatest(scan.screen_cuts(search, tracks.planes, buckets, n_slots, stride))
     if highest >= search.bar:
-        scan.offer_cuts(work, live, n_slots, highest, are_listed)
+        scan.offer_cuts(work, live, (n_slots, LANES, stride), highest, are_listed)
     if not mixed:
         return
     live &= scan.bound_buckets(search, tracks.planes, buckets, n_slots)
@@ -196,7 +211,7 @@ def _fill_histogram(
     by_order = mixed and not sparse and n_entries <= histogram.FEW_ROWS
     if by_order:
         n_buckets, mixed = n_entries, False
-    n_slots, search.cuts_ascend = n_buckets * LANES, True
+    n_slots = n_buckets * LANES
     histogram.clear(buckets.sums, search.n_planes * n_slots)
     if sparse:
         for index in range(LANES):

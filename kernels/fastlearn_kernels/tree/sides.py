@@ -12,13 +12,14 @@ from fastlearn_kernels.arrays import Array, Floats, Ints, Record
 from fastlearn_kernels.bits import high_half, low_half
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import Vector, converted, load, mask_of, splat, store, twice, where
-from fastlearn_kernels.tree.layout import CUTS, LANES, Tracks
+from fastlearn_kernels.tree.layout import CUTS, LANES, WIDE, Tracks
 
 
 class KeyCuts(NamedTuple):
     """Cuts of a panel: a row goes left if its key is at most the cut."""
 
     keys: Array
+    width: int
     cuts: Vector
 
 
@@ -32,7 +33,11 @@ class BitCuts(NamedTuple):
 @helper
 @functools.singledispatch
 def _goes_left(cuts: Any, position: int, sample: int) -> Vector:
-    return twice(twice(load(cuts.keys, position * LANES, LANES))) <= cuts.cuts
+    if cuts.width == WIDE:
+        keys = load(cuts.keys, position * WIDE, WIDE)
+    else:
+        keys = twice(twice(load(cuts.keys, position * LANES, LANES)))
+    return twice(twice(keys)) <= cuts.cuts
 
 
 @_goes_left.register
@@ -74,5 +79,5 @@ def _count(cuts: Any, samples: Ints, start: int, stop: int) -> Vector:
 def _add_up(cuts: Any, samples: Ints, amounts: Floats, start: int, stop: int) -> Vector:
     total = splat(0.0, CUTS)
     for i in range(start, stop):
-        total = total + where(_goes_left(cuts, i, samples[i]), splat(amounts[i], CUTS), 0.0)
+        total = where(_goes_left(cuts, i, samples[i]), total + amounts[i], total)
     return total

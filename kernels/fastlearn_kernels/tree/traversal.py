@@ -6,10 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, SparseRows, record_dtype
+from fastlearn_kernels.arrays import (
+    LINE_BYTES,
+    Array,
+    Floats,
+    Indices,
+    Ints,
+    SparseRows,
+    record_dtype,
+)
 from fastlearn_kernels.bits import bit_length
 from fastlearn_kernels.compiler import helper, kernel
-from fastlearn_kernels.simd import LINE_BYTES, prefetch
+from fastlearn_kernels.simd import prefetch
 from fastlearn_kernels.tree.structure import is_split
 
 # Rows that descend together, a level at a time, so that their cache misses overlap.

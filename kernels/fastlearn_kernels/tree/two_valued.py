@@ -1,7 +1,7 @@
 """Search the two-valued columns, such as one-hot ones. A word of their bits is summed in one pass."""
 
 from fastlearn_kernels.arrays import Array, Ints
-from fastlearn_kernels.bits import lowest_bit
+from fastlearn_kernels.bits import bit_length, lowest_bit
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import bitmask, load
 from fastlearn_kernels.tree import lanes, scan
@@ -21,17 +21,15 @@ def search_bits(
     live = bitmask((left > 0.0) & (left < search.weight)) & drawn
     if not live:
         return
-    search.varies, search.cuts_ascend, lane.missing_left = True, False, False
-    scan.screen_cuts(search, work.tracks.planes, buckets, CUTS)
+    search.varies = True
+    scan.screen_cuts(search, work.tracks.planes, buckets, bit_length(live), CUTS)
     while True:
         live &= bitmask(load(buckets.gains, 0, CUTS) >= search.bar)
         if not live:
             return
         slot = lowest_bit(live)
         live &= live - 1
-        priority = gathered.bit_priorities[word * CUTS + slot]
-        lane.feature, lane.priority = gathered.order[priority], 2 * priority
-        lane.direction = directions[lane.feature]
+        lanes.assign(lane, gathered.bit_features[word * CUTS + slot], directions, gathered)
         if search.random_cuts:
             lane.low, lane.high = 0, 1
             lanes.draw_cut(features, search, lane)
