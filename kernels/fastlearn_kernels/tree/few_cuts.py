@@ -5,16 +5,19 @@ class. For the gain is convex along a run of one class, so the best cut lies bes
 (Fayyad and Irani, 1992). A panel's *width* is its number of lanes: `LANES` or `WIDE`.
 """
 
+import numpy as np
+
 from fastlearn_kernels.arrays import Array, Ints, Record
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import REGISTER_LANES, Vector, load, store
+from fastlearn_kernels.simd import REGISTER_LANES, Vector, load, mask_of, store
 from fastlearn_kernels.tree.layout import CUTS, LANES, MAX_CELLS, PERFECT, WIDE, Workspace
+from fastlearn_kernels.tree.shortlist import can_shorten, shorten
 from fastlearn_kernels.tree.sides import KeyCuts, sum_sides
 
 # A histogram takes as long as this many cuts of keys, or cuts beside rows. Counting rows costs less
 # than adding up their amounts as floats.
-_WORTH_COUNTED = (12 * REGISTER_LANES, 16 * REGISTER_LANES)
-_WORTH_ADDED = (4 * REGISTER_LANES, 14 * REGISTER_LANES)
+_WORTH_COUNTED = (6 * REGISTER_LANES, 15 * REGISTER_LANES)
+_WORTH_ADDED = (3 * REGISTER_LANES, 10 * REGISTER_LANES)
 
 
 @helper
@@ -36,7 +39,7 @@ def find_commonest_class(search: Record, planes: Array) -> None:
 @helper
 def are_few(search: Record, span: int, width: int, n_live: int) -> bool:
     """Say whether to list a panel's cuts. Its lanes' keys differ by at most `span`."""
-    is_counted = search.repeat_units > 0.0 and search.n_tracks == 1
+    is_counted = (search.repeat_units > 0.0 and search.n_tracks == 1) or can_shorten(search)
     of_keys, beside_rows = _WORTH_COUNTED if is_counted else _WORTH_ADDED
     n_beside, n_histograms = _count_cuts_beside(search), -(-n_live // LANES)
     is_quicker = (span * width <= of_keys * LANES * n_histograms) | (
@@ -53,7 +56,9 @@ def _count_cuts_beside(search: Record) -> int:
 
 
 @helper
-def list_cuts(search: Record, cuts: Array, keys: Array, width: int, lows: Vector, span: int) -> int:
+def _list_cuts(
+    search: Record, cuts: Array, keys: Array, width: int, lows: Vector, span: int
+) -> int:
     """List the cuts to try by slot, and return the number of slots.
 
     Whatever a vector holds past a panel's width, the next cut overwrites.
@@ -75,10 +80,19 @@ def list_cuts(search: Record, cuts: Array, keys: Array, width: int, lows: Vector
 
 
 @helper
-def sum_cuts(work: Workspace, samples: Ints, keys: Array, width: int, n_slots: int) -> int:
-    """Fill the sums as an accumulated histogram does. Return how far apart their planes lie."""
+def sum_cuts(
+    work: Workspace, samples: Ints, keys: Array, width: int, live: int, lows: Vector, span: int
+) -> tuple[int, int]:
+    """List the cuts, and fill their sums as an accumulated histogram does.
+
+    `live` and `lows` are for `WIDE` slots. Returns the number of slots, and how far apart planes lie.
+    """
+    search, buckets = work.search[0], work.buckets
+    n_slots = _list_cuts(search, buckets.cuts, keys, width, lows, span)
+    if n_slots > 2 * CUTS and can_shorten(search):
+        n_slots = shorten(work, samples, keys, width, mask_of(np.uint16(live)), n_slots)
     stride = -(-n_slots // CUTS) * CUTS
     for at in range(0, n_slots, CUTS):
-        cuts = KeyCuts(keys, width, load(work.buckets.cuts, at, CUTS))
-        sum_sides(cuts, work.search[0], work.tracks, samples, work.buckets.sums[at:], stride)
-    return stride
+        cuts = KeyCuts(keys, width, load(buckets.cuts, at, CUTS))
+        sum_sides(cuts, search, work.tracks, samples, buckets.sums[at:], stride)
+    return n_slots, stride

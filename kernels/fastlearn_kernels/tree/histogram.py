@@ -3,10 +3,11 @@
 import numpy as np
 
 from fastlearn_kernels.arrays import Array, Floats, Record
-from fastlearn_kernels.bits import bit_length
+from fastlearn_kernels.bits import bit_length, lowest_bit
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import Vector, converted, load, splat, store, twice, vector_of, where
 from fastlearn_kernels.tree.layout import (
+    CELL,
     LANES,
     MAX_BUCKETS,
     MAX_CELLS,
@@ -24,13 +25,11 @@ _PAIR = 2 * LANES
 _LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
 # Nodes up to this size give each distinct key a bucket, by comparing all pairs of rows.
 FEW_ROWS = 64
-# Rows per bucket that balance the scan of buckets against the sorting of the promising ones. The
-# bound inside a bucket is looser for real targets than for labels.
-_LABELS_PER_BUCKET = 4
-_VALUES_PER_BUCKET = 2
-# Buckets beyond those that the first-level cache holds cost more, so each must spare more sorting.
-_CACHED_BUCKETS = 512
-_ROWS_PER_UNCACHED_BUCKET = 48
+# Rows per bucket that balance the scan of buckets against the sorting of the promising ones.
+_ROWS_PER_BUCKET = 4
+# Beyond this many, buckets crowd the cache, so each must spare more sorting.
+_CACHED_BUCKETS = 1024
+_ROWS_PER_UNCACHED_BUCKET = 32
 
 
 @helper
@@ -40,8 +39,7 @@ def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> t
     most = min(most, max(MAX_CELLS // search.n_planes, MIN_BUCKETS))
     # A bucket per key needs no second look, so it is worth more buckets.
     most_exact = min(most, max(n_entries, 2))
-    per_bucket = _LABELS_PER_BUCKET if search.n_summed > 0 else _VALUES_PER_BUCKET
-    most_mixed = min(most, max(n_entries // per_bucket, 2))
+    most_mixed = min(most, max(n_entries // _ROWS_PER_BUCKET, 2))
     n_buckets, mixed = 2, False
     for index in range(LANES):
         lane = lanes[index]
@@ -84,15 +82,31 @@ def assign_by_order(buckets: Buckets, keys: Array, n_rows: int) -> None:
 
 
 @helper
-def fill_dense(search: Record, tracks: Tracks, buckets: Buckets, n_slots: int) -> None:
+def fill_dense(
+    search: Record, tracks: Tracks, buckets: Buckets, live: int, n_slots: int, mixed: bool
+) -> None:
+    # Real targets put every row on planes 0 and 1. Filling both at once pays if the rows outnumber
+    # the slots, and gives the excess that bounds a mixed bucket.
+    n_done = 2 * (search.n_summed == 0 and (mixed or search.n_rows >= n_slots))
+    if n_done:
+        _fill_cells(search, tracks, buckets, live, n_slots)
+    if live & (live - 1):
+        _fill_lanes(search, tracks, buckets, n_done, n_slots)
+        return
+    for track in range(n_done, search.n_tracks):
+        for i in range(search.n_rows):
+            start, amount = _entry(tracks, track, i, n_slots)
+            buckets.sums[start + buckets.slots[i * LANES + lowest_bit(live)]] += amount
+
+
+@helper
+def _fill_lanes(
+    search: Record, tracks: Tracks, buckets: Buckets, first_track: int, n_slots: int
+) -> None:
     # Many servers hold a load back until the addresses of all earlier stores are known. So each
     # step reads the slots of two rows, or serves two tracks, before it writes anything.
     slots, sums, n_rows = buckets.slots, buckets.sums, search.n_rows
-    # Real targets put every row on planes 0 and 1. That pays once the rows outnumber the slots.
-    is_paired = search.n_summed == 0 and n_rows >= n_slots
-    if is_paired:
-        _fill_pairs(tracks, buckets, n_rows, n_slots)
-    for track in range(2 * is_paired, search.n_tracks - 1, 2):
+    for track in range(first_track, search.n_tracks - 1, 2):
         for i in range(n_rows):
             row_slots = _row_slots(slots, i)
             first, second = _entry(tracks, track, i, n_slots), _entry(tracks, track + 1, i, n_slots)
@@ -112,46 +126,53 @@ def fill_dense(search: Record, tracks: Tracks, buckets: Buckets, n_slots: int) -
 
 
 @helper
-def _fill_pairs(tracks: Tracks, buckets: Buckets, n_rows: int, n_slots: int) -> None:
-    """Fill planes 0 and 1 from their tracks. Side by side, the two take one addition."""
-    slots, pairs, weights, targets = (
-        buckets.slots,
-        buckets.pairs,
-        tracks.amounts[0],
-        tracks.amounts[1],
-    )
-    clear(pairs, 2 * n_slots)
-    for i in range(0, n_rows - 1, 2):
-        first_slots, second_slots = _row_slots(slots, i), _row_slots(slots, i + 1)
-        first = vector_of(pairs, (weights[i], targets[i]))
-        second = vector_of(pairs, (weights[i + 1], targets[i + 1]))
-        _add_pair(pairs, first_slots, first)
-        _add_pair(pairs, second_slots, second)
-    if n_rows & 1:
-        last = vector_of(pairs, (weights[n_rows - 1], targets[n_rows - 1]))
-        _add_pair(pairs, _row_slots(slots, n_rows - 1), last)
-    for slot in range(n_slots):
-        buckets.sums[slot], buckets.sums[n_slots + slot] = pairs[2 * slot], pairs[2 * slot + 1]
+def _fill_cells(search: Record, tracks: Tracks, buckets: Buckets, live: int, n_slots: int) -> None:
+    """Fill planes 0 and 1, and `excess`. Side by side in a cell, the three take one addition."""
+    slots, cells, n_rows = buckets.slots, buckets.cells, search.n_rows
+    mean = tracks.planes[1].total / search.weight
+    clear(cells, CELL * n_slots)
+    if live & (live - 1):
+        for i in range(0, n_rows - 1, 2):
+            first_slots, second_slots = _row_slots(slots, i), _row_slots(slots, i + 1)
+            first, second = _cell(tracks, i, mean), _cell(tracks, i + 1, mean)
+            _add_cell(cells, first_slots, first)
+            _add_cell(cells, second_slots, second)
+        if n_rows & 1:
+            _add_cell(cells, _row_slots(slots, n_rows - 1), _cell(tracks, n_rows - 1, mean))
+    else:
+        for i in range(n_rows):
+            at = CELL * slots[i * LANES + lowest_bit(live)]
+            store(cells, at, load(cells, at, CELL) + _cell(tracks, i, mean))
+    for slot in range(0, n_slots, LANES):
+        bucket = load(cells, CELL * slot, WIDE)
+        store(buckets.sums, slot, _of_each_cell(cells, bucket, 0))
+        store(buckets.sums, n_slots + slot, _of_each_cell(cells, bucket, 1))
+        store(buckets.excess, slot, _of_each_cell(cells, bucket, 2))
 
 
 @helper
-def _add_pair(pairs: Floats, slots: tuple[int, int, int, int], pair: Vector) -> None:
+def _cell(tracks: Tracks, position: int, mean: float) -> Vector:
+    weight, target = tracks.amounts[0, position], tracks.amounts[1, position]
+    excess = target - mean * weight
+    return vector_of(tracks.amounts, (weight, target, excess if excess > 0.0 else 0.0, 0.0))
+
+
+@helper
+def _add_cell(cells: Floats, slots: tuple[int, int, int, int], cell: Vector) -> None:
     # The lanes' slots differ, so all four can be read before any is written.
-    a, b, c, d = 2 * slots[0], 2 * slots[1], 2 * slots[2], 2 * slots[3]
-    sums = load(pairs, a, 2), load(pairs, b, 2), load(pairs, c, 2), load(pairs, d, 2)
-    store(pairs, a, sums[0] + pair)
-    store(pairs, b, sums[1] + pair)
-    store(pairs, c, sums[2] + pair)
-    store(pairs, d, sums[3] + pair)
+    a, b, c, d = CELL * slots[0], CELL * slots[1], CELL * slots[2], CELL * slots[3]
+    sums = load(cells, a, CELL), load(cells, b, CELL), load(cells, c, CELL), load(cells, d, CELL)
+    store(cells, a, sums[0] + cell)
+    store(cells, b, sums[1] + cell)
+    store(cells, c, sums[2] + cell)
+    store(cells, d, sums[3] + cell)
 
 
 @helper
-def fill_lane(search: Record, tracks: Tracks, buckets: Buckets, index: int, n_slots: int) -> None:
-    """Like `fill_dense`, for a panel with one live lane."""
-    for track in range(search.n_tracks):
-        for i in range(search.n_rows):
-            start, amount = _entry(tracks, track, i, n_slots)
-            buckets.sums[start + buckets.slots[i * LANES + index]] += amount
+def _of_each_cell(cells: Floats, bucket: Vector, at: int) -> Vector:
+    return vector_of(
+        cells, (bucket[at], bucket[CELL + at], bucket[2 * CELL + at], bucket[3 * CELL + at])
+    )
 
 
 @helper
@@ -187,7 +208,7 @@ def fill_sparse(features: RankedFeatures, work: Workspace, index: int, n_slots: 
     lane, sums = buckets.lanes[index], buckets.sums
     start, stop = features.column_starts[lane.feature], gathered.entry_stops[lane.feature]
     keys, positions = gathered.entry_keys[start:stop], gathered.entry_positions[start:stop]
-    is_paired = search.n_summed == 0  # as in `fill_dense`
+    is_paired = search.n_summed == 0  # real targets put every row on planes 0 and 1
     if is_paired:
         for entry in range(len(keys)):
             i, slot = positions[entry], slot_of(lane, index, keys[entry], n_slots)

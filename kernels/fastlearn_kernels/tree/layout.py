@@ -36,6 +36,8 @@ MAX_WIDE_ROWS, MAX_CUTS = 2**14, 256
 MIN_BUCKETS, MAX_BUCKETS = 96, 2048
 # Buckets times planes that still fit the second-level cache.
 MAX_CELLS = 8192
+# The sums of a slot that one addition fills, and the most runs of promising buckets in a lane.
+CELL, MAX_RUNS = 4, 16
 # A split's score is its gain as a fraction of the node's loss, in steps of 1 / PERFECT. Gains
 # within one step are tied.
 PERFECT = 2.0**40
@@ -233,9 +235,12 @@ class Buckets(NamedTuple):
     slots: Array  # [position * LANES + lane]
     cuts: Array  # [slot]: the highest key on the left, if cuts are listed in place of buckets
     sums: Floats  # [plane][slot], flat
-    pairs: Floats  # [slot][plane], flat: the first two planes while they are being filled
+    cells: Floats  # [slot][CELL], flat: real targets' first two planes and `excess`, while filling
+    excess: Floats  # [slot]: by how much the first output's rows that are above its mean exceed it
     gains: Floats  # [slot]: at least the gain of the cut after this bucket
+    rough_gains: Array  # [slot]: see `shortlist`
     bounds: Floats  # [slot]: at least the gain of any cut inside it
+    runs: Array  # [run]: the first and last slot of neighbouring buckets that may hold the best cut
     rest: Floats  # [lane, plane]: the rows that a sparse column leaves out
     left: Floats  # [plane]: the left side of one cut
     words: Ints
@@ -308,12 +313,15 @@ def allocate_workspace(
         ),
         Buckets(
             lanes=np.zeros(LANES, LANE),
-            slots=np.empty((n_rows + 3) * LANES, np.uint16),
+            slots=empty_lines((n_rows * LANES + CUTS,), np.uint16),
             cuts=empty_lines((MAX_CUTS * WIDE + CUTS,), np.int32),
             sums=empty_lines((n_cells * LANES + WIDE,)),
-            pairs=np.empty(2 * MAX_BUCKETS * LANES),
+            cells=empty_lines((CELL * MAX_BUCKETS * LANES,)),
+            excess=empty_lines((MAX_BUCKETS * LANES,)),
             gains=empty_lines((MAX_BUCKETS * LANES,)),
-            bounds=np.empty(MAX_BUCKETS * LANES),
+            rough_gains=empty_lines((MAX_CUTS * WIDE + CUTS,), np.float32),
+            bounds=empty_lines((MAX_BUCKETS * LANES,)),
+            runs=np.empty((MAX_RUNS, 2), np.int16),
             rest=np.empty((LANES, n_planes)),
             left=np.empty(n_planes),
             words=np.empty(n_rows + 1, np.int64),

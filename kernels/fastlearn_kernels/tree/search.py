@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 from fastlearn_kernels.arrays import Array, Indices, Ints
-from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import greatest, twice, vector_of
 from fastlearn_kernels.tree import (
@@ -12,6 +11,7 @@ from fastlearn_kernels.tree import (
     few_cuts,
     gather,
     histogram,
+    inside,
     lanes,
     scan,
     subsets,
@@ -175,8 +175,9 @@ def search_lanes(
         span = max(span, (panel[index].high - panel[index].low) * (live >> index & 1))
     if not sparse and few_cuts.are_few(search, span, LANES, LANES):
         lows = vector_of(keys, (panel[0].low, panel[1].low, panel[2].low, panel[3].low))
-        n_slots = few_cuts.list_cuts(search, buckets.cuts, keys, LANES, twice(twice(lows)), span)
-        stride = few_cuts.sum_cuts(work, samples, keys, LANES, n_slots)
+        n_slots, stride = few_cuts.sum_cuts(
+            work, samples, keys, LANES, live * scan.FIRST_LANE, twice(twice(lows)), span
+        )
         are_listed, mixed = True, False
     else:
         n_slots, are_listed, mixed = _fill_histogram(features, work, keys, live, sparse)
@@ -184,20 +185,8 @@ def search_lanes(
     highest = greatest(scan.screen_cuts(search, tracks.planes, buckets, n_slots, stride))
     if highest >= search.bar:
         scan.offer_cuts(work, live, (n_slots, LANES, stride), highest, are_listed)
-    if not mixed:
-        return
-    live &= scan.bound_buckets(search, tracks.planes, buckets, n_slots)
-    for index in range(LANES):
-        if (
-            live >> index & 1
-            and buckets.lanes[index].shift > 0
-            and scan.tighten_bounds(search, tracks.planes, buckets, index, n_slots)
-        ):
-            if sparse:
-                n_words = scan.collect_sparse(features, work, index, n_slots)
-            else:
-                n_words = scan.collect_dense(search, buckets, keys, index)
-            scan.walk_words(search, tracks, buckets, index, n_words, n_slots)
+    if mixed:
+        inside.search_buckets(features, work, keys, live, n_slots, sparse)
 
 
 @helper
@@ -222,10 +211,7 @@ def _fill_histogram(
             histogram.assign_by_order(buckets, keys, n_entries)
         else:
             histogram.assign_by_range(buckets, keys, n_entries, n_buckets)
-        if live & (live - 1):
-            histogram.fill_dense(search, tracks, buckets, n_slots)
-        else:
-            histogram.fill_lane(search, tracks, buckets, lowest_bit(live), n_slots)
+        histogram.fill_dense(search, tracks, buckets, live, n_slots, mixed)
     histogram.accumulate(search, buckets.sums, n_slots)
     return n_slots, by_order, mixed
 

@@ -55,7 +55,7 @@ def sum_sides(
     for plane in range(min(search.n_summed, 1), search.n_summed + 1):
         stop = tracks.planes[plane].stop
         if search.repeat_units > 0.0:
-            side = converted(_count(cuts, samples, start, stop), sums) * search.repeat_units
+            side = converted(count_left(cuts, samples, start, stop), sums) * search.repeat_units
         else:
             side = _add_up(cuts, samples, tracks.amounts[0], start, stop)
         store(sums, plane * n_slots, side)
@@ -67,7 +67,8 @@ def sum_sides(
 
 
 @helper
-def _count(cuts: Any, samples: Ints, start: int, stop: int) -> Vector:
+def count_left(cuts: Any, samples: Ints, start: int, stop: int) -> Vector:
+    """Add up the high halves of the samples that go left."""
     total = splat(np.int32(0), CUTS)
     for i in range(start, stop):
         repeats = np.int32(high_half(samples[i]))

@@ -120,6 +120,21 @@ def _sparse_value(rows: MarkedRows, row: int, feature: int) -> float:
 
 
 @helper
+@functools.singledispatch
+def _prefetch_rows(rows: Any, first: int, n_levels: int) -> None:
+    """Fetch the next rows in order, if a descent would miss the cache on most of their lines."""
+    width, step = rows.values.shape[1], LINE_BYTES // rows.values.itemsize
+    if step < width <= 2 * n_levels * step:
+        for at in range(first * width, (first + _ABREAST) * width, step):
+            prefetch(rows.values, at)
+
+
+@_prefetch_rows.register
+def _leave_sparse_rows(rows: MarkedRows, first: int, n_levels: int) -> None:
+    pass
+
+
+@helper
 def _exceeds(route: Any, at: int, value: float) -> bool:
     if math.isnan(value):
         return bool(route.missing_right[at])
@@ -178,6 +193,8 @@ def _reach_leaves(
     n_levels = bit_length(n_steps) - 1
     while n_active > 0:
         for i in range(0, n_active, _ABREAST):
+            if n_active == len(ends):
+                _prefetch_rows(rows, start + i + _ABREAST, n_levels)
             _descend(route, rows, active[i:], reached[i:], n_levels)
         n_levels = _LEVELS
         # Two loops, so that no load that may miss waits for the address of a store.

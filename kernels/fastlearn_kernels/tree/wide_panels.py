@@ -4,16 +4,17 @@ One load fetches a row's keys, and only a feature that may win is looked at alon
 costs little for each feature, and a full tree is mostly small nodes.
 """
 
+import numpy as np
+
 from fastlearn_kernels.arrays import Array, Indices, Ints, Record
 from fastlearn_kernels.bits import lowest_bit
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import bitmask, greatest, load, where
+from fastlearn_kernels.simd import bitmask, greatest, load, mask_of, where
 from fastlearn_kernels.tree import drawing, few_cuts, gather, lanes, scan
 from fastlearn_kernels.tree.layout import (
     LANES,
     MAX_WIDE_ROWS,
     WIDE,
-    WIDE_NUMBERS,
     Gathered,
     RankedFeatures,
     Workspace,
@@ -76,10 +77,9 @@ def _search_panel(
 ) -> None:
     search, gathered, buckets = work.search[0], work.gathered, work.buckets
     keys, lows = gathered.wide_keys, load(gathered.wide_ranges, 0, WIDE)
-    is_live = (live >> load(WIDE_NUMBERS, 0, WIDE) & 1) > 0
+    is_live = mask_of(np.uint16(live))
     span = greatest(where(is_live, load(gathered.wide_ranges, WIDE, WIDE) - lows, 0))
-    n_slots = few_cuts.list_cuts(search, buckets.cuts, keys, WIDE, lows, int(span))
-    stride = few_cuts.sum_cuts(work, samples, keys, WIDE, n_slots)
+    n_slots, stride = few_cuts.sum_cuts(work, samples, keys, WIDE, live, lows, int(span))
     highest = scan.screen_cuts(search, work.tracks.planes, buckets, n_slots, stride)
 
     # The likely winner goes first. Few other lanes then reach the bar, or could win a tie.
