@@ -144,7 +144,10 @@ class Workers:
         """Return the results in the order of `items`."""
         if self._pool is None:
             return list(self.stream(task, items))
-        return list(self._pool.map(functools.partial(_unless_abandoned, task), items))
+        guarded, listed = functools.partial(_unless_abandoned, task), list(items)
+        if len(listed) == 1:  # no thread need wake up
+            return self.share(guarded, listed)
+        return list(self._pool.map(guarded, listed))
 
     def share(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Like `map`, for an item per thread. The caller does the first, so fewer must wake up."""

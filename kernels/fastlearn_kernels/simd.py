@@ -144,6 +144,20 @@ def twice(_typing: Any, vector: Any) -> Any:
     return VectorType(vector.scalar, 2 * vector.lanes)(vector), emit
 
 
+@intrinsic(prefer_literal=True)
+def delayed(_typing: Any, previous: Any, vector: Any, by: Any) -> Any:
+    """`delayed(previous, vector, by)`: move the lanes up, and let the last of `previous` follow."""
+    if not isinstance(by, types.IntegerLiteral):
+        return None
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        start = vector.lanes - by.literal_value
+        order = ir.VectorType(_INT32, vector.lanes)(list(range(start, start + vector.lanes)))
+        return builder.shuffle_vector(arguments[0], arguments[1], order)
+
+    return vector(previous, vector, by), emit
+
+
 @intrinsic
 def greatest(_typing: Any, vector: Any) -> Any:
     """`greatest(vector)`: return its highest lane. The number of lanes is a power of two."""

@@ -66,7 +66,7 @@ def test_threads_and_short_calls_do_not_matter(data, problem, n_jobs):
     params = data.draw(tree_parameters(problem)) | {"random_state": 1}
     whole = problem.tree(**params, n_jobs=1).fit(problem.X, problem.y, problem.weights)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_classes, "THREADED_CELLS", 0)
+        patch.setattr(_classes, "_THREADED_CELLS", 0)
         patch.setattr(_growth, "_SHARED_CELLS", 200)
         patch.setattr(_growth, "_CELLS_PER_CALL", 2000)
         shared = problem.tree(**params, n_jobs=n_jobs).fit(problem.X, problem.y, problem.weights)

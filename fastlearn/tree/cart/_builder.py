@@ -13,7 +13,7 @@ from fastlearn.tree.cart._structure import Tree
 from fastlearn.tree.cart._training import Training
 from fastlearn_kernels.tree.layout import RankedFeatures
 
-# A fit of fewer cells than this is over before threads have started.
+# Boosting on fewer cells than this gains nothing from threads.
 THREADED_CELLS = 2**16
 
 

@@ -21,7 +21,7 @@ from fastlearn._data.scoring import RegressorMixin
 from fastlearn._data.seeds import as_seed
 from fastlearn._parallel.threads import Workers
 from fastlearn.replicates import Replicate
-from fastlearn.tree.cart._builder import THREADED_CELLS, TreeBuilder
+from fastlearn.tree.cart._builder import TreeBuilder
 from fastlearn.tree.cart._conversion import convert_tree
 from fastlearn.tree.cart._features import TreeFeatures
 from fastlearn.tree.cart._pool import CAPABILITIES
@@ -31,6 +31,9 @@ from fastlearn.tree.cart._ranking import rank_features
 from fastlearn.tree.cart._structure import Tree
 from fastlearn.tree.cart._training import Training
 from fastlearn_kernels.arrays import Array, Floats, Ints
+
+# A tree of fewer cells than this is grown before threads have repaid their start.
+_THREADED_CELLS = 2**18
 
 
 class _DecisionTree(TreeFeatures):
@@ -44,7 +47,7 @@ class _DecisionTree(TreeFeatures):
         X = self._check_features(X, reset=True)
         training = Training(self, X, y, sample_weight)
         training.check_categorical(self.is_categorical_)
-        with Workers(self.n_jobs, worthwhile=X.size >= THREADED_CELLS) as workers:
+        with Workers(self.n_jobs, worthwhile=X.size >= _THREADED_CELLS) as workers:
             builder = TreeBuilder(training, rank_features(X, workers, self.is_categorical_))
             whole = Replicate(np.ones(X.shape[0], np.uint32), 0)
             self._adopt(training, builder.grow(whole, as_seed(self.random_state)))

@@ -1,5 +1,6 @@
 """Drive the growth kernel: in short calls that Ctrl-C can end, and on several threads."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,7 +30,8 @@ _CELLS_PER_CALL = 2**26
 _MEDIAN_COST = 128
 # A node with fewer cells than this is searched sooner than threads can be told to.
 _SHARED_CELLS = 2**17
-_FIRST_CAPACITY = 256
+# A grower starts with room for this many nodes, unless they would have more values than that.
+_FIRST_NODES, _FIRST_VALUES = 2**13, 2**16
 _SHALLOW = 4
 
 
@@ -55,7 +57,8 @@ class Grower:
             features, n_rows, training.n_outputs, sum(training.n_classes)
         )
         self._value_shape = (training.n_outputs, max(training.n_classes))
-        self._sapling = self._allocate(_FIRST_CAPACITY, np.zeros(1, PROGRESS))
+        capacity = min(2 * n_rows, _FIRST_NODES, _FIRST_VALUES // math.prod(self._value_shape))
+        self._sapling = self._allocate(capacity + 1, np.zeros(1, PROGRESS))
         self.progress = self._sapling.progress[0]
         self.progress["n_shares"] = 1
 
@@ -197,8 +200,10 @@ class ParallelGrower:
 
         # Split the largest node together, until the subtrees are small enough to spread evenly.
         # Each thread describes a shared node anew, which the rest of a shallow tree cannot repay.
-        n_subtrees = len(self._growers) * (3 if problem.limits[0]["max_depth"] > _SHALLOW else 0.7)
-        fair_size = max(int(len(problem.samples) / n_subtrees), self.max_unshared_rows)
+        rows_each = len(problem.samples) / len(self._growers)
+        fair_size = max(int(rows_each / 0.7), self.max_unshared_rows)
+        if problem.limits[0]["max_depth"] > _SHALLOW:
+            fair_size = max(int(rows_each / 3), self.max_unshared_rows // 4)
         while len(lead.pending):
             lead.pending[:] = sorted(lead.pending, key=lambda index: _size(lead.buds[index]))
             if not _is_large(problem, lead.buds[lead.pending[-1]], fair_size):
@@ -213,7 +218,8 @@ class ParallelGrower:
         """Take the lead's next node one step, sharing its features among calls and threads."""
         lead = self._lead
         bud = lead.buds[lead.pending[-1]].copy()
-        n_calls = max(-(-_size(bud) // lead.rows_per_call), len(self._growers))
+        n_threads = len(self._growers) if _size(bud) > self.max_unshared_rows else 1
+        n_calls = max(-(-_size(bud) // lead.rows_per_call), n_threads)
         n_shares = min(n_calls, lead.n_panels)
 
         def search(position: int) -> list[Record]:

@@ -25,7 +25,8 @@ _SPARSE_SHARE = 1 / 8
 _PACKED_SHARE = 1 / 256
 # For fewer rows of an array, or fewer columns, another form costs more than it saves.
 _LEAST_ROWS, _LEAST_COLUMNS = 1000, 4
-_BLOCK_CELLS = 2**18
+_BLOCK_CELLS = 2**17
+_STORED_CELLS, _LEAST_STORED_ROWS = 2**20, 64
 
 
 def rank_features(X: Any, workers: Workers, is_categorical: Array | None = None) -> RankedFeatures:
@@ -75,9 +76,9 @@ def _choose_places(census: Array, n_rows: int, may_be_compact: Array | bool) -> 
     is_packed &= is_packed.sum() >= _LEAST_COLUMNS and shares[is_packed].mean() >= _PACKED_SHARE
     is_sparse = may_be_compact & ~is_packed & (shares <= _SPARSE_SHARE)
     is_sparse &= is_sparse.sum() >= _LEAST_COLUMNS
-    return np.select(
-        [is_sparse, is_packed], [SPARSE, PACKED], np.cumsum(~(is_sparse | is_packed)) - 1
-    )
+    places: Ints = np.cumsum(~(is_sparse | is_packed)) - 1
+    places[is_sparse], places[is_packed] = SPARSE, PACKED
+    return places
 
 
 def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> RankedFeatures:
@@ -92,15 +93,6 @@ def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> Ran
 
     is_numeric = True if is_categorical is None else ~is_categorical
     places = _choose_places(census, n_rows, is_numeric & (n_rows >= _LEAST_ROWS))
-    dense, bits = _allocate(census, places, n_rows)
-    dense_features, packed_features = np.flatnonzero(places >= 0), np.flatnonzero(places == PACKED)
-
-    def transpose(rows: slice) -> None:
-        dense[:n_rows][rows] = ranks[dense_features, rows].T
-        packed = np.packbits(ranks[packed_features, rows] == 0, axis=0, bitorder="little")
-        bits.view(np.uint8)[rows, : len(packed)] = packed.T
-
-    workers.map(transpose, blocks(n_rows, _BLOCK_CELLS // n_features))
     entries = None
     if (places == SPARSE).any():
         rows = [
@@ -112,7 +104,12 @@ def _rank_dense(X: Array, workers: Workers, is_categorical: Array | None) -> Ran
         entry_ranks = np.concatenate([ranks[feature, at] for feature, at in enumerate(rows)])
         starts = np.cumsum([0, *map(len, rows)])
         entries = sparse.csc_array((entry_ranks, np.concatenate(rows), starts), shape=X.shape)
+    dense, bits = _allocate(census, places, n_rows)
     features = _assemble(census, np.concatenate(values), places, dense, bits, entries)
+    workers.map(
+        lambda rows: ranking.store_by_row(ranks, features, rows.start, rows.stop),
+        blocks(n_rows, max(_STORED_CELLS // n_features, _LEAST_STORED_ROWS)),
+    )
     if is_categorical is not None:
         features.columns["n_categories"] = census["n_values"] * is_categorical
     return features

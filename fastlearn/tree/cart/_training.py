@@ -44,8 +44,11 @@ class Training:
             self._y: Array = readonly(codes)
         else:
             self._set_numbers(y)
-        # The builder wants the rows of a class together.
-        self._rows = np.argsort(codes[0], kind="stable") if self.classes else np.arange(n_rows)
+        # The builder wants the rows of a class together. NumPy sorts narrow integers by their digits.
+        self._rows = np.arange(n_rows)
+        if self.classes:
+            narrow = codes[0].astype(np.min_scalar_type(len(self.classes[0])))
+            self._rows = np.argsort(narrow, kind="stable")
         self.n_classes = [len(classes) for classes in self.classes] or [1] * self.n_outputs
         self.max_features = _count_features(estimator.max_features, n_features)
         self._directions = self._check_directions(n_features)

@@ -25,21 +25,24 @@ _PAIR = 2 * LANES
 _LANE_NUMBERS = np.arange(_PAIR, dtype=np.int32) % LANES
 # Nodes up to this size give each distinct key a bucket, by comparing all pairs of rows.
 FEW_ROWS = 64
-# Rows per bucket that balance the scan of buckets against the sorting of the promising ones.
-_ROWS_PER_BUCKET = 4
-# Beyond this many, buckets crowd the cache, so each must spare more sorting.
-_CACHED_BUCKETS = 1024
-_ROWS_PER_UNCACHED_BUCKET = 32
+# Rows per bucket that balance the scan of buckets against the sorting of the promising ones. More
+# planes make the scan dearer, but also the bound looser.
+_ROWS_PER_BUCKET = (4, 8)
+# Beyond this many, buckets crowd the cache, so each must spare more sorting. The bound inside a
+# bucket is looser for real targets, which therefore get twice as many.
+_CACHED_BUCKETS = 512
+_ROWS_PER_UNCACHED_BUCKET = 48
 
 
 @helper
 def choose_buckets(search: Record, lanes: Array, live: int, n_entries: int) -> tuple[int, bool]:
     """Set each lane's bucket width. Return the bucket count, and whether any bucket mixes keys."""
-    most = min(max(n_entries // _ROWS_PER_UNCACHED_BUCKET, _CACHED_BUCKETS), MAX_BUCKETS)
-    most = min(most, max(MAX_CELLS // search.n_planes, MIN_BUCKETS))
+    most = max(n_entries // _ROWS_PER_UNCACHED_BUCKET, _CACHED_BUCKETS) << (search.n_summed == 0)
+    most = min(most, MAX_BUCKETS, max(MAX_CELLS // search.n_planes, MIN_BUCKETS))
     # A bucket per key needs no second look, so it is worth more buckets.
     most_exact = min(most, max(n_entries, 2))
-    most_mixed = min(most, max(n_entries // _ROWS_PER_BUCKET, 2))
+    per_bucket = min(max(search.n_planes, _ROWS_PER_BUCKET[0]), _ROWS_PER_BUCKET[1])
+    most_mixed = min(most, max(n_entries // per_bucket, 2))
     n_buckets, mixed = 2, False
     for index in range(LANES):
         lane = lanes[index]

@@ -8,7 +8,7 @@ and walked. The result is that of sorting every row.
 from fastlearn_kernels.arrays import Array, Floats, Record
 from fastlearn_kernels.bits import bit_length, high_half, low_half, lowest_bit, pack
 from fastlearn_kernels.compiler import helper
-from fastlearn_kernels.simd import Vector, bitmask, load, splat, store
+from fastlearn_kernels.simd import Vector, bitmask, delayed, load, splat, store, where
 from fastlearn_kernels.sorting import sort_words
 from fastlearn_kernels.tree.candidates import offer_sums
 from fastlearn_kernels.tree.criteria import imbalance, plane_gain
@@ -18,6 +18,7 @@ from fastlearn_kernels.tree.layout import (
     LANES,
     MAX_RUNS,
     WIDE,
+    WIDE_NUMBERS,
     Buckets,
     RankedFeatures,
     Tracks,
@@ -55,13 +56,15 @@ def _bound_buckets(
 ) -> int:
     """Fill `buckets.bounds`, and return a bit for each lane with a bound that reaches the bar."""
     sums, bounds, weight = buckets.sums, buckets.bounds, search.weight
-    highest = splat(0.0, LANES)
+    highest = splat(0.0, WIDE)
     for plane in range(1, 1 + search.n_screened):
         total, curvature = planes[plane].total, planes[plane].curvature
-        before = weight_before = splat(0.0, LANES)
-        for slot in range(0, n_slots, LANES):
-            after = load(sums, plane * n_slots + slot, LANES)
-            weight_after = load(sums, slot, LANES)
+        after = weight_after = splat(0.0, WIDE)
+        for slot in range(0, n_slots, WIDE):
+            last, after = after, load(sums, plane * n_slots + slot, WIDE)
+            last_weight, weight_after = weight_after, load(sums, slot, WIDE)
+            before = delayed(last, after, LANES)
+            weight_before = delayed(last_weight, weight_after, LANES)
             inside = after - before
             high, high_divisor = _corner(after, weight_before + inside, total, weight)
             low, low_divisor = _corner(before, weight_after - inside, total, weight)
@@ -70,18 +73,17 @@ def _bound_buckets(
             if has_excess and plane == 1:
                 # That takes each target for the highest or the lowest, but most lie near the mean.
                 # The imbalance can rise from the bucket's start, and fall to its end, by its excess.
-                excess = load(buckets.excess, slot, LANES) * (weight * _EXCESS_MARGIN)
+                excess = load(buckets.excess, slot, WIDE) * (weight * _EXCESS_MARGIN)
                 top = imbalance(before, weight_before, total, weight) + excess
                 bottom = imbalance(after, weight_after, total, weight) - excess
                 divisor = min(_divisor(weight_before, weight), _divisor(weight_after, weight))
                 bound = min(bound, max(top * top, bottom * bottom) / divisor)
-            bound = (
-                bound * curvature + load(bounds, slot, LANES) if plane > 1 else bound * curvature
-            )
+            bound = bound * curvature + load(bounds, slot, WIDE) if plane > 1 else bound * curvature
+            bound = where(load(WIDE_NUMBERS, 0, WIDE) < n_slots - slot, bound, -1.0)
             store(bounds, slot, bound)
             highest = max(highest, bound)
-            before, weight_before = after, weight_after
-    return int(bitmask(highest >= search.bar))
+    reached = bitmask(highest >= search.bar)
+    return int(reached | reached >> LANES | reached >> 2 * LANES | reached >> 3 * LANES)
 
 
 @helper
@@ -105,8 +107,6 @@ def _list_runs(search: Record, planes: Array, buckets: Buckets, index: int, n_sl
         promising = bitmask(load(buckets.bounds, start, WIDE) >= search.bar) & FIRST_LANE << index
         while promising:
             slot, promising = start + lowest_bit(promising), promising & (promising - 1)
-            if slot >= n_slots:
-                break
             if search.logarithmic:
                 _tighten_bound(search, planes, buckets, slot, n_slots)
             if buckets.bounds[slot] >= search.bar:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, Record, record_dtype
-from fastlearn_kernels.compiler import helper, kernel
+from fastlearn_kernels.compiler import compact_kernel, helper, kernel
+from fastlearn_kernels.tree.layout import CUTS, PACKED, RankedFeatures
 
 # Columns with at most this many distinct values are ranked through a hash table, without a sort.
 FEW_VALUES = 256
@@ -16,6 +17,8 @@ _MAGNITUDE = 2**63 - 1
 
 # Rows sampled to find a column's commonest value. That only steers how the column is stored.
 _SAMPLED_ROWS = 512
+# Rows that stay cached while they are written, a column at a time.
+_TILE_ROWS = 128
 
 CENSUS = record_dtype(
     n_values=np.int64,  # 0 until the column is ranked
@@ -38,7 +41,9 @@ def rank_few_values(
         for row in range(len(column)):
             # Adding zero turns -0.0 into 0.0, so that equal values have equal bits.
             column[row] = math.inf if math.isnan(column[row]) else column[row] + 0.0
-        n_values = _code_values(column, codes, table, distinct)
+        n_values = _code_two_values(column, codes, distinct)
+        if n_values == 0:
+            n_values = _code_values(column, codes, table, distinct)
         if n_values == 0:
             continue
         for code in range(n_values):
@@ -46,9 +51,28 @@ def rank_few_values(
             for other in range(n_values):
                 rank += distinct[other] < distinct[code]
             ranked[code], column[rank] = rank, distinct[code]
-        for row in range(len(column)):
-            codes[row] = ranked[codes[row]]
+        if n_values == 2:
+            flip = ranked[0]
+            for row in range(len(column)):
+                codes[row] ^= flip
+        else:
+            for row in range(len(column)):
+                codes[row] = ranked[codes[row]]
         _take_census(census[feature], codes, column, n_values)
+
+
+@helper
+def _code_two_values(column: Floats, codes: Indices, distinct: Floats) -> int:
+    """Like `_code_values`, for one value or two. One-hot columns are many, and this runs on vectors."""
+    first, at, n_others = column[0], 0, 0
+    while at < len(column) - 1 and column[at] == first:
+        at += 1
+    second = column[at]
+    for row in range(len(column)):
+        codes[row] = column[row] != first
+        n_others += (column[row] != first) & (column[row] != second)
+    distinct[0], distinct[1] = first, second
+    return 0 if n_others else 1 + int(first != second)
 
 
 @helper
@@ -116,3 +140,22 @@ def _take_census(census: Record, ranks: Indices, distinct: Floats, n_values: int
         n_common += ranks[row] == common
     census.n_values, census.common_rank, census.n_common = n_values, common, n_common
     census.has_missing = distinct[n_values - 1] == math.inf
+
+
+@compact_kernel
+def store_by_row(ranks: Indices, features: RankedFeatures, start: int, stop: int) -> None:
+    """Copy some rows of `ranks[feature, row]` to the dense matrix, and to `bits`, which is zeros."""
+    for first in range(start, stop, _TILE_ROWS):
+        last = min(first + _TILE_ROWS, stop)
+        for feature in range(len(ranks)):
+            place, bit = features.columns[feature].place, features.columns[feature].bit
+            if place == PACKED:
+                for row in range(first, last):
+                    is_lower = np.uint64(ranks[feature, row] == 0)
+                    features.bits[row, bit // CUTS] |= is_lower << np.uint64(bit % CUTS)
+            elif place >= 0 and len(features.wide) > 0:
+                for row in range(first, last):
+                    features.wide[row, place] = ranks[feature, row]
+            elif place >= 0:
+                for row in range(first, last):
+                    features.narrow[row, place] = ranks[feature, row]

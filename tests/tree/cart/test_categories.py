@@ -80,7 +80,7 @@ def test_rows_reach_the_nodes_that_counted_them_on_any_threads(problem, params):
         np.ravel(alone.decision_path(X).sum(axis=0)), alone.tree_.n_node_samples
     )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_classes, "THREADED_CELLS", 0)
+        patch.setattr(_classes, "_THREADED_CELLS", 0)
         patch.setattr(_growth, "_SHARED_CELLS", 30)
         assert_same_tree(alone, model.set_params(n_jobs=2).fit(X[::-1], y[::-1], weights[::-1]))
 
