@@ -40,6 +40,7 @@ class Learner:
     name: str
     params: dict = field(default_factory=dict)
     fixed: dict = field(default_factory=dict)  # settings that the label leaves out
+    converged: dict = field(default_factory=dict)  # under which scikit-learn reaches the optimum
     most_rows: int = 100_000
     most_classes: int = 5000
     most_values: int = 10**7  # stored in X; further columns are left out
@@ -77,9 +78,9 @@ LEARNERS = [
     Learner("svm", "SVR", **_MACHINES),
     Learner("naive_bayes", "GaussianNB"),
     Learner("naive_bayes", "CategoricalNB", fixed={"min_categories": 4}, most_values=400_000),
-    Learner("linear_model", "LinearRegression"),
+    Learner("linear_model", "LinearRegression", converged={"tol": 1e-12}),
     Learner("linear_model", "Ridge"),
-    Learner("linear_model", "LogisticRegression", most_classes=200),
+    Learner("linear_model", "LogisticRegression", converged={"tol": 1e-8}, most_classes=200),
 ]
 
 
@@ -155,6 +156,10 @@ def sweep(learners: list[Learner], kinds: list[str], clock: Callable[[], float])
             ours, our_answers = measure(model, data, clock)
             theirs, their_answers = measure(learner.make("sklearn"), data, clock)
             agree, answers = compare(data, our_answers, their_answers)
+            if not agree and learner.converged:  # its default may stop further from the optimum
+                reference = learner.make("sklearn").set_params(**learner.converged)
+                their_answers = reference.fit(data.X, data.y).predict(data.X_test)
+                agree, answers = compare(data, our_answers, their_answers)
             times = list(zip(WORKS, ours, theirs, strict=True))
             cells = "".join(f"{our * 1e3:12.2f}{their / our:7.2f}×" for _, our, their in times)
             shape = "{}×{}".format(*data.X.shape)
