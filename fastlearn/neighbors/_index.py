@@ -179,7 +179,8 @@ class Index:
 
             fewest, most = _TASK_QUERIES
             n_tasks = max(_TASK_WORK // (fewest * max(cells, 1)), 1)
-            workers.map(search, blocks(shape[0], min(n_tasks * fewest, most)))
+            even_share = -(-shape[0] // workers.n_threads)
+            workers.map(search, blocks(shape[0], min(n_tasks * fewest, most, even_share)))
         return heaps
 
     def _choose_route(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from fastlearn._data.seeds import numbers_of, stream_key
+from fastlearn._parallel.blas import one_blas_thread
 from fastlearn._parallel.threads import blocks
 from fastlearn_kernels.arrays import Floats, Ints, readonly
 from fastlearn_kernels.svm.sigmoids import fill_couplings, fit_sigmoids
@@ -54,6 +55,8 @@ def couple(decisions: Floats, slopes: Floats, offsets: Floats, n_classes: int) -
     for part in blocks(len(decisions), max(2**17 // n_classes**2, 1)):
         system = np.empty((part.stop - part.start, n_classes, n_classes))
         fill_couplings(readonly(pairwise[part]), system)
-        solved = np.linalg.solve(system, np.ones((len(system), n_classes, 1)))[:, :, 0].clip(min=0)
+        with one_blas_thread():
+            solved = np.linalg.solve(system, np.ones((len(system), n_classes, 1)))
+        solved = solved[:, :, 0].clip(min=0)
         probabilities[part] = solved / solved.sum(axis=1, keepdims=True)
     return probabilities
