@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlearn_kernels.arrays import Array, Floats, Indices, Ints
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, empty_lines
 from fastlearn_kernels.compiler import helper, kernel
-from fastlearn_kernels.simd import load, multiply_add, splat, store, where
+from fastlearn_kernels.simd import Vector, load, multiply_add, splat, store, where
 
 LANES = 8
 _TILE_CELLS = 2**13
@@ -31,8 +31,10 @@ class Tile(NamedTuple):
 def allocate_tile(n_rows: int, width: int, n_classes: int) -> Tile:
     """Return scratch memory for rows that are padded to `width`."""
     size = min(max(_TILE_CELLS // width, _LEAST_TILE_ROWS), n_rows)
+    cells = empty_lines((size, width))
+    cells.fill(0)
     return Tile(
-        cells=np.zeros((size, width)),
+        cells=cells,
         rows=np.empty(size, np.uint32),
         stops=np.empty(n_classes, np.int64),
         listed_cells=np.empty(size, np.uint32),
@@ -72,20 +74,23 @@ def add_powers(
     """
     for start in range(0, len(X), len(tile.rows)):
         stop = min(start + len(tile.rows), len(X))
-        _fill_tile(X[start:stop], labels[start:stop], tile)
+        has_gaps = _fill_tile(X[start:stop], labels[start:stop], tile)
         for weighing in range(len(weights)):
             begin = 0
             for label in range(len(tile.stops)):
                 end = tile.stops[label]
                 n_listed = _list_rows(tile, begin, end, weights[weighing, first + start :])
-                if n_listed > 0:
+                if n_listed > 0 and has_gaps:
                     _add_listed(tile, n_listed, origins[weighing, label], sums[weighing, label])
+                elif n_listed > 0:
+                    _add_complete(tile, n_listed, origins[weighing, label], sums[weighing, label])
                 begin = end
 
 
 @helper
-def _fill_tile(X: Array, labels: Indices, tile: Tile) -> None:
-    stops, rows = tile.stops, tile.rows
+def _fill_tile(X: Array, labels: Indices, tile: Tile) -> bool:
+    """Copy and group the rows, and say whether any has a gap."""
+    stops, rows, has_gaps = tile.stops, tile.rows, False
     for label in range(len(stops)):
         stops[label] = 0
     for row in range(len(X)):
@@ -100,6 +105,8 @@ def _fill_tile(X: Array, labels: Indices, tile: Tile) -> None:
     for row in range(len(X)):
         for column in range(X.shape[1]):
             tile.cells[row, column] = X[row, column]
+            has_gaps |= np.isnan(X[row, column])
+    return has_gaps
 
 
 @helper
@@ -134,6 +141,44 @@ def _add_listed(tile: Tile, n_listed: int, origins: Floats, sums: Floats) -> Non
             total = total + where(is_known, splat(weights[i], LANES), 0.0)
             first = first + weighted
             second = multiply_add(weighted, deviation, second)
-        store(sums, column, load(sums, column, LANES) + total)
-        store(sums, width + column, load(sums, width + column, LANES) + first)
-        store(sums, 2 * width + column, load(sums, 2 * width + column, LANES) + second)
+        _add_sums(sums, column, total, first, second)
+
+
+@helper
+def _add_complete(tile: Tile, n_listed: int, origins: Floats, sums: Floats) -> None:
+    """Give the same bits for a tile without gaps. More columns at once hide each sum's latency."""
+    cells, starts, weights = tile.cells, tile.listed_cells, tile.listed_weights
+    width = len(origins)
+    for column in range(0, width, 3 * LANES):
+        # Past the last column, a vector repeats the one before.
+        middle, right = min(column + LANES, width - LANES), min(column + 2 * LANES, width - LANES)
+        zero, total = splat(0.0, LANES), 0.0
+        lefts = middles = rights = zero, zero
+        for i in range(n_listed):
+            start, weight = starts[i], weights[i]
+            total += weight
+            lefts = _add_row(lefts, cells, start, origins, column, weight)
+            middles = _add_row(middles, cells, start, origins, middle, weight)
+            rights = _add_row(rights, cells, start, origins, right, weight)
+        _add_sums(sums, column, zero + total, lefts[0], lefts[1])
+        if middle > column:
+            _add_sums(sums, middle, zero + total, middles[0], middles[1])
+        if right > middle:
+            _add_sums(sums, right, zero + total, rights[0], rights[1])
+
+
+@helper
+def _add_row(
+    sums: tuple[Vector, Vector], cells: Floats, start: int, origins: Floats, at: int, weight: float
+) -> tuple[Vector, Vector]:
+    deviation = load(cells, start + at, LANES) - load(origins, at, LANES)
+    weighted = deviation * weight
+    return sums[0] + weighted, multiply_add(weighted, deviation, sums[1])
+
+
+@helper
+def _add_sums(sums: Floats, column: int, total: Vector, first: Vector, second: Vector) -> None:
+    width = sums.shape[1]
+    store(sums, column, load(sums, column, LANES) + total)
+    store(sums, width + column, load(sums, width + column, LANES) + first)
+    store(sums, 2 * width + column, load(sums, 2 * width + column, LANES) + second)

@@ -3,11 +3,14 @@
 import numpy as np
 
 from fastlearn_kernels.arrays import Floats, Indices, Ints
-from fastlearn_kernels.compiler import kernel
+from fastlearn_kernels.bits import lowest_bit
+from fastlearn_kernels.compiler import helper, kernel
 from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
 from fastlearn_kernels.simd import prefetch
 
 _QUERIES_AHEAD = 4
+# The entries of a list whose counts are looked up together.
+_RUN = 16
 
 
 @kernel
@@ -20,27 +23,37 @@ def walk_lists(lists: Heaps, counts: Indices, chosen: Heaps, short: Ints) -> int
     n_queries, length = lists.rows.shape
     n_wanted, n_short = chosen.rows.shape[1], 0
     for query in range(n_queries):
-        for line in range(4):
+        for line in range(6):
             prefetch(lists.rows, (query + _QUERIES_AHEAD) * length + 8 * line)
-        listed, places = lists.rows[query], chosen.rows[query]
-        n_chosen = 0
-        for place in range(length):
-            if n_chosen >= n_wanted or listed[place] == NO_ROW:
+        listed = lists.rows[query]
+        present = start = stop = n_taken = 0
+        for at in range(n_wanted):
+            while not present and stop < length:
+                start, stop = stop, min(stop + _RUN, length)
+                present = _find_present(listed[start:stop], counts)
+            if not present:
+                short[n_short], n_short = query, n_short + 1
                 break
-            # Writing one copy regardless saves most mispredicted branches; the next overwrites it.
-            places[n_chosen], n_repeats = place, counts[listed[place]]
-            if n_repeats > 1:
-                for at in range(n_chosen + 1, min(n_chosen + n_repeats, n_wanted)):
-                    places[at] = place
-            n_chosen += n_repeats
-        if n_chosen >= n_wanted:
-            for at in range(chosen.distances.shape[1]):
-                chosen.distances[query, at] = lists.distances[query, places[at]]
-            for at in range(n_wanted):
-                places[at] = listed[places[at]]
-        short[n_short] = query
-        n_short += n_chosen < n_wanted
+            place = start + lowest_bit(present)
+            row = chosen.rows[query, at] = listed[place]
+            if chosen.distances.shape[1] > 0:
+                chosen.distances[query, at] = lists.distances[query, place]
+            is_used_up = n_taken + 1 == counts[row]
+            present, n_taken = present & (present - is_used_up), (n_taken + 1) * (not is_used_up)
     return n_short
+
+
+@helper
+def _find_present(rows: Ints, counts: Indices) -> int:
+    """Return a bit for each row that has a count. No look-up waits for another, or for a branch."""
+    present = 0
+    if len(rows) == _RUN and rows[_RUN - 1] != NO_ROW:
+        for place in range(_RUN):
+            present |= (counts[rows[place]] > 0) << place
+    else:
+        for place in range(len(rows)):
+            present |= (rows[place] != NO_ROW and counts[rows[place]] > 0) << place
+    return present
 
 
 @kernel
@@ -56,6 +69,8 @@ def count_votes(
     for query in range(len(rows)):
         tally = votes[query if keep else 0]
         winner, most = np.uint32(0), -1.0
+        for place in range(len(stages)):
+            prefetch(codes, rows[min(query + _QUERIES_AHEAD, len(rows) - 1), place])
         for place in range(len(stages)):
             code = codes[rows[query, place]]
             total = tally[code] + (weights[query, place] if len(weights) else 1.0)
