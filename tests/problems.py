@@ -56,7 +56,9 @@ def problems(draw, criteria=CLASS_CRITERIA + VALUE_CRITERIA, weights=tuple(WEIGH
         [kind for kind in COLUMNS if gaps or "gaps" not in kind], rng.integers(1, 11)
     )
     if rng.random() < 0.3:  # enough of a kind to be stored in a form of their own
-        kinds = rng.permutation([*kinds, *rng.choice(_COMPACT, rng.choice([6, 30]))])
+        kinds = rng.permutation(
+            [*kinds, *rng.choice(_COMPACT, rng.choice([6, 30, 200], p=[0.4, 0.4, 0.2]))]
+        )
     X = np.column_stack([COLUMNS[kind](rng, n_rows) for kind in kinds]).astype(float)
 
     n_outputs = rng.choice([1, 1, 1, 2])
@@ -69,6 +71,8 @@ def problems(draw, criteria=CLASS_CRITERIA + VALUE_CRITERIA, weights=tuple(WEIGH
         y = rng.poisson(np.exp(np.clip(signal, -2, 3))).astype(float)
         y[::2] += 1
     else:
+        if rng.random() < 0.3:  # heavy tails, under which a few rows hold most of the impurity
+            signal = signal + rng.standard_cauchy(signal.shape)
         y = signal.round() if rng.random() < 0.4 else signal
     description = f"seed {seed}, {n_rows} rows, {weighting} weights, {kinds.tolist()}"
     y = y[:, 0] if n_outputs == 1 else y

@@ -31,7 +31,8 @@ class Queries:
 
     def __init__(self, X: Any) -> None:
         self.n_rows = X.shape[0]
-        self.are_many = self.n_rows > 2 * _ROWS_PER_TASK
+        # A sparse row takes longer, as its tree splits off a few rows at a time and so is deep.
+        self.are_many = self.n_rows * (8 if sparse.issparse(X) else 1) > 2 * _ROWS_PER_TASK
         self._n_values = X.size
         self._rows: traversal.DenseRows | traversal.MarkedRows
         if sparse.issparse(X):

@@ -22,7 +22,7 @@ from fastlearn_kernels.tree.layout import (
 # A column is stored sparsely if at most this share of its rows differs from its commonest value.
 _SPARSE_SHARE = 1 / 8
 # Two-valued columns are packed into bits, unless on average even fewer of their rows differ than this.
-_PACKED_SHARE = 1 / 256
+_PACKED_SHARE = 1 / 64
 # For fewer rows of an array, or fewer columns, another form costs more than it saves.
 _LEAST_ROWS, _LEAST_COLUMNS = 1000, 4
 _BLOCK_CELLS = 2**17

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from fastlearn._compat.scikit_learn import sparse_output
 from fastlearn._compat.versioned import STATE_VERSION, without_version
-from fastlearn._data.validation import trusted_copy
+from fastlearn._data.validation import is_clean_csr, trusted_copy
 from fastlearn._parallel.threads import Workers
 from fastlearn.tree.cart._queries import Queries, lay_out
 from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
@@ -130,11 +130,11 @@ class Tree:
 
     def apply(self, X: Any, *, n_jobs: int | None = 1) -> Ints:
         """Return the index of the leaf that each row reaches."""
-        if sparse.issparse(X):
+        if not sparse.issparse(X):
+            X = np.asarray(X)
+        elif not is_clean_csr(X):
             X = trusted_copy(X).tocsr()
             X.sum_duplicates()
-        else:
-            X = np.asarray(X)
         if X.ndim != 2 or X.shape[1] != self.n_features:
             raise ValueError(f"X must have shape (rows, {self.n_features}), got {X.shape}.")
         queries = Queries(X)

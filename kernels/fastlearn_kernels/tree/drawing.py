@@ -14,40 +14,83 @@ from fastlearn_kernels.tree.layout import (
     NO_MISSING,
     PACKED,
     PERFECT,
+    SPARSE,
+    UNDRAWN,
     Gathered,
     RankedFeatures,
 )
+from fastlearn_kernels.tree.two_valued import survey_bits
 
 
 @helper
-def start_node(features: RankedFeatures, gathered: Gathered, samples: Ints) -> None:
-    """Reset the feature draw, and list the node's entries of sparse columns by column."""
-    for feature in range(len(gathered.order)):
-        gathered.order[feature] = feature
-    if len(features.column_starts) == 0:
-        return
-    for feature in range(len(gathered.order)):
-        gathered.entry_stops[feature] = features.column_starts[feature]
-    for i in range(len(samples)):
-        row = low_half(samples[i])
-        for entry in range(features.row_starts[row], features.row_starts[row + 1]):
-            feature, rank = features.entry_features[entry], features.entry_ranks[entry]
-            stop = gathered.entry_stops[feature]
-            gathered.entry_stops[feature] = stop + 1
-            gathered.entry_positions[stop] = i
-            gathered.entry_keys[stop] = rank
+def start_node(gathered: Gathered) -> None:
+    """Undo the last node's draw. That may have touched only a few of very many features."""
+    order, n_drawn = gathered.order, gathered.n_drawn[0]
+    if 4 * n_drawn > len(order):
+        for feature in range(len(order)):
+            order[feature], gathered.priorities[feature] = feature, UNDRAWN
+    else:
+        for priority in range(n_drawn):
+            feature, order[priority] = order[priority], priority
+            gathered.priorities[feature] = UNDRAWN
+            if feature >= n_drawn:
+                order[feature] = feature
+    gathered.n_drawn[0] = 0
 
 
 @helper
 def draw_features(
-    features: RankedFeatures, gathered: Gathered, search: Record, start: int, stop: int
+    features: RankedFeatures, gathered: Gathered, search: Record, samples: Ints, n_wanted: int
 ) -> int:
-    """Draw and list the features of priority `start` to `stop`. Return the number of sparse ones."""
-    order, key = gathered.order, draw(search.key, FEATURE_ORDER)
-    are_all = stop - start == len(order)
+    """Draw and list a node's first candidates. Return the number of sparse ones."""
+    order = gathered.order
+    are_all = n_wanted == len(order)
     if are_all and not search.lists_all:
         # Before the shuffle they are in the order of their columns, in which they are read best.
         _list_dense(features, gathered, search, order)
+    _shuffle(gathered, search, n_wanted)
+    if not are_all:
+        _list_dense(features, gathered, search, order[:n_wanted])
+    search.lists_all, n_sparse = are_all, 0
+    if len(features.column_starts) > 0:
+        for priority in range(n_wanted):
+            gathered.entry_stops[order[priority]] = features.column_starts[order[priority]]
+        _list_entries(features, gathered, samples, n_wanted)
+        for priority in range(n_wanted):
+            feature = gathered.sparse[n_sparse] = order[priority]
+            n_sparse += _has_entries(features, gathered, feature)
+    return n_sparse
+
+
+@helper
+def draw_another(
+    features: RankedFeatures, gathered: Gathered, search: Record, samples: Ints, is_first: bool
+) -> int:
+    """Like `draw_features`, for the next one that may vary, if all so far were constant."""
+    order = gathered.order
+    if is_first and len(features.column_starts) > 0:
+        for feature in range(len(order)):
+            gathered.entry_stops[feature] = features.column_starts[feature]
+        _list_entries(features, gathered, samples, UNDRAWN + 1)
+    while True:
+        priority = gathered.n_drawn[0]
+        _shuffle(gathered, search, priority + 1)
+        feature = gathered.sparse[0] = order[priority]
+        column, may_vary = features.columns[feature], True
+        if column.place == SPARSE:
+            may_vary = _has_entries(features, gathered, feature)
+        elif column.place == PACKED:
+            word, bit = column.bit // CUTS, 1 << column.bit % CUTS
+            may_vary = survey_bits(features.bits, word, bit, samples)[0] != 0
+        if may_vary or priority + 1 == len(order):
+            _list_dense(features, gathered, search, order[priority : priority + 1])
+            return int(may_vary and column.place == SPARSE)
+
+
+@helper
+def _shuffle(gathered: Gathered, search: Record, stop: int) -> None:
+    """Draw features until there are `stop` of them."""
+    order, key, start = gathered.order, draw(search.key, FEATURE_ORDER), gathered.n_drawn[0]
     swaps = gathered.rest  # free until the search
     for priority in range(start, stop):
         swaps[priority] = priority + below(draw(key, priority), len(order) - priority)
@@ -55,14 +98,26 @@ def draw_features(
         chosen = swaps[priority]
         feature, order[chosen] = order[chosen], order[priority]
         order[priority], gathered.priorities[feature] = feature, priority
-    if not are_all:
-        _list_dense(features, gathered, search, order[start:stop])
-    search.lists_all, n_sparse = are_all, 0
-    if len(features.column_starts) > 0:
-        for priority in range(start, stop):
-            feature = gathered.sparse[n_sparse] = order[priority]
-            n_sparse += gathered.entry_stops[feature] > features.column_starts[feature]
-    return n_sparse
+    gathered.n_drawn[0] = stop
+
+
+@helper
+def _list_entries(features: RankedFeatures, gathered: Gathered, samples: Ints, limit: int) -> None:
+    """List by column the node's entries of the sparse features whose priority is under `limit`."""
+    for i in range(len(samples)):
+        row = low_half(samples[i])
+        for entry in range(features.row_starts[row], features.row_starts[row + 1]):
+            feature = features.entry_features[entry]
+            if gathered.priorities[feature] < limit:
+                stop = gathered.entry_stops[feature]
+                gathered.entry_stops[feature] = stop + 1
+                gathered.entry_positions[stop] = i
+                gathered.entry_keys[stop] = features.entry_ranks[entry]
+
+
+@helper
+def _has_entries(features: RankedFeatures, gathered: Gathered, feature: int) -> bool:
+    return bool(gathered.entry_stops[feature] > features.column_starts[feature])
 
 
 @helper

@@ -49,6 +49,7 @@ SPARSE = -1
 PACKED = -2
 NO_MISSING = -1
 NO_GROUP = -1
+UNDRAWN = 2**32 - 1
 ABOVE_ALL_KEYS = np.int32(2**31 - 1)
 
 COLUMN = record_dtype(
@@ -205,8 +206,9 @@ class Tracks(NamedTuple):
 class Gathered(NamedTuple):
     """The candidate features of the current node, and their keys."""
 
-    order: Indices  # features in the order drawn, which is their priority
-    priorities: Indices  # [feature]
+    order: Indices  # features in the order drawn, which is their priority; then the others
+    n_drawn: Ints  # one number
+    priorities: Indices  # [feature], or UNDRAWN
     dense: Indices  # the dense candidates
     rest: Indices  # those of them that need a histogram
     sparse: Indices  # the sparse candidates that have entries in the node
@@ -219,7 +221,7 @@ class Gathered(NamedTuple):
     # What `keys` holds, if it is a root's: the number of samples, the batch's features, the samples.
     held: Ints
     column: Array  # [position]: the keys of one feature
-    # The node's entries of sparse column f lie from `column_starts[f]` to `entry_stops[f]`.
+    # The node's entries of a drawn sparse column f lie from `column_starts[f]` to `entry_stops[f]`.
     entry_stops: Ints
     entry_positions: Indices
     entry_keys: Array
@@ -295,6 +297,7 @@ def allocate_workspace(
         ),
         Gathered(
             order=np.empty(n_features, np.uint32),
+            n_drawn=np.array([n_features], np.int64),  # so that the first node resets them all
             priorities=np.empty(n_features, np.uint32),
             dense=np.empty(n_features, np.uint32),
             rest=np.empty(n_features, np.uint32),

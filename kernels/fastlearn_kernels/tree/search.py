@@ -40,12 +40,12 @@ def search_node(
     whole search draws past `max_features` until it has seen a feature that is not constant.
     """
     search, gathered = work.search[0], work.gathered
-    drawing.start_node(features, gathered, samples)
+    drawing.start_node(gathered)
     few_cuts.find_commonest_class(search, work.tracks.planes)
     n_features = len(gathered.order)
-    n_drawn, n_wanted = 0, min(max_features, n_features)
-    while n_drawn < n_wanted:
-        n_sparse = drawing.draw_features(features, gathered, search, n_drawn, n_wanted)
+    n_wanted = min(max_features, n_features)
+    n_sparse = drawing.draw_features(features, gathered, search, samples, n_wanted)
+    while True:
         start, stop = _part(search.n_dense, share)
         dense = gathered.dense[start:stop]
         n_rest = search_wide_panels(features, directions, work, samples, dense)
@@ -56,8 +56,10 @@ def search_node(
         for sparse in (False, True):
             rest = gathered.sparse[start:stop] if sparse else gathered.rest[:n_rest]
             _search_panels(target, features, directions, work, samples, rest, sparse)
-        n_drawn = n_wanted
-        n_wanted += not search.varies and share[1] == 1 and n_drawn < n_features
+        n_drawn = gathered.n_drawn[0]
+        if search.varies or share[1] > 1 or n_drawn == n_features:
+            return
+        n_sparse = drawing.draw_another(features, gathered, search, samples, n_drawn == n_wanted)
 
 
 @helper
