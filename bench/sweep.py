@@ -130,6 +130,14 @@ def measure(model, data: Workload, clock: Callable[[], float]) -> tuple[list[flo
     return [seconds(call, clock) for call in calls_of(model, data)], model.predict(data.X_test)
 
 
+def converged_answers(learner: Learner, data: Workload) -> np.ndarray:
+    """Return scikit-learn's predictions at the optimum. Its default and sparse solvers stop short."""
+    X = data.X.toarray() if sparse.issparse(data.X) else data.X
+    return (
+        learner.make("sklearn").set_params(**learner.converged).fit(X, data.y).predict(data.X_test)
+    )
+
+
 def compare(data: Workload, ours: np.ndarray, theirs: np.ndarray) -> tuple[bool, str]:
     """Say whether the losses agree within chance. Random draws and ties let single answers differ."""
     our_loss, their_loss = (
@@ -156,10 +164,8 @@ def sweep(learners: list[Learner], kinds: list[str], clock: Callable[[], float])
             ours, our_answers = measure(model, data, clock)
             theirs, their_answers = measure(learner.make("sklearn"), data, clock)
             agree, answers = compare(data, our_answers, their_answers)
-            if not agree and learner.converged:  # its default may stop further from the optimum
-                reference = learner.make("sklearn").set_params(**learner.converged)
-                their_answers = reference.fit(data.X, data.y).predict(data.X_test)
-                agree, answers = compare(data, our_answers, their_answers)
+            if not agree and learner.converged:
+                agree, answers = compare(data, our_answers, converged_answers(learner, data))
             times = list(zip(WORKS, ours, theirs, strict=True))
             cells = "".join(f"{our * 1e3:12.2f}{their / our:7.2f}×" for _, our, their in times)
             shape = "{}×{}".format(*data.X.shape)
