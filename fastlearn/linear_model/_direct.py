@@ -4,15 +4,11 @@ Conditioning and rank are judged on scaled columns, so the units of X decide not
 """
 
 import functools
-from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import lapack
 
-from fastlearn._parallel.blas import one_blas_thread
-from fastlearn._parallel.threads import Workers, blocks
 from fastlearn.linear_model import _panels
 from fastlearn.linear_model._factor import Columns, Factor, by_penalty
 from fastlearn.linear_model._problem import (
@@ -20,7 +16,6 @@ from fastlearn.linear_model._problem import (
     TINY_SQUARES,
     Fit,
     Problem,
-    as_dense,
     null_directions,
 )
 from fastlearn_kernels.arrays import Array, Floats
@@ -200,11 +195,10 @@ class RowSpace:
     """With more features than rows, the coefficients are a sum of rows: the smaller system."""
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._X = problem, problem.X
-        if sparse.issparse(self._X):
-            self._X = as_dense(self._X)
+        self._problem = problem
+        self._over_columns = functools.partial(problem.over_columns, n_values=2 * _CACHED_VALUES)
         weights = np.ones(problem.n_rows) if problem.weights is None else problem.weights
-        self._roots = roots = np.sqrt(weights)
+        roots = np.sqrt(weights)
         y = (problem.y - problem.shift[problem.targets]) * roots[:, None]
         self._ones = ones = roots / np.hypot.reduce(roots) * problem.fit_intercept
         self._shares = ones / np.hypot.reduce(roots)  # by which the rows give their mean
@@ -216,23 +210,6 @@ class RowSpace:
         self._squares, along = self.gram.diagonal().copy(), self.gram @ ones
         along -= ones * (ones @ along) / 2
         self.gram -= np.outer(ones, along) + np.outer(along, ones)
-
-    def _over_columns(self, task: Callable[[Floats], Floats]) -> Iterator[Floats]:
-        """Yield a task's results on blocks of the shifted and weighted columns."""
-        problem = self._problem
-        shift = problem.shift[problem.features]
-
-        def on_block(columns: slice) -> Floats:
-            with one_blas_thread(), np.errstate(all="ignore"):
-                block = self._X[:, columns] - shift[columns]
-                if problem.weights is not None:
-                    block *= self._roots[:, None]
-                return task(block)
-
-        # Threads share the panels of a large Gram matrix instead.
-        workers = problem.workers if problem.n_rows <= _panels.PANEL else Workers(1)
-        size = max(2 * _CACHED_VALUES // problem.n_rows, 4 * problem.n_rows)
-        return workers.stream(on_block, blocks(problem.n_features, size))
 
     def solve(self, alphas: Floats) -> Fit | None:
         """Return None if the rows are too nearly dependent."""

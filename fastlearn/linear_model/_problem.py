@@ -82,6 +82,12 @@ def is_direct(X: Any, growth: float = 1) -> bool:
     return not sparse.issparse(X) or is_small or n_features <= NARROW_FEATURES
 
 
+def _quietly(task: Callable[[slice], Result], part: slice) -> Result:
+    """Callers look for overflow in the results."""
+    with one_blas_thread(), np.errstate(all="ignore"):
+        return task(part)
+
+
 class Problem:
     """Minimise the weighted squares of `X @ coef + intercept - y`. X is dense or CSR.
 
@@ -126,17 +132,28 @@ class Problem:
         self, task: Callable[[slice], Result], n_values: int = _BLOCK_VALUES
     ) -> Iterator[Result]:
         """Yield a task's results on blocks of rows, which do not depend on the thread count."""
-
-        def quietly(rows: slice) -> Result:
-            # Callers look for overflow in the results.
-            with one_blas_thread(), np.errstate(all="ignore"):
-                return task(rows)
-
         _ = self.shift  # found once, before the threads ask for it
         size = max(n_values // self.width, min(4 * self.n_features, 2**13))
         # Threads share the panels of a wide block, and hold fewer of its large results that way.
         workers = self.workers if self.n_features < PANEL else Workers(1)
-        return workers.stream(quietly, blocks(self.n_rows, size))
+        return workers.stream(functools.partial(_quietly, task), blocks(self.n_rows, size))
+
+    def over_columns(self, task: Callable[[Floats], Result], n_values: int) -> Iterator[Result]:
+        """Yield a task's results on blocks of the columns of X, as `shifted` gives them."""
+        X, shift = (
+            as_dense(self.X) if sparse.issparse(self.X) else self.X,
+            self.shift[self.features],
+        )
+
+        def on_block(columns: slice) -> Result:
+            block = X[:, columns] - shift[columns]
+            if self.weights is not None:
+                block *= np.sqrt(self.weights)[:, None]
+            return task(block)
+
+        size = max(n_values // self.n_rows, 4 * self.n_rows)
+        workers = self.workers if self.n_rows <= PANEL else Workers(1)
+        return workers.stream(functools.partial(_quietly, on_block), blocks(self.n_features, size))
 
     def shifted(self, rows: slice, order: Any = "C") -> Floats:
         """Return `[1, X, y] - shift`, each row multiplied by the root of its weight."""

@@ -16,7 +16,10 @@ from tests.reference import naive_bayes as reference
 def test_moments(rng):
     y = data.labels(rng, rng.choice([1, 7, 1500])).astype(np.uint32)
     X = data.numbers(rng, y)
-    X[rng.random(X.shape) < rng.choice([0, 0.3])] = np.nan
+    if len(y) > 1000:  # several tiles, and several vectors of columns
+        X = np.tile(X, rng.choice([1, 1 + 26 // X.shape[1]]))
+    # With few gaps, only some tiles have any.
+    X[rng.random(X.shape) < rng.choice([0, 2e-4, 0.3])] = np.nan
     X[:3] *= rng.choice([1, 1e9])  # the first rows are the origins of the sums
     weights = np.exp(rng.normal(0, rng.choice([0, 30]), (2, len(y))))
     weights *= rng.random(weights.shape) < 0.7

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from scipy import sparse
 
 from fastlearn.metrics import _rows
 from fastlearn.neighbors import NearestNeighbors, _tree
 from fastlearn_kernels.neighbors.heaps import NO_ROW, Heaps
+from fastlearn_kernels.neighbors.voting import walk_lists
 from tests.clouds import clouds, some_weights
 from tests.reference.distances import direct_distances, nearest
 
@@ -92,3 +94,23 @@ def test_auto_takes_the_tree_only_where_it_prunes(n_features, uses_tree):
     index = NearestNeighbors().fit(rows)._index
     index.nearest(rows[:2000], 5, 1)
     assert isinstance(index._choose_route(rows, 5, None), _tree.TreeSearch) == uses_tree
+
+
+@given(st.integers(0, 2**32))
+def test_walking_lists_takes_each_row_as_often_as_it_was_drawn(seed):
+    rng = np.random.default_rng(seed)
+    length, n_wanted = rng.choice([1, 15, 16, 17, 32, 50]), rng.choice([1, 5, 20])
+    counts = rng.poisson(rng.choice([0.1, 1, 4]), 80).astype(np.uint32)
+    rows = np.array([rng.permutation(80)[:length] for _ in range(12)])
+    rows[np.arange(length) >= rng.integers(2 * length, size=(12, 1))] = NO_ROW
+    lists = Heaps(np.sort(rng.random(rows.shape)), rows)
+    chosen = Heaps(np.empty((12, n_wanted)), np.empty((12, n_wanted), np.int64))
+    short = np.empty(12, np.int64)
+    short = short[: walk_lists(lists, counts, chosen, short)]
+    for query, listed in enumerate(rows):
+        repeats = counts[listed[listed != NO_ROW]]
+        places = np.arange(len(repeats)).repeat(repeats)[:n_wanted]
+        assert (query in short) == (len(places) < n_wanted)
+        if query not in short:
+            np.testing.assert_array_equal(chosen.rows[query], listed[places])
+            np.testing.assert_array_equal(chosen.distances[query], lists.distances[query, places])

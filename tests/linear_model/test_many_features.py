@@ -165,3 +165,13 @@ def test_a_small_remainder_in_an_early_panel_hides_no_dependence(monkeypatch):
     model = LinearRegression().fit(np.column_stack([a, a + 1e-9 * b, c, b + 50]), 2 * a + c)
     assert model.rank_ == 3
     np.testing.assert_allclose(model.coef_, [1, 1, 1, 0], atol=1e-8)
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS[:40]], ids=["equal", "weighted"])
+def test_wide_rows_are_solved_in_blocks_of_columns(weights):
+    X, y = np.random.default_rng(0).normal(5, 1, (40, 12_000)), TARGETS[:40]
+    one, two = (Ridge(3, n_jobs=n_jobs).fit(X, y, weights) for n_jobs in (1, 2))
+    expected = theirs.Ridge(3, solver="svd").fit(X, y, weights)
+    np.testing.assert_allclose(one.coef_, expected.coef_, atol=1e-12)
+    np.testing.assert_allclose(one.intercept_, expected.intercept_, rtol=1e-10)
+    np.testing.assert_array_equal(one.coef_, two.coef_)

@@ -30,7 +30,7 @@ _CELLS_PER_CALL = 2**26
 _MEDIAN_COST = 128
 # A node with fewer cells than this is searched sooner than threads can be told to.
 _SHARED_CELLS = 2**17
-# A grower starts with room for this many nodes, unless they would have more values than that.
+# A grower starts with room for this many nodes, unless they would have more than this many values.
 _FIRST_NODES, _FIRST_VALUES = 2**13, 2**16
 _SHALLOW = 4
 
@@ -199,7 +199,8 @@ class ParallelGrower:
             return lead.grown()
 
         # Split the largest node together, until the subtrees are small enough to spread evenly.
-        # Each thread describes a shared node anew, which the rest of a shallow tree cannot repay.
+        # Each thread describes a shared node anew, which the rest of a shallow tree cannot repay. So
+        # its subtrees may exceed a thread's share of the rows, while a deep tree's get a third of it.
         rows_each = len(problem.samples) / len(self._growers)
         fair_size = max(int(rows_each / 0.7), self.max_unshared_rows)
         if problem.limits[0]["max_depth"] > _SHALLOW:

@@ -26,6 +26,7 @@ _PACKED_SHARE = 1 / 64
 # For fewer rows of an array, or fewer columns, another form costs more than it saves.
 _LEAST_ROWS, _LEAST_COLUMNS = 1000, 4
 _BLOCK_CELLS = 2**17
+# One task stores the ranks of this many cells by row, and of at least this many rows.
 _STORED_CELLS, _LEAST_STORED_ROWS = 2**20, 64
 
 

@@ -146,7 +146,7 @@ def _add_listed(tile: Tile, n_listed: int, origins: Floats, sums: Floats) -> Non
 
 @helper
 def _add_complete(tile: Tile, n_listed: int, origins: Floats, sums: Floats) -> None:
-    """Give the same bits for a tile without gaps. More columns at once hide each sum's latency."""
+    """Like `_add_listed`, to the bit, for a tile without gaps. It sums three vectors side by side."""
     cells, starts, weights = tile.cells, tile.listed_cells, tile.listed_weights
     width = len(origins)
     for column in range(0, width, 3 * LANES):

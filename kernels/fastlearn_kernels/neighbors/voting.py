@@ -38,6 +38,7 @@ def walk_lists(lists: Heaps, counts: Indices, chosen: Heaps, short: Ints) -> int
             row = chosen.rows[query, at] = listed[place]
             if chosen.distances.shape[1] > 0:
                 chosen.distances[query, at] = lists.distances[query, place]
+            # A row is taken as often as it was drawn. Then its bit, the lowest, is cleared.
             is_used_up = n_taken + 1 == counts[row]
             present, n_taken = present & (present - is_used_up), (n_taken + 1) * (not is_used_up)
     return n_short

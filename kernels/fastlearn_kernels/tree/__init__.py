@@ -1,1 +1,1 @@
-"""The tree builder. docs/architecture.md explains how its stages fit together."""
+"""The tree builder. docs/kernels.md explains how its stages fit together."""

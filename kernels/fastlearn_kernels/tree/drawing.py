@@ -71,7 +71,7 @@ def draw_another(
     if is_first and len(features.column_starts) > 0:
         for feature in range(len(order)):
             gathered.entry_stops[feature] = features.column_starts[feature]
-        _list_entries(features, gathered, samples, UNDRAWN + 1)
+        _list_entries(features, gathered, samples, UNDRAWN + 1)  # drawn or not
     while True:
         priority = gathered.n_drawn[0]
         _shuffle(gathered, search, priority + 1)

@@ -10,7 +10,7 @@ import numpy as np
 from fastlearn_kernels.arrays import Array, Ints, Record
 from fastlearn_kernels.compiler import helper
 from fastlearn_kernels.simd import REGISTER_LANES, Vector, load, mask_of, store
-from fastlearn_kernels.tree.layout import CUTS, LANES, MAX_CELLS, PERFECT, WIDE, Workspace
+from fastlearn_kernels.tree.layout import CUTS, LANES, MAX_CELLS, MAX_CUTS, PERFECT, WIDE, Workspace
 from fastlearn_kernels.tree.shortlist import can_shorten, shorten
 from fastlearn_kernels.tree.sides import KeyCuts, sum_sides
 
@@ -45,7 +45,8 @@ def are_few(search: Record, span: int, width: int, n_live: int) -> bool:
     is_quicker = (span * width <= of_keys * LANES * n_histograms) | (
         n_beside * width <= beside_rows * LANES * n_histograms
     )
-    fits = (min(span, n_beside) * width + CUTS) * search.n_planes <= MAX_CELLS * LANES
+    n_cuts = min(span, n_beside)
+    fits = (n_cuts <= MAX_CUTS) & ((n_cuts * width + CUTS) * search.n_planes <= MAX_CELLS * LANES)
     return bool(search.sums_sides & is_quicker & fits)
 
 

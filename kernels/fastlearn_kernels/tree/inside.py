@@ -26,8 +26,8 @@ from fastlearn_kernels.tree.layout import (
 )
 from fastlearn_kernels.tree.scan import FIRST_LANE, load_left
 
-# More than any rounding in a sum of excesses.
-_EXCESS_MARGIN = 1 + 2.0**-20
+# A sum of excesses may be off by this factor, and by this many units from rounding the mean's share.
+_EXCESS_FACTOR, _EXCESS_UNITS = 1 + 2.0**-20, 2.0
 
 
 @helper
@@ -73,7 +73,9 @@ def _bound_buckets(
             if has_excess and plane == 1:
                 # That takes each target for the highest or the lowest, but most lie near the mean.
                 # The imbalance can rise from the bucket's start, and fall to its end, by its excess.
-                excess = load(buckets.excess, slot, WIDE) * (weight * _EXCESS_MARGIN)
+                excess = (load(buckets.excess, slot, WIDE) + _EXCESS_UNITS) * (
+                    weight * _EXCESS_FACTOR
+                )
                 top = imbalance(before, weight_before, total, weight) + excess
                 bottom = imbalance(after, weight_after, total, weight) - excess
                 divisor = min(_divisor(weight_before, weight), _divisor(weight_after, weight))

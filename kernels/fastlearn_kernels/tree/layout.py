@@ -210,7 +210,7 @@ class Gathered(NamedTuple):
     n_drawn: Ints  # one number
     priorities: Indices  # [feature], or UNDRAWN
     dense: Indices  # the dense candidates
-    rest: Indices  # those of them that need a histogram
+    rest: Indices  # those of them that no wide panel has searched
     sparse: Indices  # the sparse candidates that have entries in the node
     drawn_bits: Ints  # [word]: the packed candidates
     bit_features: Indices

@@ -83,18 +83,18 @@ def offer_cuts(
 
 
 @helper
-def offer_slot(work: Workspace, lane: Record, cut: int, slot: int, n_slots: int) -> None:
+def offer_slot(work: Workspace, lane: Record, cut: int, slot: int, stride: int) -> None:
     """Offer a screened cut, once, unless it can at best tie and would lose the tie."""
     search, buckets = work.search[0], work.buckets
     gain, buckets.gains[slot] = buckets.gains[slot], -1.0
     if gain >= search.outright or lane.priority <= search.priority:
-        left_weight = load_left(search, buckets, slot, n_slots)
+        left_weight = load_left(search, buckets, slot, stride)
         offer_sums(search, work.tracks.planes, lane, cut, buckets.left, left_weight)
 
 
 @helper
-def load_left(search: Record, buckets: Buckets, slot: int, n_slots: int) -> float:
+def load_left(search: Record, buckets: Buckets, slot: int, stride: int) -> float:
     """Start `buckets.left` from the sums up to a slot, or from zero. Return their weight."""
     for plane in range(search.n_planes):
-        buckets.left[plane] = buckets.sums[plane * n_slots + slot] if slot >= 0 else 0.0
+        buckets.left[plane] = buckets.sums[plane * stride + slot] if slot >= 0 else 0.0
     return float(buckets.left[WEIGHT])

@@ -25,6 +25,7 @@ _SLACK = 2.0**-16
 def can_shorten(search: Record) -> bool:
     """Say whether the best cut is simply that of least squared error, among rows of equal weight."""
     is_plain = (search.n_summed == 0) & (search.n_targets == 1) & (not search.logarithmic)
+    # `repeat_units` is 0 if the rows' weights differ.
     is_free = (search.min_weight <= search.repeat_units) & (not search.is_monotonic)
     counts_repeats = (search.min_count == 0) | (search.size == search.count)
     return bool(is_plain & is_free & counts_repeats & (search.count < _MOST_REPEATS))
@@ -39,6 +40,7 @@ def shorten(
     gains, words, n_bits = buckets.rough_gains, buckets.words, bit_length(search.count)
     span = float(1 << (31 - 2 * n_bits))  # of the targets, once they are rounded
     mean, scale = tracks.planes[1].total / search.weight, span / search.repeat_units
+    # The 32 bits stand where a sample has its repeats, which is what `count_left` sums.
     for i in range(len(samples)):
         deviation = np.rint((tracks.amounts[1, i] - mean * tracks.amounts[0, i]) * scale)
         words[i] = ((int(deviation) << n_bits) + high_half(samples[i])) << 32

@@ -47,9 +47,9 @@ def _bit_goes_left(cuts: BitCuts, position: int, sample: int) -> Vector:
 
 @helper
 def sum_sides(
-    cuts: Any, search: Record, tracks: Tracks, samples: Ints, sums: Floats, n_slots: int
+    cuts: Any, search: Record, tracks: Tracks, samples: Ints, sums: Floats, stride: int
 ) -> None:
-    """Write each plane's sums to the first slots of `sums`, whose planes are `n_slots` apart."""
+    """Write each plane's sums to the first slots of `sums`, whose planes are `stride` apart."""
     # The rows of a class are neighbours. With real targets, all rows are one run.
     weight, start = splat(0.0, CUTS), 0
     for plane in range(min(search.n_summed, 1), search.n_summed + 1):
@@ -58,12 +58,12 @@ def sum_sides(
             side = converted(count_left(cuts, samples, start, stop), sums) * search.repeat_units
         else:
             side = _add_up(cuts, samples, tracks.amounts[0], start, stop)
-        store(sums, plane * n_slots, side)
+        store(sums, plane * stride, side)
         weight, start = weight + side, stop
     store(sums, 0, weight)
     for track in range(1, search.n_tracks):
         side = _add_up(cuts, samples, tracks.amounts[track], 0, len(samples))
-        store(sums, tracks.targets[track, 0] * n_slots, side)
+        store(sums, tracks.targets[track, 0] * stride, side)
 
 
 @helper

@@ -20,6 +20,8 @@ from fastlearn_kernels.tree.layout import (
     Workspace,
 )
 
+_ANY_SPAN = 2**31
+
 
 @helper
 def search_wide_panels(
@@ -49,10 +51,11 @@ def search_wide_panels(
 @helper
 def _suits(features: RankedFeatures, search: Record, panel: Indices) -> bool:
     first, last = features.columns[panel[0]], features.columns[panel[len(panel) - 1]]
+    # If all features are listed, their places ascend, so the two ends tell whether there is a gap.
     are_neighbours = search.lists_all & (last.place - first.place == len(panel) - 1)
     if not are_neighbours or search.random_cuts or search.n_rows > MAX_WIDE_ROWS:
         return False
-    if few_cuts.are_few(search, MAX_WIDE_ROWS, WIDE, len(panel)):
+    if few_cuts.are_few(search, _ANY_SPAN, WIDE, len(panel)):
         return True
     n_values = 0
     for index in range(len(panel)):
