@@ -30,6 +30,8 @@ WORKS = ("fit", "batch", "one row")
 _NOTICEABLE_SECONDS = 1e-3
 # A call is repeated until it has taken this long, and the quickest counts.
 _SECONDS_PER_CASE = 0.03
+# A stall of the machine can take about this long, so a shorter call is always made twice.
+_STALL_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def prepared(learner: Learner, data: Workload) -> Workload | None:
 
 def seconds(call: Callable[[], object], clock: Callable[[], float]) -> float:
     times: list[float] = []
-    while sum(times) < _SECONDS_PER_CASE:
+    while sum(times) < (_SECONDS_PER_CASE if len(times) > 1 else _STALL_SECONDS):
         start = clock()
         call()
         times.append(clock() - start)
