@@ -32,15 +32,22 @@ from fastlearn.tree.cart._builder import TreeBuilder
 from fastlearn.tree.cart._prediction import leaf_predictions, leaf_shares
 from fastlearn.tree.cart._pruning import collapse, prune
 from fastlearn.tree.cart._queries import Queries, RecurringQueries, lay_out
-from fastlearn.tree.cart._ranking import column_values, rank_features, select_columns
+from fastlearn.tree.cart._ranking import column_values, rank_features, reorder_rows, select_columns
 from fastlearn.tree.cart._structure import Tree
 from fastlearn.tree.cart._training import Training
 from fastlearn_kernels.arrays import Array, Floats, Ints
 from fastlearn_kernels.tree.layout import LEAF, RankedFeatures
 
+# From this many rows on, the ranks outgrow the cache, and a deep tree waits for each row that it reads.
+_LEAST_GROUPED_ROWS = 2**19
+_GROUPING_DEPTH = 8
+
 
 def prepare_trees(settings: Sequence[Any], pool: Pool) -> list[SharedFit]:
     ranked = rank_pools(settings, pool, current_workers())
+    for setting, each in zip(settings, ranked, strict=True):
+        if not setting.max_leaf_nodes and (setting.max_depth or math.inf) > 2 * _GROUPING_DEPTH:
+            each.group_rows(setting)
     return [
         Trees([settings[at] for at in positions], positions, ranked[positions[0]])
         for positions in _cut_together(settings)
@@ -114,8 +121,25 @@ class RankedPool:
         """`reader` is a tree that has learnt the pool's features, and X is what it made of them."""
         self.reader, self.X, self.pool = reader, X, pool
         self.features = rank_features(X, workers, reader.is_categorical_)
+        self.order: Ints | None = None  # of the rows in `features`, if it is not the pool's
         self.queries = pool.read_queries(lambda each: reader._check_features(each, reset=False))
         self.whole_queries = {name: RecurringQueries(each) for name, each in self.queries.items()}
+
+    def group_rows(self, setting: Any) -> None:
+        """Store a large pool by the leaves of a shallow tree, so that a node's rows lie close together.
+
+        No tree depends on the order of the rows.
+        """
+        n_rows, is_sparse = len(self.pool.y), len(self.features.row_starts) > 0
+        if n_rows < _LEAST_GROUPED_ROWS or is_sparse or self.order is not None:
+            return
+        shallow = Trees([clone(setting).set_params(max_depth=_GROUPING_DEPTH)], [0], self)
+        tree = shallow._builder.grow(Replicate(np.ones(n_rows, np.uint32), seed=0), seed=0)
+        leaves = Queries(self.X.tocsr() if sparse.issparse(self.X) else self.X).leaves(
+            tree._route(), current_workers()
+        )
+        self.order = np.argsort(leaves.astype(np.uint16), kind="stable")
+        self.features = reorder_rows(self.features, self.order)
 
     def take(self, query: Query) -> Queries:
         whole = query.positions is None
@@ -134,7 +158,7 @@ class Trees:
             deepest = max(settings, key=lambda each: each.max_depth or math.inf)
             self._largest.set_params(max_depth=deepest.max_depth, ccp_alpha=0.0)
         pool = ranked.pool
-        self.training = Training(self._largest, ranked.X, pool.y, pool.sample_weight)
+        self.training = Training(self._largest, ranked.X, pool.y, pool.sample_weight, ranked.order)
         self.training.check_categorical(ranked.reader.is_categorical_)
         self.outcomes = [pool.encode(classes) for classes in self.training.classes]
         self._builder = TreeBuilder(self.training, ranked.features)

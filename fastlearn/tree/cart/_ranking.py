@@ -53,6 +53,20 @@ def select_columns(features: RankedFeatures, kept: Ints) -> RankedFeatures:
     return features._replace(columns=columns, values=np.concatenate(values), **_listed(entries))
 
 
+def reorder_rows(features: RankedFeatures, order: Ints) -> RankedFeatures:
+    """Return the ranking of the rows in this order. No column may be sparse."""
+
+    def reordered(by_row: Array) -> Array:
+        stored = by_row.copy()  # with its spare rows
+        if len(by_row):
+            by_row.take(order, axis=0, out=stored[: len(order)], mode="clip")
+        return stored
+
+    return features._replace(
+        narrow=reordered(features.narrow), wide=reordered(features.wide), bits=features.bits[order]
+    )
+
+
 def all_ranks(features: RankedFeatures) -> Indices:
     """Return the ranks as [feature, row], however they are stored."""
     columns, n_rows = features.columns, len(features.bits)

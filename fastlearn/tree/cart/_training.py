@@ -17,7 +17,7 @@ from fastlearn._data.validation import (
     require_some_weight,
 )
 from fastlearn.replicates import Bag
-from fastlearn_kernels.arrays import Array, Floats, Indices, readonly
+from fastlearn_kernels.arrays import Array, Floats, Indices, Ints, readonly
 from fastlearn_kernels.tree.growth import list_samples
 from fastlearn_kernels.tree.layout import LIMITS, RankedFeatures
 from fastlearn_kernels.tree.medians import allocate_medians
@@ -27,37 +27,46 @@ from fastlearn_kernels.tree.targets import Labels, Values
 _UNLIMITED = 2**62
 # Beyond this, a float64 is whole for lack of digits.
 _WHOLE_WEIGHT = 2**52
+_NO_WEIGHTS = readonly([], np.float64)
 _NO_SIZES, _SINGLE_SIZES = readonly([], np.uint32), readonly([1], np.uint32)
 
 
 class Training:
     """One estimator's view of checked targets and weights. It serves any counts of the rows."""
 
-    def __init__(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> None:
-        self.estimator = estimator
+    def __init__(
+        self, estimator: Any, X: Any, y: Any, sample_weight: Any, order: Ints | None = None
+    ) -> None:
+        """`order` lists the rows as their ranks are stored, if that is not as they stand in X."""
+        self.estimator, self._order = estimator, order
         n_rows, n_features = X.shape
         y = check_targets(estimator, y, n_rows)
         self.n_outputs = y.shape[1]
         self.classes: list[Array] = []
         if is_classifier(estimator):
             self.classes, codes = encode_outputs(y)
-            self._y: Array = readonly(codes)
+            self._y: Array = self._as_stored(codes)
         else:
             self._set_numbers(y)
         # The builder wants the rows of a class together. NumPy sorts narrow integers by their digits.
         self._rows = np.arange(n_rows)
         if self.classes:
-            narrow = codes[0].astype(np.min_scalar_type(len(self.classes[0])))
+            narrow = self._y[0].astype(np.min_scalar_type(len(self.classes[0])))
             self._rows = np.argsort(narrow, kind="stable")
         self.n_classes = [len(classes) for classes in self.classes] or [1] * self.n_outputs
         self.max_features = _count_features(estimator.max_features, n_features)
         self._directions = self._check_directions(n_features)
-        self._weights = RowWeights(
-            check_weights(sample_weight, X), getattr(estimator, "class_weight", None), y, self._y
+        class_weight, given = (
+            getattr(estimator, "class_weight", None),
+            check_weights(sample_weight, X),
         )
+        self._weights = RowWeights(given, class_weight, y, codes if self.classes else self._y)
+
+    def _as_stored(self, by_row: Array) -> Array:
+        return readonly(by_row if self._order is None else by_row.take(self._order, axis=-1))
 
     def _set_numbers(self, y: Array) -> None:
-        self._y = readonly(check_real_targets(y).T)
+        self._y = self._as_stored(check_real_targets(y).T)
         if self.estimator.criterion == "absolute_error":
             self._y_ranks = readonly([_dense_ranks(column) for column in self._y], np.uint32)
         if self.estimator.criterion == "poisson" and self._y.min() < 0:
@@ -113,13 +122,16 @@ class Training:
         own = self._weights.for_counts(counts)
         if own is not None:
             weights = own if weights is None else own * weights
-        weights = readonly(() if weights is None else weights, np.float64)
-        multiplicities, sizes = counts, _NO_SIZES
+        weights = (
+            _NO_WEIGHTS if weights is None else self._as_stored(np.asarray(weights, np.float64))
+        )
+        multiplicities = counts = self._as_stored(counts)
+        sizes = _NO_SIZES
         if bag is not None:
-            multiplicities = bag.draws
-            sizes = _SINGLE_SIZES if bag.n_drawn.max() == 1 else readonly(bag.n_drawn)
+            multiplicities = self._as_stored(bag.draws)
+            sizes = _SINGLE_SIZES if bag.n_drawn.max() == 1 else self._as_stored(bag.n_drawn)
         samples = np.empty(len(counts), np.int64)
-        samples = samples[: list_samples(self._rows, readonly(multiplicities), weights, samples)]
+        samples = samples[: list_samples(self._rows, multiplicities, weights, samples)]
         require_some_weight(len(samples))
         if self.estimator.criterion == "poisson" and not self._y[:, counts > 0].any():
             where = "" if counts.all() else " This resample of y holds only zeros."
