@@ -138,12 +138,14 @@ class Problem:
         workers = self.workers if self.n_features < PANEL else Workers(1)
         return workers.stream(functools.partial(_quietly, task), blocks(self.n_rows, size))
 
+    @functools.cached_property
+    def _array(self) -> Array:
+        """X written out, once for all passes over its columns. An array is not copied."""
+        return as_dense(self.X) if sparse.issparse(self.X) else self.X
+
     def over_columns(self, task: Callable[[Floats], Result], n_values: int) -> Iterator[Result]:
         """Yield a task's results on blocks of the columns of X, as `shifted` gives them."""
-        X, shift = (
-            as_dense(self.X) if sparse.issparse(self.X) else self.X,
-            self.shift[self.features],
-        )
+        X, shift = self._array, self.shift[self.features]
 
         def on_block(columns: slice) -> Result:
             block = X[:, columns] - shift[columns]

@@ -57,7 +57,7 @@ def reorder_rows(features: RankedFeatures, order: Ints) -> RankedFeatures:
     """Return the ranking of the rows in this order. No column may be sparse."""
 
     def reordered(by_row: Array) -> Array:
-        stored = by_row.copy()  # with its spare rows
+        stored = np.zeros(by_row.shape, by_row.dtype)  # with its spare rows
         if len(by_row):
             by_row.take(order, axis=0, out=stored[: len(order)], mode="clip")
         return stored

@@ -56,10 +56,9 @@ class Training:
         self.n_classes = [len(classes) for classes in self.classes] or [1] * self.n_outputs
         self.max_features = _count_features(estimator.max_features, n_features)
         self._directions = self._check_directions(n_features)
-        class_weight, given = (
-            getattr(estimator, "class_weight", None),
-            check_weights(sample_weight, X),
-        )
+        # The weights stay in the order of X, as do the counts that they are asked for.
+        given = check_weights(sample_weight, X)
+        class_weight = getattr(estimator, "class_weight", None)
         self._weights = RowWeights(given, class_weight, y, codes if self.classes else self._y)
 
     def _as_stored(self, by_row: Array) -> Array:
